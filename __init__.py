@@ -1,0 +1,1 @@
+"""Record, label, clean and learn from appliances' voltage and current."""

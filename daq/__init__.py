@@ -1,0 +1,5 @@
+"""Signals in: sources, the recorder, the recording file and mains arithmetic."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,89 @@
+"""Finding mains cycles from the phase of the voltage's fitted fundamental."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from .recording import Signals
+
+Positions = NDArray[np.float64]
+"""Sample numbers with their fractions."""
+
+_NOMINAL_HZ = (50.0, 60.0)
+_MAINS_BAND_HZ = (44.0, 66.0)
+_MIN_POINTS_PER_CYCLE = 8
+_MIN_PURITY = 0.8  # The fundamental's share of the variance; even a square wave has 0.81.
+
+
+class _Fit(NamedTuple):
+    """The fundamental in each one-cycle window that has one."""
+
+    centres: Positions
+    turns: NDArray[np.float64]
+    """The phase at each centre in cycles, unwrapped; whole at a rising zero crossing."""
+    purity: float
+
+
+def cycle_edges(voltage: Signals, sample_rate_hz: float) -> Positions:
+    """Return the rising zero crossings of the fundamental in a gap-free signal; none if it is not mains.
+
+    Noise, offset and harmonics do not move them, and they run on through a short loss of voltage.
+    """
+    fits = {
+        period: fit
+        for period in (sample_rate_hz / nominal_hz for nominal_hz in _NOMINAL_HZ)
+        if (fit := _fit_fundamental(voltage, period))
+    }
+    if not fits:
+        return np.empty(0)
+    period, fit = max(fits.items(), key=lambda item: item[1].purity)
+    for _ in range(2):
+        if len(fit.centres) > 1:
+            period = float(np.median(np.diff(fit.centres) / np.diff(fit.turns)))
+        in_band = _MAINS_BAND_HZ[0] < sample_rate_hz / period < _MAINS_BAND_HZ[1]
+        if not in_band or not (fit := _fit_fundamental(voltage, period)):
+            return np.empty(0)
+    ends = np.array([-0.5, len(voltage) - 0.5])
+    first, last = fit.turns[[0, -1]] + (ends - fit.centres[[0, -1]]) / period
+    whole_turns = np.arange(np.ceil(first), np.floor(last) + 1)
+    return np.interp(whole_turns, [first, *fit.turns, last], [ends[0], *fit.centres, ends[1]])
+
+
+def harmonic_analyser(length: int, period: float, harmonics: int) -> NDArray[np.float32]:
+    """Return the matrix that fits a window with a constant, then each harmonic's sine and cosine.
+
+    Phase counts from the window's centre. Least squares stays exact where a cycle is no whole number of
+    samples, which an FFT does not. Harmonics that the rate cannot hold come out as zero.
+    """
+    held = min(harmonics, (length - 2) // 2)
+    angles = np.outer(np.arange(length) - (length - 1) / 2, np.arange(1, held + 1)) * (2 * np.pi / period)
+    waves = np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(length, -1)
+    basis = np.column_stack([np.ones(length), waves])
+    analyser = np.zeros((length, 2 * harmonics + 1), np.float32)
+    analyser[:, : 2 * held + 1] = basis @ np.linalg.inv(basis.T @ basis)
+    return analyser
+
+
+def _fit_fundamental(voltage: Signals, period: float) -> _Fit | None:
+    length = round(period)
+    if not _MIN_POINTS_PER_CYCLE <= length <= len(voltage):
+        return None
+    count = round(len(voltage) / length + 0.4)
+    starts = np.linspace(0, len(voltage) - length, count).round().astype(int)
+    windows = sliding_window_view(voltage, length)[starts]
+    offset, sine, cosine = (windows @ harmonic_analyser(length, period, 1)).T.astype(float)
+    strength = (sine**2 + cosine**2) / 2
+    mean_square = np.einsum("ij,ij->i", windows, windows) / length
+    with np.errstate(invalid="ignore", divide="ignore"):
+        purity = strength / (mean_square - offset**2)
+    # The second test keeps rounding errors on a flat line from passing for a signal.
+    pure = (purity > _MIN_PURITY) & (strength > 1e-4 * mean_square)
+    if not pure.any():
+        return None
+    pure &= strength > 0.01 * np.quantile(strength[pure], 0.9)  # Hum on a dead line is no mains.
+    centres = starts[pure] + (length - 1) / 2
+    drift = np.arctan2(cosine[pure], sine[pure]) / (2 * np.pi) - centres / period
+    turns = np.unwrap(drift % 1, period=1) + centres / period
+    return _Fit(centres, turns, float(np.minimum(purity[pure], 2 - purity[pure]).sum() / count))

@@ -1,0 +1,161 @@
+"""Reading a recording: closed, still being written, or interrupted."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from ..schemas import (
+    Channel,
+    DocumentFile,
+    InputError,
+    Labels,
+    RecordingHeader,
+    StrPath,
+    labels_path,
+)
+
+FORMAT = "nilmlab-recording"
+
+Signals = NDArray[np.float32]
+"""Volts, amperes or watts, with time on the last axis."""
+
+
+class Segment(NamedTuple):
+    """A run of samples without a gap."""
+
+    start: int
+    end: int
+    start_ns: int
+    """The first sample's time since 1970, UTC; 0 where an imported file does not say."""
+
+
+class Recording:
+    """An open NAME.h5 with its labels. Close it, or use it in a `with` block."""
+
+    header: RecordingHeader
+    samples: int
+    segments: list[Segment]
+
+    def __init__(self, path: StrPath) -> None:
+        self.path = Path(path)
+        self.name = self.path.stem
+        self._unclosed = is_unclosed(self.path)
+        self._file = open_hdf5(self.path, FORMAT, "recording", swmr=self._unclosed)
+        try:
+            self.header = RecordingHeader.parse(self._file.attrs["header"].encode(), self.path)
+            self.sample_rate_hz = self.header.sample_rate_hz
+            self._codes, self._segments = self._file["samples"], self._file["segments"]
+            self._committed = self._file["committed"]
+            self.refresh()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._file.close()
+
+    def refresh(self) -> None:
+        """Catch up with a recorder that is still writing."""
+        if self._unclosed:
+            self._committed.refresh()
+        # Only the counter is trusted: after a crash, what lies beyond it may be false zeros.
+        self.samples, segment_count = self._committed[:].tolist()
+        if self._unclosed:
+            self._codes.refresh()
+            self._segments.refresh()
+        rows = self._segments[:segment_count].tolist()
+        ends = [*(start for start, _ in rows[1:]), self.samples]
+        self.segments = [Segment(start, end, ns) for (start, ns), end in zip(rows, ends, strict=False)]
+
+    @property
+    def duration_s(self) -> float:
+        """The recorded time, gaps not counted."""
+        return self.samples / self.sample_rate_hz
+
+    @property
+    def segment_edges(self) -> list[int]:
+        return [*(segment.start for segment in self.segments), self.samples]
+
+    @cached_property
+    def labels_file(self) -> DocumentFile[Labels]:
+        file = DocumentFile(labels_path(self.path), Labels(recording_id=self.header.id))
+        if file.value.recording_id != self.header.id:
+            raise InputError(f"{file.path} belongs to another recording than {self.path.name}; move it away.")
+        return file
+
+    @property
+    def labels(self) -> Labels:
+        return self.labels_file.value
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        """The channels, with the corrections made after recording."""
+        corrections = self.labels.corrections
+        return tuple(
+            channel.replace(calibration=channel.calibration.then(corrections[channel.name]))
+            if channel.name in corrections
+            else channel
+            for channel in self.header.channels
+        )
+
+    def read_codes(self, start: int = 0, end: int | None = None) -> NDArray[Any]:
+        """Return the stored values as (channels, samples). The span is cut to the recording."""
+        end = self.samples if end is None else min(end, self.samples)
+        return self._codes[max(start, 0) : max(end, start, 0)].T
+
+    def read(self, start: int = 0, end: int | None = None, channels: Sequence[int] | None = None) -> Signals:
+        """Return calibrated values as (channels, samples), of all channels or of those numbered."""
+        return to_signals(self.read_codes(start, end), self.channels, channels)
+
+
+def to_signals(
+    codes: NDArray[Any], channels: Sequence[Channel], chosen: Sequence[int] | None = None
+) -> Signals:
+    """Turn (channels, samples) of codes into calibrated values. Delays are left to cycle alignment."""
+    chosen = range(len(channels)) if chosen is None else chosen
+    signals = np.empty((len(chosen), codes.shape[1]), np.float32)
+    for signal, number in zip(signals, chosen, strict=True):
+        channel = channels[number]
+        terms = [term * channel.factor * channel.calibration.gain for term in channel.polynomial]
+        terms[0] -= channel.calibration.offset * channel.calibration.gain
+        values = codes[number].astype(np.float32)
+        signal[:] = terms[-1]
+        for term in reversed(terms[:-1]):
+            signal *= values
+            signal += term
+    return signals
+
+
+def is_unclosed(path: Path) -> bool:
+    """Say whether an HDF5 file is marked as open for writing, as a live or interrupted recording is."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        superblock = file.read(12)
+    return superblock[:9] == b"\x89HDF\r\n\x1a\n\x03" and superblock[11:] not in (b"", b"\0")
+
+
+def open_hdf5(path: Path, format_name: str, kind: str, *, swmr: bool = False) -> Any:
+    """Open one of our HDF5 files for reading, or say in a sentence why that cannot be done."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a file; give the path of a {kind}.")
+    try:
+        # SWMR mode skips HDF5's check for truncation, so it is kept for the files that need it.
+        file = h5py.File(path, "r", swmr=swmr, locking=False if swmr else None)
+    except OSError as error:
+        raise InputError(f"{path} is empty, cut short or not HDF5; give an intact {kind}.") from error
+    if str(file.attrs.get("format")) != format_name:
+        file.close()
+        raise InputError(f"{path} is not a nilmlab {kind}; give the path of one.")
+    return file

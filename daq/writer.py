@@ -1,0 +1,72 @@
+"""Writing a recording."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from ..schemas import Lab, Labels, RecordingHeader, atomic_file, labels_path
+from .recording import FORMAT
+
+# Newer layouts cannot be read by the HDF5 in MATLAB and Debian; this one is the first with SWMR.
+LIBVER = ("v110", "v110")
+
+
+class RecordingWriter:
+    """Appends codes to an open recording file. Readers see them after `commit`."""
+
+    def __init__(self, file: Any, path: Path, header: RecordingHeader) -> None:
+        self.path = path
+        self.header = header
+        self.samples = 0
+        self.labels = Labels(recording_id=header.id)
+        self._codes, self._segments, self._committed = file["samples"], file["segments"], file["committed"]
+
+    def append(self, codes: NDArray[Any], start_ns: int | None = None) -> None:
+        """Add (channels, samples). A start time, UTC, begins a new segment."""
+        if not codes.shape[1]:
+            return
+        if start_ns is not None or not self.samples:
+            self._segments.resize(len(self._segments) + 1, axis=0)
+            self._segments[-1] = (self.samples, start_ns or 0)
+        self._codes.resize(self.samples + codes.shape[1], axis=0)
+        self._codes[self.samples :] = np.ascontiguousarray(codes.T)
+        self.samples += codes.shape[1]
+
+    def commit(self) -> None:
+        self._committed[:] = (self.samples, len(self._segments))
+
+
+def lay_out(file: Any, header: RecordingHeader, chunk_rows: int, **filters: Any) -> None:
+    """Create every attribute and dataset, since none can be added once live readers are let in."""
+    file.attrs.update(
+        format=FORMAT,
+        format_version=header.format_version,
+        sample_rate_hz=header.sample_rate_hz,
+        header=header.model_dump_json(),
+    )
+    width = len(header.channels)
+    file.create_dataset(
+        "samples", (0, width), header.dtype, maxshape=(None, width), chunks=(chunk_rows, width), **filters
+    )
+    file.create_dataset("segments", (0, 2), "int64", maxshape=(None, 2), chunks=(256, 2))
+    file.create_dataset("committed", data=np.zeros(2, "int64"))
+
+
+@contextmanager
+def new_recording(lab: Lab, name: str, header: RecordingHeader, **filters: Any) -> Iterator[RecordingWriter]:
+    """Write a recording that appears in the lab whole, with the writer's `labels`, or not at all.
+
+    This is for data that can be made again, such as imports. `filters` are h5py's compression options.
+    """
+    with lab.claim_recording(name) as path, atomic_file(path) as scratch:
+        with h5py.File(scratch, "w", libver=LIBVER) as file:
+            lay_out(file, header, 16384, **filters)
+            writer = RecordingWriter(file, path, header)
+            yield writer
+            writer.commit()
+        writer.labels.save(labels_path(path))

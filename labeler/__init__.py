@@ -1,0 +1,1 @@
+"""The desktop app, and the only place with Qt."""

@@ -1,0 +1,104 @@
+"""A lab's appliances: types, their physical units and their states."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import count
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from .documents import Model
+from .errors import InputError
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+
+
+class State(Model):
+    """One way of being on, such as a fan's speed. Off is no state: it is the absence of a label."""
+
+    id: Name
+    """Permanent; labels refer to it."""
+    name: Name
+
+
+class Unit(Model):
+    """One physical device."""
+
+    id: Name
+    """Permanent and unique in the lab; labels refer to it."""
+    name: Name
+    make: str = ""
+    model: str = ""
+    rating_w: float | None = Field(default=None, gt=0)
+    notes: str = ""
+
+
+class Appliance(Model):
+    """A type of appliance, which is what models learn to recognise."""
+
+    name: Name
+    states: tuple[State, ...] = Field(min_length=1)
+    units: tuple[Unit, ...] = Field(min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, data: Any) -> Any:
+        """Let a name alone stand for an appliance with one unit and the state `on`."""
+        if isinstance(data, dict) and "name" in data:
+            unit = {"id": f"{data['name']}#1", "name": "1"}
+            return {"states": [{"id": "on", "name": "on"}], "units": [unit]} | data
+        return data
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        require_distinct((state.id for state in self.states), "state id")
+        require_distinct((state.name.casefold() for state in self.states), "state")
+        require_distinct((unit.name.casefold() for unit in self.units), "unit")
+        return self
+
+
+class Load(NamedTuple):
+    """A unit in a state, by name, as people write it: `fan#2:speed_1`."""
+
+    appliance: str
+    unit: str = "1"
+    state: str = "on"
+
+    def __str__(self) -> str:
+        unit = "" if self.unit == "1" else f"#{self.unit}"
+        state = "" if self.state == "on" else f":{self.state}"
+        return self.appliance + unit + state
+
+
+def parse_loads(text: str, default_state: str = "on") -> tuple[Load, ...]:
+    """Read all that is on from `fan#2:speed_1+kettle`; `none` is nothing."""
+    if text.strip().casefold() == "none":
+        return ()
+    loads = []
+    for part in text.split("+"):
+        device, _, state = (piece.strip() for piece in part.partition(":"))
+        appliance, _, unit = (piece.strip() for piece in device.partition("#"))
+        if not appliance:
+            raise InputError(
+                f"'{text}' lacks an appliance's name; write it like fan#2:speed_1+kettle, or none."
+            )
+        loads.append(Load(appliance, unit or "1", state or default_state))
+    return tuple(loads)
+
+
+def numbered(name: str) -> Iterator[str]:
+    """Yield `name`, then `name_2`, `name_3` and so on."""
+    yield name
+    yield from (f"{name}_{number}" for number in count(2))
+
+
+def fresh_id(wanted: str, taken: Collection[str]) -> str:
+    return next(candidate for candidate in numbered(wanted) if candidate not in taken)
+
+
+def require_distinct(values: Iterable[str], what: str) -> None:
+    """For validators: raise `ValueError` at the first repeated value."""
+    seen = set()
+    for value in values:
+        if value in seen:
+            raise ValueError(f"the {what} '{value}' occurs twice; give each its own")
+        seen.add(value)

@@ -1,0 +1,73 @@
+"""What a recording's channels measure, and how their codes become volts, amperes and watts."""
+
+from typing import Annotated, Any, Literal, Self
+from uuid import uuid4
+
+from pydantic import Field, model_validator
+
+from .appliances import Name, require_distinct
+from .documents import Document, Model
+
+MAX_CHANNELS = 256
+MAX_SAMPLE_RATE_HZ = 1e11
+
+Quantity = Literal["voltage", "current", "power", "other"]
+SampleRate = Annotated[float, Field(gt=0, le=MAX_SAMPLE_RATE_HZ)]
+
+
+class Calibration(Model):
+    """A correction to a channel: true = (measured - offset) x gain."""
+
+    gain: float = 1.0
+    offset: float = 0.0
+    delay_s: float = Field(default=0.0, ge=-0.01, le=0.01)
+    """How much later than it happens a change shows in this channel: its skew or phase error."""
+
+    def then(self, later: "Calibration") -> "Calibration":
+        """Return the one correction that equals this one followed by `later`."""
+        return Calibration(
+            gain=self.gain * later.gain,
+            offset=self.offset + later.offset / self.gain,
+            delay_s=self.delay_s + later.delay_s,
+        )
+
+    @model_validator(mode="after")
+    def _keeps_the_signal(self) -> Self:
+        if self.gain == 0:
+            raise ValueError("a gain of 0 would erase the signal")
+        return self
+
+
+class Channel(Model):
+    """One column of a recording: measured = polynomial(code) x factor."""
+
+    name: Name
+    quantity: Quantity
+    phase: int = Field(default=1, ge=1, le=3)
+    submeter: str | None = None
+    """The id of the unit that this channel alone measures. Without one, the channel is the mains."""
+    polynomial: tuple[float, ...] = Field(default=(0.0, 1.0), min_length=2)
+    """From code to the instrument's own reading, constant term first."""
+    factor: float = 1.0
+    """The probe's or clamp's ratio."""
+    code_range: tuple[float, float] | None = None
+    """The lowest and highest code of the converter; a sample at either is clipped."""
+    calibration: Calibration = Calibration()
+
+
+class RecordingHeader(Document):
+    """All that is known of a recording before its first sample. It never changes."""
+
+    id: str = Field(default_factory=lambda: uuid4().hex)
+    sample_rate_hz: SampleRate
+    """The rate that the device really used."""
+    channels: tuple[Channel, ...] = Field(min_length=1, max_length=MAX_CHANNELS)
+    dtype: Literal["int8", "uint8", "int16", "uint16", "int32", "float32", "float64"]
+    simulated: bool = False
+    source: dict[str, Any] = {}
+    """A snapshot of the rig, or where an import came from."""
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        require_distinct((channel.name for channel in self.channels), "channel name")
+        return self

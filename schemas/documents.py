@@ -1,0 +1,141 @@
+"""Versioned TOML and JSON documents: strict loading, atomic saving and safe shared editing."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import from_json, to_json
+
+from .errors import InputError
+from .output import StrPath, atomic_file
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+FORMAT_VERSION = 1
+
+
+class Model(BaseModel):
+    """Frozen data that refuses unknown keys, so that a typing mistake is never ignored."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @classmethod
+    def checked(cls, data: Any, origin: StrPath) -> Self:
+        """Validate a user's data; an `InputError` names `origin` and the place of the first mistake."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise InputError(f"{origin}: {_first_problem(error)}.") from error
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a validated copy with other values."""
+        return self.checked(dict(self) | changes, "Cannot make this change")
+
+
+class Document(Model):
+    """A model that is a whole file: TOML if its name ends so, else JSON."""
+
+    format_version: int = FORMAT_VERSION
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        return cls.parse(_read(Path(path)), path)
+
+    @classmethod
+    def parse(cls, content: bytes, origin: StrPath) -> Self:
+        """Read the document from the bytes of the file `origin`."""
+        syntax = "TOML" if _is_toml(origin) else "JSON"
+        try:
+            text = content.decode("utf-8-sig")
+            data = tomllib.loads(text) if syntax == "TOML" else from_json(text)
+        except ValueError as error:
+            raise InputError(
+                f"{origin} is not valid UTF-8 {syntax}: {error}; correct or restore it."
+            ) from error
+        if not data:
+            raise InputError(f"{origin} is empty; fill it in or restore it.")
+        version = data.get("format_version") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(
+                f"{origin} has format version {version}, and this nilmlab reads up to {FORMAT_VERSION}; "
+                "upgrade nilmlab."
+            )
+        return cls.checked(data, origin)
+
+    def save(self, path: StrPath) -> bytes:
+        """Replace the file atomically, and return what was written."""
+        if _is_toml(path):
+            content = tomli_w.dumps(self.model_dump(mode="json", exclude_none=True)).encode()
+        else:
+            content = to_json(self, indent=1)
+        with atomic_file(path, force=True) as scratch:
+            scratch.write_bytes(content)
+        return content
+
+
+D = TypeVar("D", bound=Document)
+
+
+class DocumentFile(Generic[D]):
+    """A document that several windows or processes edit, none of which can undo another's edit."""
+
+    def __init__(self, path: Path, initial: D) -> None:
+        """`initial` stands for the document for as long as the file does not exist."""
+        self.path = path
+        self.value = initial
+        self._content: bytes | None = None
+        self.reload()
+
+    def reload(self) -> bool:
+        """Take in what others have saved, and say whether there was anything."""
+        content = _read(self.path) if self.path.exists() else None
+        if content is None or content == self._content:
+            return False
+        self.value, self._content = self.value.parse(content, self.path), content
+        return True
+
+    def update(self, change: Callable[[D], D]) -> D:
+        """Apply `change` to the latest version, and return the result once it is on disk."""
+        with lock_for(self.path):
+            self.reload()
+            changed = change(self.value)
+            if changed is not self.value or not self.path.exists():
+                self._content, self.value = changed.save(self.path), changed
+        return self.value
+
+
+def lock_for(path: Path) -> "BaseFileLock":
+    """Return the lock that whoever writes `path` holds. The system frees it when its holder dies."""
+    from filelock import FileLock  # It loads asyncio, which readers need not wait for.
+
+    return FileLock(path.parent / ".locks" / f"{path.name}.lock", thread_local=False)
+
+
+def _is_toml(path: StrPath) -> bool:
+    return Path(path).suffix.lower() == ".toml"
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}); check the path.") from error
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in problem["loc"])
+    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"'{place}' is not a known setting; check its spelling and letter case, or remove it"
+    if problem["type"] == "missing":
+        return f"'{place}' is missing; add it"
+    message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if isinstance(problem["input"], str | int | float):
+        message += f" (found {problem['input']!r:.60})"
+    return f"in '{place}', {message[0].lower()}{message[1:]}" if place else message

@@ -1,0 +1,68 @@
+"""A lab's folder, and where things are in it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .appliances import Load, numbered
+from .documents import DocumentFile, lock_for
+from .errors import InputError
+from .lab_settings import LabSettings
+from .labels import labels_path
+from .output import StrPath, safe_file_name
+
+
+class Lab:
+    """A folder with lab.toml and recordings. It is path-like, so it goes wherever a lab's path does."""
+
+    def __init__(self, root: StrPath, *, create: bool = False) -> None:
+        self.root = Path(root)
+        self.recordings_folder = self.root / "recordings"
+        self.cache_folder = self.root / ".cache"
+        if self.root.is_file():
+            raise InputError(f"{self.root} is a file; give a lab's folder.")
+        self.settings_file = DocumentFile(self.root / "lab.toml", LabSettings())
+        if not self.settings_file.path.exists():
+            if not create:
+                raise InputError(
+                    f"{self.root} is not a lab (it has no lab.toml); record or import into it first."
+                )
+            self.recordings_folder.mkdir(parents=True, exist_ok=True)
+            self.settings_file.update(lambda settings: settings)
+
+    def __fspath__(self) -> str:
+        return str(self.root)
+
+    @property
+    def settings(self) -> LabSettings:
+        return self.settings_file.value
+
+    def register(self, loads: Iterable[Load]) -> dict[Load, tuple[str, str]]:
+        """Add the loads that are new to lab.toml, and return each one's unit and state id."""
+        wanted = list(dict.fromkeys(loads))
+        settings = self.settings_file.update(lambda settings: settings.including(wanted))
+        return {load: settings.ids_of(load) for load in wanted}
+
+    def recording_paths(self) -> list[Path]:
+        # macOS leaves `._NAME.h5` beside files that it copies to other disks.
+        return sorted(self.recordings_folder.glob("[!.]*.h5"))
+
+    def recording_path(self, name: str) -> Path:
+        return self.recordings_folder / f"{name}.h5"
+
+    @contextmanager
+    def claim_recording(self, name: str) -> Iterator[Path]:
+        """Yield a free path for a new recording and hold its lock; a name that is taken gets a suffix."""
+        for candidate in numbered(safe_file_name(name)):
+            path = self.recording_path(candidate)
+            lock = lock_for(path)
+            try:
+                lock.acquire(blocking=False)
+            except TimeoutError:
+                continue
+            try:
+                if not path.exists() and not labels_path(path).exists():
+                    yield path
+                    return
+            finally:
+                lock.release()

@@ -1,0 +1,113 @@
+"""NAME.labels.json: all that a person may edit about a recording. Positions are sample numbers."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from operator import attrgetter
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, field_validator
+
+from .channels import Calibration
+from .documents import Document
+from .errors import ConflictError
+from .spans import Span, merge_spans
+
+MAX_LABELS = 1_000_000
+
+Origin = Literal["manual", "scenario", "accepted", "imported", "simulated"]
+Polarity = Literal["auto", "normal", "reversed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """A unit is in a state from `start` up to, but not including, `end`. Both are ids from lab.toml."""
+
+    unit: str
+    state: str
+    start: int
+    end: int
+    origin: Origin = "manual"
+
+
+@dataclass(frozen=True, slots=True)
+class NamedSpan:
+    name: str
+    start: int
+    end: int
+
+
+_order = attrgetter("unit", "start")
+
+
+class Labels(Document):
+    """The contents of NAME.labels.json."""
+
+    recording_id: str
+    house: str = ""
+    day: str = ""
+    notes: str = ""
+    polarity: Polarity = "auto"
+    """Which way round the current clamps were; `auto` lets the signal decide."""
+    corrections: dict[str, Calibration] = {}
+    """By channel name; applied after the calibration that was recorded."""
+    reviewed: tuple[Span, ...] = ()
+    """Where everything that is on is labelled. Nothing outside becomes a training target."""
+    scenarios: tuple[NamedSpan, ...] = ()
+    flags: tuple[NamedSpan, ...] = ()
+    """Spans that need a person's look, each named by the reason."""
+    labels: tuple[Label, ...] = Field(default=(), max_length=MAX_LABELS)
+    """Ordered by unit, then start."""
+
+    @field_validator("reviewed")
+    @classmethod
+    def _merged(cls, spans: tuple[Span, ...]) -> tuple[Span, ...]:
+        return merge_spans(spans)
+
+    @field_validator("labels")
+    @classmethod
+    def _possible(cls, labels: tuple[Label, ...]) -> tuple[Label, ...]:
+        ordered = sorted(labels, key=_order)
+        if problem := _impossibility(ordered):
+            raise ValueError(problem)
+        return tuple(ordered)
+
+    def edited(self, *, add: Iterable[Label] = (), remove: Iterable[Label] = ()) -> Self:
+        """Return a copy without `remove` and with `add`; swapping the two undoes the edit.
+
+        Only each label's neighbours are checked, so that an edit stays quick among 100,000 labels.
+        Raises `ConflictError` if a label to remove is gone, or one to add is impossible.
+        """
+        labels = list(self.labels)
+        for label in remove:
+            index = bisect_left(labels, _order(label), key=_order)
+            if labels[index : index + 1] != [label]:
+                raise ConflictError(f"The label of '{label.unit}' was changed elsewhere; look at it again.")
+            del labels[index]
+        for label in add:
+            index = bisect_left(labels, _order(label), key=_order)
+            labels.insert(index, label)
+            if problem := _impossibility(labels[max(index - 1, 0) : index + 2]):
+                raise ConflictError(f"{problem[0].upper()}{problem[1:]}.")
+        if len(labels) > MAX_LABELS:
+            raise ConflictError(f"A recording holds at most {MAX_LABELS:,} labels; split it.")
+        return self.model_copy(update={"labels": tuple(labels)})
+
+
+def labels_path(recording_path: Path) -> Path:
+    return recording_path.with_suffix(".labels.json")
+
+
+def _impossibility(ordered: list[Label]) -> str | None:
+    for label in ordered:
+        if not 0 <= label.start < label.end:
+            return f"a label must end after it starts, but '{label.unit}' has {label.start} to {label.end}"
+    for first, second in pairwise(ordered):
+        if first.unit == second.unit and second.start < first.end:
+            return (
+                f"one unit is in one state at a time, but '{first.unit}' would be both '{first.state}' "
+                f"and '{second.state}' at sample {second.start}; shorten one of them"
+            )
+    return None

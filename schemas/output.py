@@ -1,0 +1,82 @@
+"""Writing files and folders so that they appear whole or not at all."""
+
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import ConflictError
+
+StrPath = str | os.PathLike[str]
+
+_MAX_NAME_BYTES = 160
+
+
+@contextmanager
+def atomic_file(path: StrPath, *, force: bool = False) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` if the block succeeds, and vanishes if it does not."""
+    path = Path(path)
+    if path.is_dir():
+        raise ConflictError(f"{path} is a folder; give the name of a file to write.")
+    if path.exists() and not force:
+        raise ConflictError(f"{path} already exists; choose another name or pass --force.")
+    with _scratch_beside(path) as scratch:
+        yield scratch / path.name
+        with (scratch / path.name).open("rb+") as file:
+            os.fsync(file.fileno())
+        _replace(scratch / path.name, path)
+
+
+@contextmanager
+def atomic_folder(path: StrPath, *, force: bool = False) -> Iterator[Path]:
+    """Yield a scratch folder whose contents move into `path` if the block succeeds.
+
+    `force` replaces entries of the same name only, so a mistyped path cannot wipe out other work.
+    """
+    path = Path(path)
+    if path.is_file():
+        raise ConflictError(f"{path} is a file; give the name of a folder to write.")
+    if path.exists() and any(path.iterdir()) and not force:
+        raise ConflictError(f"{path} is not empty; choose another folder or pass --force.")
+    with _scratch_beside(path) as scratch:
+        (written := scratch / "new").mkdir()
+        yield written
+        if not path.exists():
+            _replace(written, path)
+            return
+        for entry in written.iterdir():
+            if (path / entry.name).is_dir():
+                shutil.rmtree(path / entry.name)
+            _replace(entry, path / entry.name)
+
+
+def safe_file_name(text: str) -> str:
+    """Return `text` as one path component that is legal on Windows, macOS and Linux."""
+    name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", text)
+    name = name.encode(errors="replace")[:_MAX_NAME_BYTES].decode(errors="ignore").strip(" .")
+    is_device = re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name, re.IGNORECASE)
+    return f"_{name}" if is_device or not name else name
+
+
+@contextmanager
+def _scratch_beside(path: Path) -> Iterator[Path]:
+    parent = path.absolute().parent
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=parent, ignore_cleanup_errors=True) as scratch:
+        yield Path(scratch)
+
+
+def _replace(source: Path, target: Path) -> None:
+    # On Windows, virus scanners and readers hold a file for a moment.
+    for pause_s in (0.01, 0.05, 0.2, 1.0):
+        try:
+            source.replace(target)
+        except PermissionError:
+            time.sleep(pause_s)
+        else:
+            return
+    source.replace(target)

@@ -1,0 +1,5 @@
+"""The jobs that span folders and that both front ends call."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

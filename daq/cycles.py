@@ -149,9 +149,7 @@ def iter_cycles(
                 yield cycles
 
 
-def read_cycles(
-    recording: Recording, start: int = 0, end: int | None = None, mains: Mains | None = None
-) -> Cycles:
+def read_cycles(recording: Recording, start: int = 0, end: int | None = None, mains: Mains | None = None) -> Cycles:
     """Return the cycles of a span that is short enough to hold in memory."""
     mains = mains or require_mains(recording)
     none = measure_cycles(recording.read(0, 0), recording.channels, mains, recording.sample_rate_hz)

@@ -119,9 +119,7 @@ class Recording:
         return to_signals(self.read_codes(start, end), self.channels, channels)
 
 
-def to_signals(
-    codes: NDArray[Any], channels: Sequence[Channel], chosen: Sequence[int] | None = None
-) -> Signals:
+def to_signals(codes: NDArray[Any], channels: Sequence[Channel], chosen: Sequence[int] | None = None) -> Signals:
     """Turn (channels, samples) of codes into calibrated values. Delays are left to cycle alignment."""
     chosen = range(len(channels)) if chosen is None else chosen
     signals = np.empty((len(chosen), codes.shape[1]), np.float32)

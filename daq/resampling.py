@@ -26,8 +26,7 @@ def resample_cycles(signal: Signals, start: Positions, end: Positions, points: i
         margin = taps.shape[1] + int(max(0, -start.min(), end.max() - len(signal))) + 1
         beyond = np.arange(1, margin + 1)
         head, tail = (
-            _sample(signal, positions)
-            for positions in (-beyond[::-1] % period, len(signal) - 1 - (-beyond % period))
+            _sample(signal, positions) for positions in (-beyond[::-1] % period, len(signal) - 1 - (-beyond % period))
         )
         _interpolate(np.concatenate([head, signal, tail]), start + margin, end + margin, taps, cycles)
     return cycles

@@ -78,9 +78,7 @@ def parse_loads(text: str, default_state: str = "on") -> tuple[Load, ...]:
         device, _, state = (piece.strip() for piece in part.partition(":"))
         appliance, _, unit = (piece.strip() for piece in device.partition("#"))
         if not appliance:
-            raise InputError(
-                f"'{text}' lacks an appliance's name; write it like fan#2:speed_1+kettle, or none."
-            )
+            raise InputError(f"'{text}' lacks an appliance's name; write it like fan#2:speed_1+kettle, or none.")
         loads.append(Load(appliance, unit or "1", state or default_state))
     return tuple(loads)
 

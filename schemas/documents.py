@@ -55,9 +55,7 @@ class Document(Model):
             text = content.decode("utf-8-sig")
             data = tomllib.loads(text) if syntax == "TOML" else from_json(text)
         except ValueError as error:
-            raise InputError(
-                f"{origin} is not valid UTF-8 {syntax}: {error}; correct or restore it."
-            ) from error
+            raise InputError(f"{origin} is not valid UTF-8 {syntax}: {error}; correct or restore it.") from error
         if not data:
             raise InputError(f"{origin} is empty; fill it in or restore it.")
         version = data.get("format_version") if isinstance(data, dict) else None

@@ -26,6 +26,4 @@ class MissingExtraError(NilmlabError):
 def require_extra(extra: str, module: str) -> None:
     """Raise `MissingExtraError` unless `module`, which the extra brings, is installed."""
     if find_spec(module) is None:
-        raise MissingExtraError(
-            f'This needs the {extra} extra; in the nilmlab folder, run: pip install ".[{extra}]"'
-        )
+        raise MissingExtraError(f'This needs the {extra} extra; in the nilmlab folder, run: pip install ".[{extra}]"')

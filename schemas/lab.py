@@ -24,9 +24,7 @@ class Lab:
         self.settings_file = DocumentFile(self.root / "lab.toml", LabSettings())
         if not self.settings_file.path.exists():
             if not create:
-                raise InputError(
-                    f"{self.root} is not a lab (it has no lab.toml); record or import into it first."
-                )
+                raise InputError(f"{self.root} is not a lab (it has no lab.toml); record or import into it first.")
             self.recordings_folder.mkdir(parents=True, exist_ok=True)
             self.settings_file.update(lambda settings: settings)
 

@@ -1,0 +1,40 @@
+"""The simulated rig: its grid, its sensors and what is plugged in."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .appliances import Name
+from .documents import Model
+from .lab_settings import Grid
+
+
+class SimulatedSettings(Model):
+    """A bench of simulated appliances behind a voltage probe and a current clamp per phase."""
+
+    kind: Literal["simulated"] = "simulated"
+    seed: int = Field(default=0, ge=0)
+    """Decides the day: the grid's drift and harmonics, the sensors' offsets, the noise and all chance."""
+    grid: Grid = Grid()
+    sample_rate_hz: float = Field(default=11_500.0, ge=1_000, le=250_000)
+    speed: float = Field(default=1.0, ge=0)
+    """1 is real time; 0 is as fast as it can."""
+    appliances: tuple[Name, ...] = ()
+    """The units that are plugged in, such as `kettle` or `fan#2`. Without any, unit 1 of every type."""
+    catalogue: Path | None = None
+    """A TOML file of your own appliances. They join the built-in ones, and replace those of the same name."""
+    switchings_per_minute: float = Field(default=10.0, ge=0, le=60)
+    """How often somebody switches an appliance in a free recording."""
+    thermostat_speed: float = Field(default=1.0, ge=0, le=1000)
+    """How much faster than life thermostats cycle and kettles boil; with 0, nothing switches itself."""
+    wear: dict[Name, Annotated[float, Field(ge=0, le=1)]] = {}
+    """By unit, such as `fan#2`: how worn its motor is, from 0 (new) to 1 (about to fail)."""
+    source_resistance_ohm: float = Field(default=0.4, ge=0, le=5)
+    source_inductance_mh: float = Field(default=0.25, ge=0, le=2)
+    noise: float = Field(default=1.0, ge=0, le=1000)
+    """A factor on the sensors' noise and offset."""
+    submeter: Name | None = None
+    """A unit that has a current clamp of its own."""
+    faults: tuple[Literal["reversed_clamp", "swapped_channels"], ...] = ()
+    """Wiring mistakes on the first phase, to rehearse with."""

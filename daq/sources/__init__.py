@@ -1,1 +1,70 @@
-"""Where samples come from."""
+"""Where samples come from: a rig names a source, and `open_source` opens it."""
+
+from importlib import import_module
+from pathlib import Path
+
+from ...schemas import Calibration, InputError, RecordingHeader, Rig, StrPath
+from ...schemas.rig import ReplaySettings
+from .base import Source
+
+# By `kind`: the module and its class, which is imported only when used, since drivers load slowly.
+_SOURCES = {
+    "simulated": ("simulated", "SimulatedSource"),
+    "ni-daq": ("ni_daq", "NiDaqSource"),
+    "scope": ("scope", "ScopeSource"),
+    "replay": ("replay", "ReplaySource"),
+}
+
+
+def example_rigs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).with_name("rigs").glob("*.toml"))}
+
+
+def load_rig(rig: StrPath | Rig | None = None) -> Rig:
+    """Return the rig in a TOML file, the example of that name, or the simulator for None.
+
+    A recording's path stands for a rig that replays it.
+    """
+    if rig is None or isinstance(rig, Rig):
+        return rig or Rig()
+    path = Path(rig)
+    if not path.is_file():
+        examples = example_rigs()
+        if str(rig) not in examples:
+            raise InputError(f"{path} is not a file; give a rig file or an example ({', '.join(examples)}).")
+        path = examples[str(rig)]
+    if path.suffix.lower() == ".h5":
+        return Rig(source=ReplaySettings(path=str(path.absolute())))
+    if path.suffix.lower() != ".toml":
+        raise InputError(f"{path} is not a rig; give a file whose name ends in .toml.")
+    loaded = Rig.load(path)
+    if isinstance(loaded.source, ReplaySettings):
+        recording = path.absolute().parent / loaded.source.path
+        return loaded.replace(source=loaded.source.replace(path=str(recording)))
+    return loaded
+
+
+def open_source(rig: Rig) -> Source:
+    """Open the rig's instrument. The header holds a snapshot of the rig, and its calibration."""
+    module, name = _SOURCES[rig.source.kind]
+    source: Source = getattr(import_module(f".{module}", __name__), name)(rig.source)
+    try:
+        source.header = _with_rig(source.header, rig)
+    except BaseException:
+        source.close()
+        raise
+    return source
+
+
+def _with_rig(header: RecordingHeader, rig: Rig) -> RecordingHeader:
+    names = [channel.name for channel in header.channels]
+    if unknown := sorted(rig.calibration.keys() - names):
+        raise InputError(
+            f"The rig has a calibration for '{unknown[0]}' but no such channel; "
+            f"remove it, or rename it to one of {', '.join(names)}."
+        )
+    channels = tuple(
+        channel.replace(calibration=channel.calibration.then(rig.calibration.get(channel.name, Calibration())))
+        for channel in header.channels
+    )
+    return header.replace(channels=channels, source=header.source | {"rig": rig.model_dump(mode="json")})

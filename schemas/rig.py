@@ -1,0 +1,140 @@
+"""A rig: the instrument, what is wired to each of its inputs, and the calibration."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from .appliances import Name, require_distinct
+from .channels import MAX_CHANNELS, Calibration, Channel
+from .documents import Document, Model
+from .simulator import SimulatedSettings
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Input(Model):
+    """What is wired to one input of an instrument."""
+
+    name: Name
+    quantity: Literal["voltage", "current", "other"]
+    phase: int = Field(default=1, ge=1, le=3)
+    factor: float = Field(default=1.0, ge=-1e6, le=1e6)
+    """Mains volts or amperes for each unit that the instrument reads: 10 for a 100 mV/A clamp."""
+    submeter: Name | None = None
+    """The id of the unit that this current channel alone measures, such as fridge#1."""
+
+    @model_validator(mode="after")
+    def _sensible(self) -> Self:
+        if self.factor == 0:
+            raise ValueError("a factor of 0 would erase the signal; give the probe's ratio")
+        if self.submeter and self.quantity != "current":
+            raise ValueError("only a current channel can be a submeter")
+        return self
+
+    def channel(self, **scaling: Any) -> Channel:
+        """Return the recording's channel, given the scaling that the instrument reports."""
+        return Channel(**{field: getattr(self, field) for field in Input.model_fields}, **scaling)
+
+
+class NiInput(Input):
+    port: Text
+    """One physical channel, such as Dev1/ai0 or cDAQ1Mod2/ai0."""
+    reads: Literal["volts", "amperes"] = "volts"
+    """Amperes only on a current module (NI 9227, 9246, 9247); a clamp gives volts."""
+    range: float = Field(gt=0, le=1e4)
+    """The largest peak at the terminals, in what the input reads."""
+    terminals: Literal["default", "diff", "rse", "nrse", "pseudo_diff"] = "default"
+
+    @field_validator("port")
+    @classmethod
+    def _one_channel(cls, port: str) -> str:
+        # The driver would take a list or a range for several channels.
+        if not re.fullmatch(r"[\w-]+/ai\d+", port, re.IGNORECASE):
+            raise ValueError("a port is one analog input; write it like Dev1/ai0")
+        return port
+
+
+class ScopeInput(Input):
+    port: int = Field(ge=1, le=8)
+    """The oscilloscope's channel number."""
+
+
+class NiDaqSettings(Model):
+    """An NI-DAQmx device, sampled without gaps by its own clock."""
+
+    kind: Literal["ni-daq"] = "ni-daq"
+    sample_rate_hz: float = Field(default=11_500.0, ge=500, le=1e7)
+    """The device takes the nearest rate that it has, and that one is recorded."""
+    grpc_server: Text | None = None
+    """The host:port of an NI gRPC Device Server, if the device is on another PC."""
+    channels: tuple[NiInput, ...] = Field(min_length=1, max_length=MAX_CHANNELS)
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        _require_distinct_inputs(self.channels)
+        return self
+
+
+class ScopeSettings(Model):
+    """An oscilloscope, captured again and again with the time base and ranges set on its panel."""
+
+    kind: Literal["scope"] = "scope"
+    resource: Text
+    """The VISA address, as `nilmlab devices` lists it."""
+    dialect: Literal["auto", "rigol", "keysight", "tektronix", "siglent", "siglent-legacy"] = "auto"
+    """Auto chooses from the instrument's answer to *IDN?."""
+    points: int | None = Field(default=None, ge=100, le=500_000_000)
+    """The memory depth to ask for; without one, the panel's setting stays."""
+    interval_s: float = Field(default=0.0, ge=0, le=86_400)
+    """The least time from one capture to the next."""
+    timeout_s: float = Field(default=10.0, gt=0, le=3600)
+    """How long to wait for a trigger, beyond the capture's own length, and for each answer."""
+    visa: Literal["auto", "python"] = "auto"
+    """Auto uses the maker's VISA library where one is installed; python always uses PyVISA-py."""
+    channels: tuple[ScopeInput, ...] = Field(min_length=1, max_length=8)
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        _require_distinct_inputs(self.channels)
+        return self
+
+
+class ReplaySettings(Model):
+    """A recording, played as if it came from an instrument."""
+
+    kind: Literal["replay"] = "replay"
+    path: Text
+    """The recording; a relative path starts at the rig file's folder."""
+    speed: float = Field(default=1.0, ge=0)
+    """1 is real time, 10 is ten times faster, and 0 is as fast as it can."""
+
+
+SourceSettings = SimulatedSettings | NiDaqSettings | ScopeSettings | ReplaySettings
+
+
+class Rig(Document):
+    """The contents of a rig file. With no settings it is the simulator."""
+
+    notes: str = ""
+    source: SourceSettings = Field(default_factory=SimulatedSettings, discriminator="kind")
+    calibration: dict[str, Calibration] = {}
+    """By channel name, as `nilmlab calibrate` measures it."""
+
+    @property
+    def device_key(self) -> str | None:
+        """What two recorders may not share; None where any number can run."""
+        match self.source:
+            case NiDaqSettings(channels=inputs, grpc_server=server):
+                devices = sorted({wired.port.partition("/")[0].casefold() for wired in inputs})
+                return "+".join(devices) + (f" at {server.casefold()}" if server else "")
+            case ScopeSettings(resource=resource):
+                return re.sub(r"^([a-z]+)0::", r"\1::", resource.casefold())  # Board 0 is the default.
+            case _:
+                return None
+
+
+def _require_distinct_inputs(inputs: Sequence[NiInput | ScopeInput]) -> None:
+    require_distinct((wired.name for wired in inputs), "channel name")
+    require_distinct((str(wired.port).casefold() for wired in inputs), "port")

@@ -1,0 +1,1 @@
+"""Features: pure, batched functions from waveforms to what a network sees."""

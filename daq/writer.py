@@ -1,5 +1,6 @@
 """Writing a recording."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ from .recording import FORMAT
 
 # Newer layouts cannot be read by the HDF5 in MATLAB and Debian; this one is the first with SWMR.
 LIBVER = ("v110", "v110")
+ALIGNMENT = 4096  # A disk's page: a block that lies within one cannot be torn by a power cut.
+SEGMENT_CHUNK_ROWS = 256
 
 
 class RecordingWriter:
@@ -22,23 +25,24 @@ class RecordingWriter:
     def __init__(self, file: Any, path: Path, header: RecordingHeader) -> None:
         self.path = path
         self.header = header
-        self.samples = 0
         self.labels = Labels(recording_id=header.id)
         self._codes, self._segments, self._committed = file["samples"], file["segments"], file["committed"]
+        self.samples, self.segments = self._committed[:].tolist()
 
     def append(self, codes: NDArray[Any], start_ns: int | None = None) -> None:
         """Add (channels, samples). A start time, UTC, begins a new segment."""
         if not codes.shape[1]:
             return
         if start_ns is not None or not self.samples:
-            self._segments.resize(len(self._segments) + 1, axis=0)
+            self.segments += 1
+            self._segments.resize(self.segments, axis=0)
             self._segments[-1] = (self.samples, start_ns or 0)
         self._codes.resize(self.samples + codes.shape[1], axis=0)
         self._codes[self.samples :] = np.ascontiguousarray(codes.T)
         self.samples += codes.shape[1]
 
     def commit(self) -> None:
-        self._committed[:] = (self.samples, len(self._segments))
+        self._committed[:] = (self.samples, self.segments)
 
 
 def lay_out(file: Any, header: RecordingHeader, chunk_rows: int, **filters: Any) -> None:
@@ -53,8 +57,21 @@ def lay_out(file: Any, header: RecordingHeader, chunk_rows: int, **filters: Any)
     file.create_dataset(
         "samples", (0, width), header.dtype, maxshape=(None, width), chunks=(chunk_rows, width), **filters
     )
-    file.create_dataset("segments", (0, 2), "int64", maxshape=(None, 2), chunks=(256, 2))
+    file.create_dataset("segments", (0, 2), "int64", maxshape=(None, 2), chunks=(SEGMENT_CHUNK_ROWS, 2))
     file.create_dataset("committed", data=np.zeros(2, "int64"))
+
+
+def open_for_swmr(path: Path) -> Any:
+    """Open a closed recording for appending, in the mode that keeps it readable at every instant.
+
+    h5py's own way there leads through plain writing, in which a reader is refused and a kill does damage.
+    """
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_libver_bounds(h5py.h5f.LIBVER_V110, h5py.h5f.LIBVER_V110)
+    access.set_alignment(1, ALIGNMENT)
+    access.set_file_locking(False, False)
+    access.set_cache(0, 1, 0, 0.0)  # A cached chunk would be written out whole at every flush.
+    return h5py.File(h5py.h5f.open(os.fsencode(path), h5py.h5f.ACC_RDWR | h5py.h5f.ACC_SWMR_WRITE, access))
 
 
 @contextmanager

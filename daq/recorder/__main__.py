@@ -1,0 +1,61 @@
+"""The recorder process: commands arrive on standard input, and its status leaves on standard output."""
+
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from typing import IO
+
+from wakepy import keep
+
+from .messages import Command, Job
+from .session import Session
+
+_REPORT_INTERVAL_S = 0.1
+
+
+def main() -> None:
+    parent = os.getppid()
+    # Whatever a driver prints must not get in among the reports.
+    reports = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    commands = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    session = Session(Job.model_validate_json(commands.readline()))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: session.stop())
+    # Each pipe has a thread to itself, so a frozen parent holds up nothing else.
+    threading.Thread(target=_obey, args=(commands, session), daemon=True).start()
+    reporter = threading.Thread(target=_report, args=(reports, session, parent), daemon=True)
+    reporter.start()
+    with keep.running(on_fail="pass") as awake:
+        if not awake.active:
+            session.warn("This PC cannot be kept awake; switch off its automatic sleep while you record.")
+        session.run()
+    reporter.join()
+    # After a failed write, HDF5 crashes when Python closes its files on the way out.
+    os._exit(0)
+
+
+def _obey(commands: IO[bytes], session: Session) -> None:
+    try:
+        for line in commands:
+            session.obey(Command.model_validate_json(line))
+    finally:
+        session.stop()  # The pipe closes when the parent ends, however it does.
+
+
+def _report(reports: IO[bytes], session: Session, parent: int) -> None:
+    reported = None
+    with suppress(OSError):
+        # A child that the parent has forked may keep the pipes open after it.
+        while os.getppid() == parent and not (reported and reported.state == "finished"):
+            session.finished.wait(_REPORT_INTERVAL_S)
+            if (status := session.status) is not reported:
+                reports.write((reported := status).model_dump_json().encode() + b"\n")
+                reports.flush()
+    session.stop()
+
+
+if __name__ == "__main__":
+    main()

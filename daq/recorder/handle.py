@@ -1,0 +1,158 @@
+"""Starting and steering the recorder process."""
+
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Self
+
+from ...schemas import ConflictError, InputError, Load, Model, Progress, Rig, StrPath, errors, parse_loads, silent
+from ...schemas.scenario import Campaign
+from ..sources import load_rig
+from .messages import Command, Job, Status
+
+POLL_S = 0.1
+
+# In a group and session of its own, the process is out of reach of the terminal's Ctrl-C and Ctrl-Z.
+_WINDOWS_FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW if sys.platform == "win32" else 0
+
+
+class Recorder:
+    """The handle of one recording, which a process of its own makes. Only `wait` and `finish` block.
+
+    The process records on while this one is busy or frozen, and closes its file when this one ends.
+    In a `with` block it is started, and at the end stopped and waited for.
+    """
+
+    def __init__(
+        self,
+        lab: StrPath,
+        rig: StrPath | Rig | None = None,
+        name: str | None = None,
+        seconds: float | None = None,
+        scenario: StrPath | Campaign | None = None,
+        *,
+        house: str = "",
+        day: str | None = None,
+    ) -> None:
+        """`name` is by default the date and time, and `day` the date. A guided run ends with its last scenario."""
+        campaign = scenario if scenario is None or isinstance(scenario, Campaign) else Campaign.load(scenario)
+        job = {"lab": Path(lab), "rig": load_rig(rig), "name": name, "seconds": seconds, "campaign": campaign}
+        self._job = Job.checked(job | {"house": house, "day": day}, "Cannot record")
+        self._process: subprocess.Popen[bytes] | None = None
+        self._finished = threading.Event()
+        self.status = Status()
+        """The latest news, a few times a second. Its state is `finished` once the process has gone."""
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+        self.wait()
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    def start(self) -> Self:
+        """Start the process. What goes wrong from here on, such as a missing device, arrives in `status.error`."""
+        if self._process:
+            raise ConflictError("This recorder has been started before; make a new one for each recording.")
+        # A file, unlike a pipe, never makes its writer wait for a frozen reader.
+        log = tempfile.TemporaryFile()  # noqa: SIM115 (the listener closes it)
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", str(__package__)],  # -P: a user's own random.py must not be imported.
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            start_new_session=True,
+            creationflags=_WINDOWS_FLAGS,
+        )
+        threading.Thread(target=self._listen, args=(self._process, log), daemon=True).start()
+        self._send(self._job)
+        return self
+
+    def stop(self) -> None:
+        """Ask the recorder to write what it has and close the file."""
+        self._send(Command(action="stop"))
+
+    def skip(self) -> None:
+        """In a guided run, discard this take and go on to the next. It stays on the campaign's list."""
+        self._send(Command(action="skip"))
+
+    def redo(self) -> None:
+        """In a guided run, discard this take and start it again."""
+        self._send(Command(action="redo"))
+
+    def mark(self, load: str | Load) -> None:
+        """Label a load, such as `fan#2:speed_1`, as on from now, or as off if it is labelled as on.
+
+        The edge moves to the switching nearest to this moment. A new appliance is added to lab.toml.
+        """
+        if self._job.campaign:
+            raise InputError("A guided run writes its own labels; mark loads in a recording without a scenario.")
+        for marked in parse_loads(load) if isinstance(load, str) else [load]:
+            self._send(Command(action="mark", load=marked))
+
+    def wait(self, timeout_s: float | None = None) -> bool:
+        """Wait until the process has gone, and say whether it has."""
+        if timeout_s is not None or not self._process:
+            return self._finished.wait(timeout_s or 0)
+        while not self._finished.wait(POLL_S):  # On Windows, one endless wait would not see Ctrl-C.
+            pass
+        return True
+
+    def finish(self) -> Status:
+        """Stop, wait, and return the last status, or raise the error with which the recording ended."""
+        self.stop()
+        self.wait()
+        if self.status.error:
+            raise getattr(errors, self.status.error_kind, errors.NilmlabError)(self.status.error)
+        return self.status
+
+    def _send(self, message: Model) -> None:
+        if self._process and self._process.stdin:
+            with suppress(OSError, ValueError):  # The process has ended, and the status says why.
+                self._process.stdin.write(message.model_dump_json().encode() + b"\n")
+                self._process.stdin.flush()
+
+    def _listen(self, process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
+        last = self.status
+        with log:
+            # Leaving the block closes the pipes and waits, so `finished` means that all locks are free.
+            with suppress(OSError), process:
+                for line in process.stdout or ():
+                    if line.endswith(b"\n") and (last := Status.model_validate_json(line)).state != "finished":
+                        self.status = last
+            process.wait()
+            if last.state != "finished":
+                log.seek(0)
+                last = last.replace(state="finished", prompt=None, error=self._obituary(process, last, log.read()))
+        self.status = last
+        self._finished.set()
+
+    def _obituary(self, process: subprocess.Popen[bytes], last: Status, log: bytes) -> str:
+        cause = log.decode(errors="replace").strip().rpartition("\n")[2] or f"exit status {process.returncode}"
+        remedy = f"{last.path} keeps what was recorded; run nilmlab recover" if last.path else "run nilmlab selftest"
+        return f"The recorder ended unexpectedly ({cause}); {remedy} {self._job.lab}."
+
+
+def record(
+    lab: StrPath,
+    rig: StrPath | Rig | None = None,
+    name: str | None = None,
+    seconds: float | None = None,
+    scenario: StrPath | Campaign | None = None,
+    *,
+    house: str = "",
+    day: str | None = None,
+    progress: Progress = silent,
+) -> Status:
+    """Record until the time is up, or the source or the scenarios end. Ctrl-C closes the file cleanly."""
+    with Recorder(lab, rig, name, seconds, scenario, house=house, day=day) as recorder:
+        while not recorder.wait(POLL_S):
+            progress("Recording", recorder.status.duration_s, seconds or 0)
+    return recorder.finish()

@@ -1,0 +1,101 @@
+"""A recording that grows on disk, and that a crash at any moment leaves readable."""
+
+import os
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from ...schemas import NilmlabError, RecordingHeader, atomic_file
+from ..sources.base import Block
+from ..writer import ALIGNMENT, LIBVER, SEGMENT_CHUNK_ROWS, RecordingWriter, lay_out, open_for_swmr
+
+# Beyond about 8,180 chunks an index block outgrows a disk page, and a power cut could tear it.
+MAX_CHUNKS = 8_000
+_CHUNK_S = 10.0
+_MAX_CHUNK_BYTES = 64_000_000
+_RESERVE_BYTES = 20_000_000
+
+
+class WriteError(NilmlabError):
+    """The disk refused a write. The file must not be touched again, not even to close it."""
+
+
+class LiveFile:
+    """Begins with its first block, so that it is never seen empty or half laid out."""
+
+    def __init__(self, path: Path, header: RecordingHeader, first: Block) -> None:
+        self.path = path
+        row_bytes = np.dtype(header.dtype).itemsize * len(header.channels)
+        self._chunk_rows = max(min(round(_CHUNK_S * header.sample_rate_hz), _MAX_CHUNK_BYTES // row_bytes), 1024)
+        self._chunk_bytes = self._chunk_rows * row_bytes
+        self._broken = False
+        self._require_space(first.codes.nbytes)
+        with atomic_file(path) as scratch:
+            try:
+                self.file = h5py.File(scratch, "w", libver=LIBVER, alignment_interval=ALIGNMENT, rdcc_nbytes=0)
+                lay_out(self.file, header, self._chunk_rows)
+                self._writer = RecordingWriter(self.file, path, header)
+                self._writer.append(*first)
+                self._writer.commit()
+                self.file.close()
+            except (OSError, RuntimeError) as error:
+                raise WriteError(f"{path} cannot be written; check that its disk is local and has space.") from error
+        self.file = open_for_swmr(path)
+        self._writer = RecordingWriter(self.file, path, header)
+        # HDF5's flush only hands the data to the system.
+        self._descriptor = path.open("rb+")
+        self.committed = self.samples
+
+    @property
+    def samples(self) -> int:
+        return self._writer.samples
+
+    @property
+    def segments(self) -> int:
+        return self._writer.segments
+
+    def has_room_for(self, block: Block) -> bool:
+        chunks = max((self.samples + block.codes.shape[1]) / self._chunk_rows, self.segments / SEGMENT_CHUNK_ROWS)
+        return chunks < MAX_CHUNKS
+
+    def append(self, block: Block) -> None:
+        self._require_space(block.codes.nbytes)
+        try:
+            self._writer.append(*block)
+        except (OSError, RuntimeError) as error:
+            raise self._failure() from error
+
+    def commit(self) -> None:
+        """Put the samples on disk, and only then count them: readers trust the counter alone."""
+        try:
+            self.file.flush()
+            os.fsync(self._descriptor.fileno())
+            self._writer.commit()
+            self.file.flush()
+        except (OSError, RuntimeError) as error:
+            raise self._failure() from error
+        self.committed = self.samples
+
+    def close(self) -> None:
+        with self._descriptor:
+            if not self._broken:
+                self.file.close()
+                os.fsync(self._descriptor.fileno())
+
+    def _require_space(self, block_bytes: int) -> None:
+        free = shutil.disk_usage(self.path.parent).free
+        if free < _RESERVE_BYTES + self._chunk_bytes + block_bytes:
+            kept = f"{self.path.name} was closed intact" if self.path.exists() else "nothing can be recorded"
+            raise NilmlabError(
+                f"The disk of {self.path.parent} is full ({free / 1e6:.0f} MB left), so {kept}; "
+                "free some space or record to another disk."
+            )
+
+    def _failure(self) -> WriteError:
+        self._broken = True
+        return WriteError(
+            f"Writing {self.path} failed, as on a full or removed disk, and it keeps what was recorded until then; "
+            f"free some space and run nilmlab recover {self.path.parents[1]}."
+        )

@@ -1,0 +1,75 @@
+"""What the recorder process and its handle tell each other, one line of JSON at a time."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from ...schemas import Load, Model, Rig
+from ...schemas.scenario import Campaign
+
+
+class Job(Model):
+    """What to record; the first line that the process reads."""
+
+    lab: Path
+    rig: Rig
+    name: str | None = None
+    seconds: float | None = Field(default=None, gt=0, le=1e9)
+    campaign: Campaign | None = None
+    house: str = ""
+    day: str | None = None
+
+
+class Command(Model):
+    action: Literal["stop", "skip", "redo", "mark"]
+    load: Load | None = None
+
+
+class Prompt(Model):
+    """What a guided run tells its operator now."""
+
+    text: str
+    """Such as 'Switch on kettle', or 'Hold: kettle'."""
+    act: bool
+    """Whether the operator has something to do, as opposed to waiting."""
+    seconds_left: float | None
+    """The countdown; None while the run waits for as long as it takes."""
+    upcoming: str
+    """The next prompt's text."""
+    scenario: str
+    takes_done: int
+    """Of the whole campaign, earlier days included."""
+    takes: int
+    bench_s_left: float
+
+
+class Status(Model):
+    """Where a recorder stands."""
+
+    state: Literal["starting", "recording", "finished"] = "starting"
+    paths: tuple[Path, ...] = ()
+    """The files so far. There are several only if one has become full."""
+    sample_rate_hz: float = 0.0
+    samples: int = 0
+    """Per channel, safely on disk, in all files."""
+    gaps: int = 0
+    on: tuple[str, ...] = ()
+    """What is labelled as on now, such as `fan#2:speed_1`."""
+    labels: int = 0
+    flags: int = 0
+    prompt: Prompt | None = None
+    warning: str = ""
+    """The latest trouble that did not end the recording."""
+    error: str = ""
+    """Why the recording ended early, as a sentence for the user."""
+    error_kind: str = ""
+
+    @property
+    def path(self) -> Path | None:
+        """The file being written, which `Recording` can open at once; None before the first samples."""
+        return self.paths[-1] if self.paths else None
+
+    @property
+    def duration_s(self) -> float:
+        return self.samples / self.sample_rate_hz if self.samples else 0.0

@@ -1,0 +1,77 @@
+"""A scenario file: the list of scenarios through which the recorder guides an operator."""
+
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from .appliances import Load, Name, parse_loads, require_distinct
+from .documents import Document, Model
+from .errors import InputError
+
+MAX_SCENARIOS = 10_000
+_DAY_S = 86_400
+
+
+class Step(Model):
+    """What the bench is to be brought to. Text alone stands for `on`."""
+
+    on: Name
+    """All that is on after this step, such as `fan#2:speed_1+kettle`, or `none`."""
+    hold_s: float | None = Field(default=None, ge=1, le=_DAY_S)
+    """How long it then stays so, where that differs from the file's `hold_s`."""
+    wait_s: float | None = Field(default=None, ge=1, le=_DAY_S)
+    """Nobody is prompted: the appliance switches itself, as a kettle that boils does, within this time."""
+
+    @property
+    def loads(self) -> tuple[Load, ...]:
+        return parse_loads(self.on)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, data: Any) -> Any:
+        return {"on": data} if isinstance(data, str) else data
+
+    @field_validator("on")
+    @classmethod
+    def _possible(cls, on: str) -> str:
+        try:
+            loads = parse_loads(on)
+        except InputError as error:
+            raise ValueError(str(error)) from error
+        require_distinct((str(load._replace(state="on")).casefold() for load in loads), "unit")
+        return on
+
+
+class Scenario(Model):
+    """Steps that start from everything off. What is on after the last is switched off again."""
+
+    name: Name
+    """Recordings mark each finished take with this name, and that is how progress is counted."""
+    steps: tuple[Step, ...] = Field(min_length=1, max_length=1000)
+    repeats: int = Field(default=1, ge=1, le=1000)
+
+
+class Campaign(Document):
+    """The contents of a scenario file."""
+
+    notes: str = ""
+    hold_s: float = Field(default=10.0, ge=1, le=_DAY_S)
+    """How long a step's appliances stay on."""
+    rest_s: float = Field(default=3.0, ge=1, le=_DAY_S)
+    """The pause between two switchings of one step, and after a scenario."""
+    react_s: float = Field(default=20.0, ge=1, le=_DAY_S)
+    """How long the operator has to follow a prompt."""
+    idle_w: float = Field(default=5.0, gt=0, le=1e5)
+    """The most that the bench reads with everything off."""
+    scenarios: tuple[Scenario, ...] = Field(min_length=1, max_length=MAX_SCENARIOS)
+
+    @property
+    def loads(self) -> list[Load]:
+        return list(
+            dict.fromkeys(load for scenario in self.scenarios for step in scenario.steps for load in step.loads)
+        )
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        require_distinct((scenario.name for scenario in self.scenarios), "scenario name")
+        return self

@@ -1,0 +1,129 @@
+"""Long work off the interface thread, with progress and cancel."""
+
+import time
+from collections.abc import Callable
+from threading import Event, Thread
+from typing import Any, TypeVar
+
+from PyQt6.QtCore import QObject, Qt, pyqtSignal
+from PyQt6.QtWidgets import QProgressBar, QWidget
+
+from ..schemas import Progress
+from .widgets import button, row, text_label
+
+Result = TypeVar("Result")
+
+_PROGRESS_INTERVAL_S = 0.05
+
+
+class _Cancelled(BaseException):
+    """Like Ctrl-C, it passes through code that catches `Exception` to carry on with the next file."""
+
+
+class Job(QObject):
+    """One piece of work. Its signals arrive on the interface thread, so connect them right after starting."""
+
+    progressed = pyqtSignal(str, float, float)
+    succeeded = pyqtSignal(object)
+    failed = pyqtSignal(Exception)
+    ended = pyqtSignal()
+    """Comes last, whether the job succeeded, failed or was cancelled."""
+    _posted = pyqtSignal(object)
+
+    def __init__(self, title: str, work: Callable[[Progress], Any], disposable: bool) -> None:
+        super().__init__()
+        self.title = title
+        self.disposable = disposable
+        self._cancelled = Event()
+        self._next_report = 0.0
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)  # pyright: ignore[reportCallIssue]
+        self._thread = Thread(target=self._run, args=(work,), name=title)
+        self._thread.start()
+
+    def cancel(self) -> None:
+        """Stop the work at its next report of progress; `succeeded` will not come."""
+        self._cancelled.set()
+
+    def wait(self) -> None:
+        self._thread.join()
+
+    def _run(self, work: Callable[[Progress], Any]) -> None:
+        try:
+            result = work(self._report)
+            self._posted.emit(lambda: self._cancelled.is_set() or self.succeeded.emit(result))
+        except _Cancelled:
+            pass
+        except Exception as error:
+            self._posted.emit(lambda error=error: self._cancelled.is_set() or self.failed.emit(error))
+        finally:
+            self._posted.emit(self.ended.emit)
+
+    def _report(self, stage: str, done: float, total: float) -> None:
+        if self._cancelled.is_set():
+            raise _Cancelled
+        if time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + _PROGRESS_INTERVAL_S
+            self._posted.emit(lambda: self.progressed.emit(stage, float(done), float(total)))
+
+    def _call(self, posted: Callable[[], object]) -> None:
+        posted()
+
+
+class Jobs(QObject):
+    """The jobs of one window."""
+
+    started = pyqtSignal(Job)
+    failed = pyqtSignal(Exception)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.running: list[Job] = []
+
+    def start(
+        self,
+        title: str,
+        work: Callable[[Progress], Result],
+        on_done: Callable[[Result], object] | None = None,
+        *,
+        disposable: bool = False,
+    ) -> Job:
+        """Run `work(progress)` on a thread, and then `on_done(result)` on the interface thread.
+
+        The window shows the progress and any error. It asks before closing on a job, unless that is
+        `disposable`: work that nobody asked for, such as filling a cache.
+        """
+        job = Job(title, work, disposable)
+        self.running.append(job)
+        if on_done:
+            job.succeeded.connect(on_done)
+        job.failed.connect(self.failed)
+        job.ended.connect(lambda: self.running.remove(job))
+        self.started.emit(job)
+        return job
+
+    def stop_all(self) -> None:
+        for job in self.running:
+            job.cancel()
+        for job in self.running:
+            job.wait()
+
+
+class JobProgress(QWidget):
+    """A job's stage, a bar and a button that cancels it. It removes itself when the job ends."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._stage = text_label(job.title, "muted")
+        self._bar = QProgressBar()
+        self._bar.setRange(0, 0)
+        self._bar.setFixedWidth(140)
+        cancel = button("Cancel", job.cancel, "link")
+        cancel.clicked.connect(lambda: cancel.setEnabled(False))
+        self.setLayout(row(self._stage, self._bar, cancel))
+        job.progressed.connect(self._show)
+        job.ended.connect(self.deleteLater)
+
+    def _show(self, stage: str, done: float, total: float) -> None:
+        self._stage.setText(stage)
+        self._bar.setMaximum(1000 if total else 0)
+        self._bar.setValue(int(1000 * done / total) if total else 0)

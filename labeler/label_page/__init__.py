@@ -1,0 +1,5 @@
+"""The Label page."""
+
+from ..page import Page as LabelPage
+
+__all__ = ["LabelPage"]

@@ -39,6 +39,7 @@ from .progress import silent as silent
 from .recipe import Recipe as Recipe
 from .rig import Rig as Rig
 from .run import RunInfo as RunInfo
+from .scenario import Campaign as Campaign
 from .scenario import Scenario as Scenario
 from .set_info import SetInfo as SetInfo
 from .spans import Span as Span

@@ -1,0 +1,95 @@
+"""The layout of set.h5."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from ..schemas import Load
+from ..schemas.set_info import SPLITS, SetInfo, SetSource
+
+FORMAT = "nilmlab-dataset"
+TRAIN, VALIDATION, TEST, UNUSED = range(4)
+
+ROW = np.dtype(
+    [
+        ("recording", "i4"),  # A number in the set's sources.
+        ("start", "i8"),
+        ("end", "i8"),
+        ("loads", "i4"),  # A number in the table of what is on.
+        ("fingerprint", "u8"),  # Equal for copies of the same signal.
+        ("split", "u1"),
+    ]
+)
+DROPPED_ROW = np.dtype([("recording", "i4"), ("start", "i8"), ("end", "i8"), ("reason", "u1")])
+
+Mask = NDArray[np.bool_]
+Numbers = NDArray[np.intp]
+
+
+class Groups(NamedTuple):
+    """A text for each sample, stored once."""
+
+    numbers: Numbers
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """All about the samples but their signals: enough to split them."""
+
+    rows: NDArray[np.void]
+    """A `ROW` for each sample, in order of recording and time."""
+    sources: tuple[SetSource, ...]
+    loads: tuple[tuple[Load, ...], ...]
+    classes: tuple[str, ...]
+    targets: NDArray[np.uint8]
+    """(len(loads), classes)."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: Mask | Numbers) -> Self:
+        return replace(self, rows=self.rows[chosen])
+
+    def groups(self, name: str) -> Groups:
+        """Return each sample's recording, house, day, units, loads, combination or split."""
+        if name == "split":
+            return Groups(self.rows["split"].astype(np.intp), [*SPLITS, "unused"])
+        if name in ("recording", "house", "day"):
+            field = "recording"
+            texts = [getattr(source, "name" if name == "recording" else name) for source in self.sources]
+        else:
+            field = "loads"
+            describe = {"units": unit_name, "loads": str, "combination": lambda load: load.appliance}[name]
+            texts = ["+".join(sorted(set(map(describe, loads)))) or "none" for loads in self.loads]
+        names, numbers = np.unique(np.array(texts, object), return_inverse=True)
+        return Groups(numbers[self.rows[field]], names.tolist())
+
+    def class_counts(self, chosen: Mask) -> NDArray[np.int64]:
+        return np.bincount(self.rows["loads"][chosen], minlength=len(self.loads)) @ self.targets
+
+
+def unit_name(load: Load) -> str:
+    return f"{load.appliance}#{load.unit}"
+
+
+def write_catalogue(file: Any, info: SetInfo, catalogue: Catalogue, dropped: NDArray[np.void]) -> None:
+    """Write all but the per-sample arrays. A dropped row's reason is its number among `info.dropped`."""
+    file.attrs.update(format=FORMAT, format_version=info.format_version)
+    text = h5py.string_dtype()
+    file.create_dataset("info", data=info.model_dump_json(), dtype=text)
+    file.create_dataset("classes", data=list(catalogue.classes), dtype=text)
+    file["samples"], file["dropped"], file["load_targets"] = catalogue.rows, dropped, catalogue.targets
+    members = [(number, *load) for number, loads in enumerate(catalogue.loads) for load in loads]
+    file["loads"] = np.array(members, [("loads", "i4"), *((name, text) for name in Load._fields)])
+
+
+def read_catalogue(file: Any, info: SetInfo) -> Catalogue:
+    targets = file["load_targets"][:]
+    loads: list[tuple[Load, ...]] = [()] * len(targets)
+    for number, *names in file["loads"][:].tolist():
+        loads[number] += (Load(*(name.decode() for name in names)),)
+    return Catalogue(file["samples"][:], info.sources, tuple(loads), info.classes, targets)

@@ -1,0 +1,106 @@
+"""A recipe: how a lab's recordings become samples."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from .appliances import Name, require_distinct
+from .documents import Document, Model
+from .errors import InputError
+from .output import StrPath
+
+Kind = Literal["windows", "events", "low-rate"]
+Grouping = Literal["house", "day", "recording", "time", "unit", "combination", "shuffled", "none"]
+
+
+class Cleaning(Model):
+    """Which faults take a sample out. Samples with missing values are always left out."""
+
+    clipping: bool = True
+    dropouts: bool = True
+    lost_voltage: bool = True
+    transients: bool = True
+    duplicates: bool = True
+    contradictions: bool = True
+    """Marked on, but no different from the recording's own idle."""
+    flagged: bool = True
+    """In a span that is flagged as needing a person's look."""
+    edge_s: float = Field(default=0.05, ge=0, le=60)
+    """How far windows keep from an event, where the labelled span has room for that."""
+    settle_s: float = Field(default=5.0, gt=0, le=600)
+    """How long a load may take to settle after an event."""
+
+
+class SplitRecipe(Model):
+    """What is held out."""
+
+    by: Grouping | Literal["auto"] = "auto"
+    """What stays together. `auto` takes house, else day, else recording, else time; `shuffled` leaks."""
+    test: float = Field(default=0.2, gt=0, lt=1)
+    validation: float = Field(default=0.1, ge=0, lt=1)
+    """Like `test`, a share of all samples."""
+    hold_out: tuple[str, ...] = ()
+    """The groups to test on, by name, in place of a share."""
+    folds: int | None = Field(default=None, ge=2, le=1000)
+    fold: int = Field(default=1, ge=1)
+    """Which of the `folds` is the test split."""
+    file: str | None = None
+    """Where the assignments are kept for later builds; by default in the lab's `splits` folder."""
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.test + self.validation >= 1:
+            raise ValueError("test and validation leave nothing to train on; lower them")
+        if self.fold > (self.folds or 1):
+            raise ValueError(f"there is no fold {self.fold}; set folds to at least that")
+        if self.hold_out and (self.folds or self.by in ("auto", "time", "shuffled", "none")):
+            raise ValueError("hold_out needs no folds, and by = house, day, recording, unit or combination")
+        return self
+
+
+class Recipe(Document):
+    """The contents of a recipe file. What is left out is chosen from the lab, and the set says how."""
+
+    kind: Kind = "windows"
+    target: Literal["appliance", "state"] = "appliance"
+    classes: tuple[Name, ...] = ()
+    """The targets in order, such as `fan` or `fan:speed_1`; whatever else is on is background."""
+    cycles: int | None = Field(default=None, ge=1, le=500)
+    """Mains cycles in a sample: 10 for windows if they fit, and 1 for events."""
+    points_per_cycle: int = Field(default=230, ge=32, le=5000)
+    phases: int | None = Field(default=None, ge=1, le=3)
+    denoise: bool = True
+    size: int | None = Field(default=None, ge=3)
+    """Draw exactly this many samples, after the groups are assigned."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    cleaning: Cleaning = Cleaning()
+    split: SplitRecipe = SplitRecipe()
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        require_distinct((name.casefold() for name in self.classes), "class")
+        return self
+
+
+NAMED_RECIPES = {
+    "windows": {},
+    "events": {"kind": "events"},
+    "low-rate": {"kind": "low-rate"},
+    "corpus15": {"size": 74_726},
+}
+
+
+def load_recipe(recipe: Recipe | StrPath) -> Recipe:
+    """Return a recipe given by name, as a file, or as it is."""
+    if isinstance(recipe, Recipe):
+        return recipe
+    if isinstance(recipe, str) and recipe.lower() in NAMED_RECIPES:
+        return Recipe.model_validate(NAMED_RECIPES[recipe.lower()])
+    path = Path(recipe)
+    if not path.is_file():
+        raise InputError(f"{path} is no recipe; give a TOML file or one of {', '.join(NAMED_RECIPES)}.")
+    loaded = Recipe.load(path)
+    if loaded.split.file is None:
+        return loaded
+    return loaded.replace(split=loaded.split.replace(file=str(path.parent / loaded.split.file)))

@@ -1,0 +1,95 @@
+"""What set.h5 says about itself, and the file that keeps a split for later builds."""
+
+from typing import Literal
+
+from .documents import Document, Model
+from .recipe import Grouping, Kind, Recipe
+
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+
+_HELD_OUT: dict[Grouping, str] = {
+    "house": "other houses",
+    "day": "other days",
+    "recording": "other recordings",
+    "time": "other blocks of time in the same recordings",
+    "unit": "other units",
+    "combination": "other combinations",
+    "shuffled": "shuffled samples of the same recordings (leaks)",
+    "none": "every labelled sample",
+}
+
+
+class SetSource(Model):
+    """A recording that a set was built from."""
+
+    name: str
+    id: str
+    sha256: str
+    labels_sha256: str
+    house: str = ""
+    day: str = ""
+    simulated: bool = False
+    sample_rate_hz: float
+    clamp_signs: tuple[int, ...] = ()
+    """For each phase, -1 where the current was turned round."""
+
+
+class Audit(Model):
+    """What the test split has in common with the training and validation splits."""
+
+    shared: dict[str, tuple[str, ...]] = {}
+    """For house, day, recording, unit and combination: the ones on both sides."""
+    duplicates: int = 0
+    """Test samples with a copy on the other side."""
+    overlapping: int = 0
+    """Test samples that overlap or touch one of the other side in time."""
+    missing: dict[Split, tuple[str, ...]] = {}
+    """The classes that a split lacks."""
+    findings: tuple[str, ...] = ()
+    """The same in sentences."""
+
+
+class SetInfo(Document):
+    """The description of a dataset."""
+
+    kind: Kind
+    classes: tuple[str, ...]
+    recipe: Recipe
+    """With every choice filled in, so that it treats other recordings the same way."""
+    simulated: bool
+    samples: int
+    splits: dict[Split, int]
+    split_by: Grouping
+    validation_by: Grouping
+    leaks: bool
+    """Whether test scores are inflated by how the set was split."""
+    audit: Audit = Audit()
+    phases: int = 1
+    cycles: int = 0
+    points_per_cycle: int = 0
+    frequency_hz: float = 0.0
+    """The measured mean."""
+    control_names: tuple[str, ...] = ()
+    dropped: dict[str, int] = {}
+    """Samples left out, by reason."""
+    unreviewed_s: float = 0.0
+    """Labelled time left out for want of review."""
+    sources: tuple[SetSource, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the build chose or corrected, for the user."""
+
+    @property
+    def held_out(self) -> str:
+        """What a test score is a score on, such as `other days`."""
+        return _HELD_OUT[self.split_by]
+
+
+class SplitFile(Document):
+    """The side that each group was given. Later builds add groups and move none."""
+
+    by: Grouping
+    test: dict[str, bool] = {}
+    """By group: whether it is held out for testing."""
+    validation_by: Grouping | None = None
+    validation: dict[str, bool] = {}

@@ -9,6 +9,8 @@ from .appliances import Name
 from .documents import Model
 from .lab_settings import Grid
 
+Harmonics = dict[Annotated[int, Field(ge=2, le=50)], tuple[Annotated[float, Field(ge=0, le=20)], float]]
+
 
 class SimulatedSettings(Model):
     """A bench of simulated appliances behind a voltage probe and a current clamp per phase."""
@@ -30,6 +32,8 @@ class SimulatedSettings(Model):
     """How much faster than life thermostats cycle and kettles boil; with 0, nothing switches itself."""
     wear: dict[Name, Annotated[float, Field(ge=0, le=1)]] = {}
     """By unit, such as `fan#2`: how worn its motor is, from 0 (new) to 1 (about to fail)."""
+    voltage_harmonics: Harmonics | None = None
+    """By order: percent of the fundamental, and degrees as a sine. Without this, the seed draws usual ones."""
     source_resistance_ohm: float = Field(default=0.4, ge=0, le=5)
     source_inductance_mh: float = Field(default=0.25, ge=0, le=2)
     noise: float = Field(default=1.0, ge=0, le=1000)

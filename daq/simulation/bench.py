@@ -1,0 +1,180 @@
+"""The simulated bench: what is plugged in, what switches when, and what really ran."""
+
+import heapq
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas import Channel, InputError, Load, RecordingHeader
+from ...schemas.simulator import SimulatedSettings
+from .catalogue import Designs
+from .circuit import BRANCH, run_phase
+from .front_end import FrontEnd
+from .parts import branch_values
+from .supply import draw_lines, draw_shape
+
+_THERMOSTAT_SPREAD = 0.2
+
+
+class Run(NamedTuple):
+    """A load ran from `start` up to, but not including, `end`."""
+
+    load: Load
+    start: int
+    end: int
+
+
+@dataclass
+class _Device:
+    """One physical unit."""
+
+    branches: dict[str, list[int]] = field(default_factory=dict)
+    """By part, one for each phase that it is on."""
+    chosen: Load | None = None
+    """What its switch is set to; a thermostat may run something else, or nothing."""
+    running: Load | None = None
+    since: int = 0
+    changes: int = 0
+
+
+class Bench:
+    """Appliances on a simulated grid. The same settings and switchings give the same codes, in any blocks."""
+
+    header: RecordingHeader
+    loads: tuple[Load, ...]
+    """Each plugged-in unit in each state that draws current."""
+    position: int
+    """The number of samples rendered so far."""
+
+    def __init__(self, settings: SimulatedSettings) -> None:
+        self.settings, self.position = settings, 0
+        self.designs = designs = Designs(settings.catalogue)
+        self._random, noise_random = np.random.default_rng(settings.seed).spawn(2)
+        self._lines = draw_lines(settings, self._random)
+        self._shape = draw_shape(settings.voltage_harmonics, self._random)
+        units = designs.parse_units(settings.appliances) or [
+            Load(name, next(iter(designs.units(name)))) for name in designs.by_name
+        ]
+        metered = designs.parse_units([settings.submeter] if settings.submeter else [])[:1]
+        units = list(dict.fromkeys(units + metered))
+        self.loads = tuple(load for unit in units for load in designs.working_loads(unit))
+        self._devices = {designs.device(unit): _Device() for unit in units}
+        self._branches = self._wire()
+        self._submeter = self._clamp(metered[0]) if metered else None
+        self._front_end = FrontEnd(settings, self._submeter, noise_random)
+        self.header = RecordingHeader(
+            sample_rate_hz=settings.sample_rate_hz,
+            channels=self._front_end.channels,
+            dtype="int16",
+            simulated=True,
+            source=settings.model_dump(mode="json"),
+        )
+        self._due: list[tuple[int, int, Callable[[], None]]] = []
+        self._order = count()
+        self._finished: list[Run] = []
+
+    def switch(self, load: Load, on: bool, at_sample: int = 0) -> None:
+        """Switch at that sample, or at once if it has been rendered.
+
+        Switching on ends the unit's other state. Switching off a state that the unit is not in does nothing.
+        """
+        load = self.designs.find(load)
+        self._schedule(at_sample, partial(self._choose, self._plugged_in(load), load, on))
+
+    def render(self, samples: int) -> NDArray[np.int16]:
+        """Return the next (channels, samples) of codes."""
+        signals = np.empty((len(self._lines), samples, 3), np.float32)
+        first, end = self.position, self.position + samples
+        while self.position < end:
+            while self._due and self._due[0][0] <= self.position:
+                heapq.heappop(self._due)[2]()
+            stop = min(self._due[0][0], end) if self._due else end
+            for phase, line in enumerate(self._lines):
+                live = np.flatnonzero((self._branches["level"] > 0) & (self._branches["phase"] == phase))
+                run_phase(line, self._shape, self._branches, live, signals[phase, self.position - first : stop - first])
+            self.position = stop
+        submeter = [signals[self._submeter.phase - 1, :, 2]] if self._submeter else []
+        return self._front_end.convert([*signals[..., 0], *signals[..., 1], *submeter])
+
+    def truth(self) -> list[Run]:
+        """Return what has really run so far, in order of start. A resting thermostat is no run."""
+        going = [Run(one.running, one.since, self.position) for one in self._devices.values() if one.running]
+        return sorted((run for run in self._finished + going if run.start < run.end), key=lambda run: run.start)
+
+    def _wire(self) -> NDArray[np.void]:
+        """Return every part's branches. Single-phase units take the phases in turn."""
+        grid, step_s = self.settings.grid, float(self._lines["step_s"][0])
+        wear = {
+            self.designs.device(unit): amount
+            for text, amount in self.settings.wear.items()
+            for unit in self.designs.parse_units([text])
+        }
+        rows: list[dict[str, float]] = []
+        for number, (unit, device) in enumerate(self._devices.items()):
+            for name, part in self.designs.units(unit.appliance)[unit.unit].items():
+                legs = grid.phases if part.three_phase else 1
+                values = branch_values(part, grid, step_s, legs, wear.get(unit, 0.0))
+                values["key"] = int(self._random.integers(2**62))
+                device.branches[name] = list(range(len(rows), len(rows) + legs))
+                rows += [values | {"phase": (number + leg) % grid.phases} for leg in range(legs)]
+        return np.array([tuple(row.get(name, 0) for name in BRANCH.names or ()) for row in rows], BRANCH)
+
+    def _clamp(self, unit: Load) -> Channel:
+        numbers = [number for legs in self._plugged_in(unit).branches.values() for number in legs]
+        self._branches["metered"][numbers] = 1
+        phase = int(self._branches["phase"][numbers[0]]) + 1
+        return Channel(name="submeter", quantity="current", phase=phase, submeter=f"{unit.appliance}#{unit.unit}")
+
+    def _plugged_in(self, load: Load) -> _Device:
+        device = self._devices.get(self.designs.device(load))
+        if device is None:
+            unit = Load(load.appliance, load.unit)
+            raise InputError(f"{unit} is not plugged into the simulator; add it to the rig's appliances.")
+        return device
+
+    def _schedule(self, at_sample: int, action: Callable[[], None]) -> None:
+        heapq.heappush(self._due, (int(at_sample), next(self._order), action))
+
+    def _choose(self, device: _Device, load: Load, on: bool) -> None:
+        if on or load in (device.chosen, device.running):
+            device.chosen = load if on else None
+            self._run(device, device.chosen)
+
+    def _run(self, device: _Device, load: Load | None) -> None:
+        """Put the device in a state now, and set its thermostat."""
+        if load and load == device.running:
+            return
+        if device.running:
+            self._finished.append(Run(device.running, device.since, self.position))
+        device.running, device.since, device.changes = load, self.position, device.changes + 1
+        design = self.designs.by_name[load.appliance] if load else None
+        levels = design.states[load.state] if load and design else {}
+        for part, numbers in device.branches.items():
+            for branch in (self._branches[number] for number in numbers):
+                if not branch["level"]:
+                    branch["born_step"] = self._lines["step"][0]
+                    branch["coil_a"] = branch["reservoir_v"] = branch["filter_v"] = 0
+                branch["half_wave"] = half_wave = levels.get(part) == "half_wave"
+                branch["level"] = 1 if half_wave else levels.get(part, 0)
+        if load and design and (thermostat := design.thermostats.get(load.state)):
+            following = load._replace(state=thermostat.then) if thermostat.then else None
+            self._after(device, thermostat.run_s, partial(self._cut_out, device, following, thermostat.rest_s))
+
+    def _cut_out(self, device: _Device, following: Load | None, rest_s: float | None) -> None:
+        resumed = device.running
+        self._run(device, following)
+        if rest_s:
+            self._after(device, rest_s, partial(self._run, device, resumed))
+
+    def _after(self, device: _Device, seconds: float, action: Callable[[], None]) -> None:
+        """Act after about so long on the thermostats' clock, unless the device has been switched by then."""
+        if self.settings.thermostat_speed:
+            seconds *= 1 + _THERMOSTAT_SPREAD * self._random.uniform(-1, 1)
+            samples = seconds / self.settings.thermostat_speed * self.settings.sample_rate_hz
+            changes = device.changes
+            self._schedule(self.position + int(samples) + 1, lambda: action() if device.changes == changes else None)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ..schemas import Channel, InputError
+from ..schemas import Channel, InputError, Span
 from .mains import Positions, cycle_edges, harmonic_analyser
 from .recording import Recording, Signals
 
@@ -126,6 +126,13 @@ def measure_cycles(
     return Cycles(start + first_sample, end + first_sample, *np.split(phasors, 2, 1), *np.split(rms, 2, 1))
 
 
+def gap_free_spans(recording: Recording, start: int = 0, end: int | None = None) -> list[Span]:
+    """Return the parts of a span that lie within one segment each."""
+    end = recording.samples if end is None else end
+    parts = (Span(max(start, segment.start), min(end, segment.end)) for segment in recording.segments)
+    return [part for part in parts if part.start < part.end]
+
+
 def iter_cycles(
     recording: Recording, start: int = 0, end: int | None = None, mains: Mains | None = None
 ) -> Iterator[Cycles]:
@@ -134,8 +141,7 @@ def iter_cycles(
     rate = recording.sample_rate_hz
     overlap = int(0.03 * rate)
     step = max(min(int(_BLOCK_S * rate), _MAX_BLOCK_SAMPLES), 4 * overlap, 1)
-    for segment in recording.segments:
-        first, last = max(start, segment.start), segment.end if end is None else min(end, segment.end)
+    for first, last in gap_free_spans(recording, start, end):
         reached = -np.inf
         for position in range(first, last, step):
             low, high = max(position - overlap, first), min(position + step + overlap, last)

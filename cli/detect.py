@@ -1,0 +1,15 @@
+from collections import Counter
+
+from .console import JsonOption, LabArgument, progress_display, show, table
+
+
+def command(lab: LabArgument, as_json: JsonOption = False) -> None:
+    """Find switching events, for the app to suggest as labels."""
+    from ..dataset import detect
+
+    with progress_display() as progress:
+        events = detect(lab, progress)
+    counts = Counter(event.recording for event in events)
+    summary = f'Found {len(events):,} events. To accept them as labels, run: nilmlab app "{lab}"'
+    text = f"{table([('Recording', 'Events'), *counts.items()])}\n{summary}" if events else "Found no events."
+    show({"events": events}, text, as_json)

@@ -1,0 +1,140 @@
+"""Finding steps in a series of per-cycle signatures, whose unit is the volt-ampere."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d, median_filter
+
+Signatures = NDArray[np.complex64]
+"""Current harmonics times the mains voltage, on the last two axes: phases, then `SIGNATURE_HARMONICS`."""
+
+SIGNATURE_HARMONICS = [1, 2, 3, 5, 7]
+
+# Durations are in mains cycles.
+_SCALES = (2, 8, 24)
+_LEVEL = 25
+_BLIP = 35
+_START_UP = 110
+_DELAYED_RAMP = 150
+
+_CONTRAST = 4.0  # A step stands this far above the usual change on both sides of it.
+_SMALLEST_VA = 2.0
+_STANDBY_W = 8.0
+
+
+@dataclass(frozen=True)
+class Step:
+    """A passage from one level to another, from its first disturbed cycle to its first settled one."""
+
+    onset: int
+    settled: int
+    before: Signatures
+    after: Signatures
+    peak_va: float
+    noise_va: float
+
+    @property
+    def added(self) -> Signatures:
+        return self.after - self.before
+
+
+def size_va(signatures: Signatures) -> Any:
+    return np.sqrt((signatures.real**2 + signatures.imag**2).sum((-2, -1)))
+
+
+def power_w(signatures: Signatures) -> Any:
+    return signatures[..., 0].real.sum(-1)
+
+
+def find_steps(series: Signatures) -> list[Step]:
+    """Return the lasting changes in (cycles, phases, harmonics); an inrush and its ramp are one."""
+    if len(series) < 4:
+        return []
+    runs = _disturbed_runs(series)
+    steps: list[Step] = []
+    for number, (first, last) in enumerate(runs):
+        earliest = steps[-1].settled if steps else 0
+        latest = runs[number + 1][0] if number + 1 < len(runs) else len(series)
+        step = _measure(series, earliest, first, last, latest)
+        if steps and _continues(steps[-1], step):
+            begun = steps.pop()
+            peak_va = max(begun.peak_va, step.peak_va)
+            step = replace(step, onset=begun.onset, before=begun.before, peak_va=peak_va)
+        steps.append(step)
+    return [step for step in steps if _lasts(step)]
+
+
+def _least_step_va(level: Signatures) -> Any:
+    """Electronic loads, known by their harmonics, wander by themselves; large loads drift."""
+    return np.maximum(_SMALLEST_VA + 0.002 * size_va(level), np.minimum(0.2 * size_va(level[..., 1:]), 12))
+
+
+def _disturbed_runs(series: Signatures) -> list[tuple[int, int]]:
+    """Compare the means before and after each cycle: briefly for sharp timing, longer for small steps."""
+    count = len(series)
+    sums = np.cumsum(np.concatenate([np.zeros_like(series[:1]), series]), axis=0, dtype=complex)
+    cycle = np.arange(1, count - 1)
+    disturbed = np.zeros(count - 2, bool)
+    for scale in _SCALES:
+        low, high = np.maximum(cycle - scale, 0), np.minimum(cycle + 1 + scale, count)
+        before = (sums[cycle] - sums[low]) / (cycle - low)[:, None, None]
+        after = (sums[high] - sums[cycle + 1]) / (high - cycle - 1)[:, None, None]
+        # Means over the fewer cycles at the ends are noisier.
+        change = size_va(after - before) / np.sqrt(scale / (cycle - low) / 2 + scale / (high - cycle - 1) / 2)
+        half = 20 + 2 * scale
+        usual = np.pad(median_filter(change, 2 * half + 1, mode="mirror"), half, mode="edge")
+        limit = np.maximum(_CONTRAST * np.maximum(usual[: -2 * half], usual[2 * half :]), _least_step_va(before))
+        found = change > limit
+        if scale > _SCALES[0]:
+            found &= change == maximum_filter1d(change, 2 * scale + 1)
+            found &= ~maximum_filter1d(disturbed, 2 * scale + 3)
+        disturbed |= found
+    edges = np.flatnonzero(np.diff(maximum_filter1d(disturbed, 3), prepend=False, append=False)) + 1
+    return [(int(first), int(last)) for first, last in edges.reshape(-1, 2)]
+
+
+def _measure(series: Signatures, earliest: int, first: int, last: int, latest: int) -> Step:
+    calm = series[max(min(earliest, first - 1), first - _LEVEL) : first]
+    before = _level(calm)
+    noise_va = float(np.median(size_va(calm - before)))
+    departure = size_va(series[first : last + 1] - before)
+    peak_va = float(departure.max())
+    onset = first + int(np.argmax(departure >= min(max(4 * noise_va, 0.03 * peak_va), 0.5 * peak_va)))
+    settled = min(last, latest - 1)
+    after = _level(series[settled : min(settled + _LEVEL, latest)])
+    # Motors run up and soft starts ramp: the level that counts is the one they arrive at.
+    while settled + 2 * _LEVEL <= latest:
+        following = _level(series[settled + _LEVEL : settled + 2 * _LEVEL])
+        if size_va(following - after) < 0.02 * size_va(after - before) + _least_step_va(after):
+            break
+        settled, after = settled + _LEVEL, following
+    return Step(onset, settled, before, after, peak_va, noise_va)
+
+
+def _level(cycles: Signatures) -> Signatures:
+    return np.median(np.ascontiguousarray(cycles).view(np.float32), axis=0).view(np.complex64)
+
+
+def _continues(first: Step, second: Step) -> bool:
+    """Say whether `second` is the rest of what `first` began."""
+    delay = second.onset - first.onset
+    first_w, second_w = power_w(first.added), power_w(second.added)
+    net_va = size_va(second.after - first.before)
+    if delay < _BLIP and net_va < 0.2 * size_va(first.added):
+        return True
+    is_plug_in = _lasts(first) or first.peak_va > 20 * (first.noise_va + 1)
+    if delay < _DELAYED_RAMP and is_plug_in and -1 < first_w < _STANDBY_W and second_w > -first_w:
+        return True
+    if delay < _START_UP and first_w > 0:
+        is_slight = size_va(second.added) < 0.05 * size_va(first.added)
+        # A motor's starting current falls away, and leaves the motor running.
+        is_run_up = 0.05 * size_va(first.added) < net_va < 0.9 * size_va(first.added) and first_w + second_w > 0
+        return bool(is_slight or is_run_up)
+    return False
+
+
+def _lasts(step: Step) -> bool:
+    quieter = min(step.before, step.after, key=size_va)
+    return bool(size_va(step.added) > max(_least_step_va(quieter), 1.5 * step.noise_va))

@@ -1,0 +1,96 @@
+"""nilmlab import"""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from .console import JsonOption, LabArgument, progress_display, show, table
+
+if TYPE_CHECKING:
+    from ..dataset.importers import ImportReport
+
+_LISTED = 12
+
+
+def _option(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, show_default=False)
+
+
+def command(
+    context: typer.Context,
+    lab: LabArgument,
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files, a public set's folder, or one with a manifest.csv.")
+    ],
+    format: Annotated[str | None, _option("The format, where it is not recognised by itself.")] = None,
+    appliances: Annotated[str | None, _option("All that is on, such as fan#2:speed_1+kettle, or none.")] = None,
+    state: Annotated[str | None, _option("The state of appliances that name none.")] = None,
+    start_s: Annotated[float | None, _option("Where the label starts, counted from the first sample.")] = None,
+    end_s: Annotated[float | None, _option("Where the label ends.")] = None,
+    house: Annotated[str | None, _option("Where it was recorded.")] = None,
+    day: Annotated[str | None, _option("In which sitting it was recorded.")] = None,
+    notes: Annotated[str | None, _option("Notes to keep with each recording.")] = None,
+    voltage: Annotated[str | None, _option("Column name or channel number from 1; three phases as Va+Vb+Vc.")] = None,
+    current: Annotated[str | None, _option("Column name or channel number from 1; three phases as Ia+Ib+Ic.")] = None,
+    voltage_scale: Annotated[float | None, _option("The factor to volts; audio runs from -1 to 1.")] = None,
+    current_scale: Annotated[float | None, _option("The factor to amperes; audio runs from -1 to 1.")] = None,
+    sample_rate: Annotated[float | None, _option("In hertz, where the file does not say.")] = None,
+    polarity: Annotated[str | None, _option("Which way round the clamp was.", "auto|normal|reversed")] = None,
+    time_unit: Annotated[str | None, _option("The time column's unit.", "s|ms|us|ns|min|h|excel")] = None,
+    decimal: Annotated[str | None, _option("The decimal mark, where 1.234 reads both ways.", "point|comma")] = None,
+    date_order: Annotated[str | None, _option("Where 01/02/2024 reads both ways.", "dmy|mdy|ymd")] = None,
+    timezone: Annotated[str | None, _option("The zone of clock times, such as Europe/London; else UTC.")] = None,
+    encoding: Annotated[str | None, _option("Of text that is not UTF-8, such as gbk, cp1252 or utf-16.")] = None,
+    group: Annotated[str | None, _option("The group to read from a TDMS file.")] = None,
+    period_s: Annotated[float | None, _option("The step of a low-rate recording's grid.")] = None,
+    hold_s: Annotated[float | None, _option("How long a low-rate reading stands in for missing ones.")] = None,
+    classes: Annotated[str | None, _option("What the numbers in labels.npy mean, such as 1=kettle,2=fan.")] = None,
+    allow_truncated: Annotated[
+        bool, typer.Option("--allow-truncated", help="Import what there is of a file that is shorter than it says.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace earlier imports that had other settings.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Import instrument exports, audio files and public datasets."""
+    from ..dataset.importers import import_files
+    from ..schemas import ImportOptions
+
+    given = {name: value for name in ImportOptions.model_fields if (value := context.params[name]) is not None}
+    options = ImportOptions.checked(given, "nilmlab import")
+    with progress_display() as progress:
+        report = import_files(lab, paths, options=options, force=force, progress=progress)
+    show(report, _describe(report, lab), as_json)
+    for reason in dict.fromkeys(failure.reason for failure in report.failed):
+        typer.echo(reason, err=True)
+    if report.failed:
+        raise typer.Exit(2)
+
+
+def _describe(report: "ImportReport", lab: Path) -> str:
+    rows = [
+        (
+            one.name,
+            f"{one.sample_rate:g} Hz",
+            f"{one.samples:,} samples",
+            f"{one.labels} labels",
+            ", ".join(one.channels),
+        )
+        for one in report.imported[:_LISTED]
+    ]
+    counts = Counter(note for one in report.imported for note in one.notes)
+    names = {note: one.name for one in report.imported for note in one.notes}
+    notes = [f"{names[note] if count == 1 else f'{count} recordings'}: {note}" for note, count in counts.items()]
+    skipped = sorted((one.reason for one in report.skipped), key=lambda reason: "--force" not in reason)
+    lines = [
+        *_first(table(rows).splitlines(), len(report.imported)),
+        *notes,
+        *_first(skipped, len(skipped)),
+        f"{lab}: {len(report.imported)} imported, {len(skipped)} already there, {len(report.failed)} failed.",
+    ]
+    return "\n".join(lines)
+
+
+def _first(lines: list[str], count: int) -> list[str]:
+    return lines[:_LISTED] + ([f"... and {count - _LISTED} more"] if count > _LISTED else [])

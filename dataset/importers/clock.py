@@ -1,0 +1,161 @@
+"""Dates and times of day, however they are spelt, to seconds since 1970 in UTC."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas import ImportOptions, InputError
+from .time_base import Times
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATE = r"(?P<a>\d{1,4}|[a-z]{3,9})(?P<mark>[-/. 年]+)(?P<b>\d\d?|[a-z]{3,9})[-/., 月]+(?P<c>\d{1,4})日?"
+_TIME = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?P<half>[ap]\.?m\.?)?"
+_ZONE = r"(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+_SPELLING = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{_DATE})?[t, ]*(?:{_TIME} ?{_ZONE})?$"
+_QUARTER_S = 900
+_HOUR_S = 3600
+
+
+class Clock:
+    """Reads a file's times block by block, and keeps count of the changes of the clocks."""
+
+    def __init__(self, path: Path, options: ImportOptions) -> None:
+        self._path = path
+        self._order = options.date_order
+        self._zone = ZoneInfo(options.timezone) if options.timezone else None
+        self._last_local_s = self._latest_local_s = -np.inf
+        self._last_offset_s: float | None = None
+        self.changes = 0
+        self.assumed_utc = False
+
+    def seconds(self, columns: Sequence[Any]) -> Times:
+        """Convert Arrow text: one column, or a date's and a time's. An empty cell gives NaN."""
+        import pyarrow as pa
+        import pyarrow.compute
+
+        compute: Any = pyarrow.compute
+        if len(columns) > 1:
+            columns = sorted(columns, key=lambda column: ":" in column[0].as_py())
+        text = compute.utf8_trim_whitespace(compute.binary_join_element_wise(*columns, " "))
+        filled = compute.not_equal(text, "")
+        text, times = text.filter(filled), np.full(len(filled), np.nan)
+        if len(text):
+            try:
+                local_s, offset_s = _iso(text, compute)
+            except pa.ArrowInvalid:
+                local_s, offset_s = self._spelt(text, compute)
+            times[filled.to_numpy(zero_copy_only=False)] = self.to_utc(local_s, offset_s)
+        return times
+
+    def to_utc(self, local_s: Times, offset_s: Times | None = None) -> Times:
+        """Take off the offsets that the file gives, or else those of the zone."""
+        if offset_s is None:
+            offset_s = self._offsets(local_s)
+        before = offset_s[0] if self._last_offset_s is None else self._last_offset_s
+        self.changes += int(np.count_nonzero(np.diff(offset_s, prepend=before)))
+        self._last_offset_s = offset_s[-1]
+        return local_s - offset_s
+
+    def _offsets(self, local_s: Times) -> Times:
+        steps = np.diff(local_s, prepend=self._last_local_s)
+        latest = np.maximum.accumulate(np.concatenate([[self._latest_local_s], local_s]))
+        self._last_local_s, self._latest_local_s = local_s[-1], latest[-1]
+        if self._zone is None:
+            self.assumed_utc = True
+            usual = max(float(np.median(steps)), 1.0)
+            set_back = (np.abs(steps - usual + _HOUR_S) <= usual) & (steps < 0) & (local_s % 86_400 < 4 * _HOUR_S)
+            if set_back.any():
+                raise InputError(
+                    f"{self._path}: the time goes back an hour to {_naive(local_s[set_back][0])}, as local clocks do; "
+                    "pass --timezone, such as Europe/London, or UTC."
+                )
+            return np.zeros_like(local_s)
+        quarters, index = np.unique(local_s // _QUARTER_S, return_inverse=True)
+        moments = [_naive(quarter * _QUARTER_S).replace(tzinfo=self._zone) for quarter in quarters.tolist()]
+        first, second = (
+            np.array([(moment.replace(fold=fold).utcoffset() or timedelta()).total_seconds() for moment in moments])
+            for fold in (0, 1)
+        )
+        # An hour that occurs twice is in its second round once the file has reached that time before.
+        return np.where((local_s <= latest[:-1]) & (first > second)[index], second[index], first[index])
+
+    def _spelt(self, text: Any, compute: Any) -> tuple[Times, Times | None]:
+        parts = compute.extract_regex(compute.utf8_lower(text), _SPELLING)
+        self._require(parts.is_valid().to_numpy(zero_copy_only=False), text)
+
+        def field(name: str, convert: Any = _whole) -> NDArray[Any]:
+            coded = parts.field(name).dictionary_encode()
+            return np.array([convert(value) for value in coded.dictionary.to_pylist()])[coded.indices.to_numpy()]
+
+        hour, minute, second, half = field("hour"), field("minute"), field("second"), field("half", lambda h: h[:1])
+        self._require((hour < 24) & (minute < 60) & (second <= 60), text)
+        hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
+        local_s = hour * _HOUR_S + minute * 60 + second + field("fraction", lambda digits: float(f"0.{digits}"))
+        if parts[0]["a"].as_py():
+            local_s += 86_400 * self._days({name: field(name) for name in "abc"}, parts[0].as_py(), text)
+        sign = field("sign", lambda sign: int(f"{sign}1") if sign else 0)
+        if not sign.any() and not field("utc", bool).any():
+            return local_s, None
+        return local_s, sign * (field("zone_hour") * 3600.0 + field("zone_minute") * 60)
+
+    def _days(self, fields: dict[str, NDArray[Any]], first: dict[str, str], text: Any) -> NDArray[Any]:
+        self._order = self._order or _order_of(first, fields)
+        if self._order is None:
+            raise InputError(
+                f"{self._path}: the date in '{text[0].as_py()}' can be read in more than one order; "
+                "pass --date-order dmy, mdy or ymd."
+            )
+        order = "ymd" if len(first["a"]) == 4 and first["a"].isdigit() else self._order
+        year, month, day = (fields["abc"[order.index(letter)]] for letter in "ymd")
+        months = ((np.where(year < 100, year + 2000, year) - 1970) * 12 + month - 1).astype("datetime64[M]")
+        days = months.astype("datetime64[D]") + (day - 1)
+        self._require((month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months), text)
+        return days.astype(np.int64)
+
+    def _require(self, valid: NDArray[np.bool_], text: Any) -> None:
+        if not valid.all():
+            raise InputError(
+                f"{self._path}: '{text[int(valid.argmin())].as_py():.40}' is not a date and time; "
+                "write it like 2024-02-01 13:00:00, or delete its row."
+            )
+
+
+def _iso(text: Any, compute: Any) -> tuple[Times, Times | None]:
+    """Read ISO 8601, which Arrow does ten times faster than other spellings."""
+    import pyarrow as pa
+
+    def seconds(text: Any, zone: str | None) -> Times:
+        return text.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
+
+    zone = re.search(r"(?<=:\d\d)[.\d]*(Z|[-+][\d:]+)$", text[0].as_py())
+    if not zone:
+        return seconds(text, None), None
+    local_s = seconds(compute.utf8_slice_codeunits(text, 0, -len(zone[1])), None)
+    return local_s, np.round(local_s - seconds(text, "UTC"))
+
+
+def _order_of(first: dict[str, str], fields: dict[str, NDArray[Any]]) -> Any:
+    if first["a"].isalpha():
+        return "mdy"
+    if len(first["a"]) == 4:
+        return "ymd"
+    if first["b"].isalpha() or "." in first["mark"]:
+        return "dmy"
+    if len(first["c"]) < 4:
+        return None
+    return "dmy" if fields["a"].max() > 12 else "mdy" if fields["b"].max() > 12 else None
+
+
+def _whole(text: str) -> int:
+    """Return the value of digits or of a month's name; 0 for anything else."""
+    return int(text) if text.isdigit() else _MONTHS.index(text[:3]) + 1 if text[:3] in _MONTHS else 0
+
+
+def _naive(seconds: float) -> datetime:
+    return (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)).replace(tzinfo=None)

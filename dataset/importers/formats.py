@@ -1,0 +1,66 @@
+"""The table of formats, and finding what there is to import under a path."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from ...schemas import ImportOptions, InputError
+from .audio import read_audio
+from .items import Found, Item, LeftOut, Reader
+from .manifest import find_manifest, manifest_items
+from .waveform_text import read_waveform_text
+
+_NOT_DATA = re.compile(r"[.~].*|__macosx|(readme|licen[cs]e|citation|notes)(\..*)?", re.IGNORECASE)
+
+
+class Format(NamedTuple):
+    recognises: Callable[[Path], object]
+    """Whether a file or folder is of this format."""
+    items: Callable[[Path, ImportOptions], Found]
+
+
+def _files(read: Reader, *suffixes: str) -> Format:
+    """Return the format in which one file is one recording."""
+    return Format(
+        lambda path: path.name.lower().removesuffix(".gz").endswith(suffixes) and path.is_file(),
+        lambda path, options: iter([Item(path, options, read)]),
+    )
+
+
+# The first that recognises a path takes it.
+FORMATS = {
+    "manifest": Format(find_manifest, lambda path, options: manifest_items(path, options, find_items)),
+    "audio": _files(read_audio, ".wav", ".flac"),
+    "csv": _files(read_waveform_text, ".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc"),
+}
+
+
+def find_items(path: Path, options: ImportOptions) -> Found:
+    """Yield all that can be imported from a file or folder, and the reason for all that cannot."""
+    if options.format not in ("auto", *FORMATS):
+        raise InputError(f"There is no format '{options.format}'; give --format one of {', '.join(FORMATS)}.")
+    found = False
+    for item in _walk(path, options, named=True):
+        found = True
+        yield item
+    if not found:
+        yield LeftOut(str(path), f"{path} holds nothing of a known format; pass --format ({', '.join(FORMATS)}).")
+
+
+def _walk(path: Path, options: ImportOptions, *, named: bool) -> Found:
+    formats = FORMATS.values() if options.format == "auto" else [FORMATS[options.format]]
+    try:
+        if not path.exists():
+            raise InputError(f"{path} does not exist; check the path.")
+        format = next((format for format in formats if format.recognises(path)), None)
+        if format is None and named and path.is_file():
+            format = FORMATS.get(options.format)
+        if format:
+            yield from format.items(path, options)
+        elif path.is_dir() and (named or not path.is_symlink()):
+            for child in sorted(path.iterdir()):
+                if not _NOT_DATA.fullmatch(child.name):
+                    yield from _walk(child, options, named=False)
+    except (InputError, OSError) as error:
+        yield LeftOut.because(path, error)

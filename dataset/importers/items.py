@@ -1,0 +1,114 @@
+"""What every format turns its files into: items to import, each of which opens as a capture."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from numpy.typing import NDArray
+
+from ...schemas import Channel, ImportOptions, InputError, Load, parse_loads
+
+
+class Block(NamedTuple):
+    codes: NDArray[Any]
+    """(channels, samples)."""
+    start_ns: int | None = None
+    """Given where a segment begins."""
+    done: float = 0.0
+    """The share of the file that has been read."""
+
+
+@dataclass(frozen=True)
+class Capture:
+    """An open file's signal, to be read once."""
+
+    channels: tuple[Channel, ...]
+    sample_rate_hz: float
+    dtype: str
+    blocks: Iterable[Block]
+    notes: list[str] = field(default_factory=list)
+    """What the user should know; it grows as the blocks are read."""
+    columns: tuple[str, ...] = ()
+    """All that could be chosen as the voltage or the current."""
+    submeters: Mapping[str, Load] = field(default_factory=dict)
+    """By channel name, what that channel alone measures."""
+    source: Mapping[str, Any] = field(default_factory=dict)
+    """Facts to keep in the recording's header."""
+
+
+class Mark(NamedTuple):
+    """A reviewed span and what is on in it. Times count from the first sample, gaps included."""
+
+    loads: tuple[Load, ...]
+    start_s: float = 0.0
+    end_s: float | None = None
+
+
+Reader = Callable[[Path, ImportOptions], AbstractContextManager[Capture]]
+
+
+@dataclass(frozen=True)
+class Item:
+    """One recording to be."""
+
+    path: Path
+    options: ImportOptions
+    read: Reader
+    marks: tuple[Mark, ...] = ()
+    """Where there are none, the options give the label."""
+    name: str = ""
+    """By default, the file's stem."""
+    files: tuple[Path, ...] = ()
+    """All that hold the signal, where `path` is not the only one."""
+    part: str = ""
+    """What tells apart several recordings from the same files."""
+    details: Mapping[Load, Mapping[str, Any]] = field(default_factory=dict)
+    """Make, model and rating of units."""
+    credit: str = ""
+    """Who published the data."""
+    manifest: Path | None = None
+    """The manifest that lists it."""
+
+    @property
+    def recording_name(self) -> str:
+        return self.name or Path(self.path.name.removesuffix(".gz")).stem
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A file that was not imported."""
+
+    path: str
+    reason: str
+
+    @classmethod
+    def because(cls, path: Path, error: InputError | OSError) -> Self:
+        if isinstance(error, OSError):
+            return cls(str(path), f"{error.filename or path} cannot be used ({error.strerror or error}); check it.")
+        return cls(str(path), str(error))
+
+
+Found = Iterator[Item | LeftOut]
+
+
+def marks_of(options: ImportOptions) -> tuple[Mark, ...]:
+    """Return the label that options or a manifest's row give, if any."""
+    if not options.appliances.strip():
+        return ()
+    return (Mark(parse_loads(options.appliances, options.state), options.start_s, options.end_s),)
+
+
+def with_defaults(options: ImportOptions, **defaults: Any) -> ImportOptions:
+    """Fill in what a format knows, without overriding what the user chose."""
+    return options.replace(**defaults | options.model_dump(exclude_defaults=True))
+
+
+@contextmanager
+def reading(path: Path, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn the errors with which a library meets a broken file into a sentence."""
+    try:
+        yield
+    except errors as error:
+        raise InputError(f"{path} is cut short, damaged or not {kind}; copy or export it again.") from error

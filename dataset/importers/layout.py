@@ -1,0 +1,186 @@
+"""Finding the block of numbers in a text file, its columns, and what the lines above it say."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+from pathlib import Path
+
+from ...schemas import ImportOptions, InputError
+from ...schemas.import_options import DecimalMark
+from .columns import Column, named_column, parse_unit
+from .text import DELIMITERS, NO_READING, decimal_mark, is_number, key, not_text, open_text, split
+
+_HEAD_CHARACTERS = 1 << 18
+_HEAD_LINES = 300
+_JUDGED_LINES = 12
+_RUN = 5
+_CLOCK = re.compile(
+    r"(?:[A-Za-z]{3,9},? )?(?:\d{1,4}[-/. 年]+(?:\d\d?|[A-Za-z]{3,9})[-/. 月]+\d{1,4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}"
+    r"|\d\d?:\d\d|\d{8}T\d)(?:[\d:.,+/ 日TZ-]|[AaPp]\.?[Mm]|UTC|GMT)*"
+)
+_FACT = re.compile(r"[#%;/\s]*([^:=]+?)\s*[:=]\s*(\S.*)")
+
+Cells = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    path: Path
+    encoding: str
+    delimiter: str
+    decimal: DecimalMark
+    skipped_lines: int
+    """How many lines stand above the numbers."""
+    header: Cells
+    columns: dict[int, Column]
+    """By position, those that hold values or could."""
+    clocks: tuple[int, ...]
+    """The positions of dates and times of day."""
+    rows: list[Cells]
+    """The first rows of the block."""
+    facts: dict[str, Cells]
+    """What the instrument says of the capture: by label, the cells that follow it."""
+
+    def cells(self, position: int) -> Cells:
+        """Return the first values of a column."""
+        return [cell for row in self.rows if (cell := _at(row, position)).lower() not in NO_READING]
+
+
+def find_layout(path: Path, options: ImportOptions) -> Layout:
+    with open_text(path, options.encoding) as file:
+        head = file.read(_HEAD_CHARACTERS)
+        if "\0" in head:
+            raise not_text(path, options.encoding)
+        lines = head.split("\n", _HEAD_LINES)
+        if len(lines) > _HEAD_LINES or len(head) == _HEAD_CHARACTERS:
+            lines.pop()
+        delimiter = _delimiter(lines, options, path)
+        table = [split(line, delimiter) for line in lines]
+    kinds = _value_kinds(table)
+    start = _first_row(table, kinds)
+    if start is None:
+        problem = "holds no table of numbers" if head.strip() else "is empty"
+        raise InputError(f"{path} {problem}; export the waveform again as CSV.")
+    above = [row for row in table[:start] if any(row)]
+    numbered = [(line, row) for line, row in enumerate(table[start:], start + 1) if any(row)]
+    rows = [row for _, row in numbered]
+    header, units = _header(above, kinds)
+    beside = [row[:2] for row in rows if min(kinds) > 1 and not header]
+    facts = _facts([*above, *beside, *map(list, zip(header, units, strict=False))])
+    spare = [
+        position
+        for position, title in enumerate(header)
+        if title and all(_kind(_at(row, position)) != "text" for row in rows)
+    ]
+    columns = _columns(sorted({*kinds, *spare}), header, units, facts)
+    cells = ((line, _at(row, position)) for line, row in numbered for position in columns)
+    decimal = options.decimal or decimal_mark(cells, delimiter, path)
+    clocks = tuple(position for position, kind in kinds.items() if kind == "clock")
+    return Layout(path, options.encoding, delimiter, decimal, start, header, columns, clocks, rows, facts)
+
+
+def _at(row: Cells, position: int) -> str:
+    return row[position] if position < len(row) else ""
+
+
+def _kind(cell: str) -> str:
+    if is_number(cell):
+        return "number"
+    return "missing" if cell.lower() in NO_READING else "clock" if _CLOCK.fullmatch(cell) else "text"
+
+
+def _values(row: Cells) -> dict[int, str]:
+    return {position: kind for position, cell in enumerate(row) if (kind := _kind(cell)) in ("number", "clock")}
+
+
+def _delimiter(lines: list[str], options: ImportOptions, path: Path) -> str:
+    """Return the delimiter that leaves most of the last lines as values."""
+    filled = [line for line in lines if line.strip(" \t,;")]
+    judged = filled[-_JUDGED_LINES:]
+    scores = {}
+    for delimiter in DELIMITERS:
+        if any(delimiter in line.strip(" ") for line in judged):
+            rows = (split(line, delimiter) for line in judged)
+            scores[delimiter] = sum(len(row[position]) + 1 for row in rows for position in _values(row))
+    numbers = [line.strip() for line in filled if is_number(line.strip())]
+    if len(numbers) < len(filled) / 2 or any(char in "".join(judged[-2:]) for char in "\t;|"):
+        return max(scores, key=scores.__getitem__, default="\t")
+    if " " in numbers[-1]:
+        return " "
+    # Lines such as 1,5 are one column with a decimal comma, or two columns of whole numbers.
+    with_comma = [line for line in numbers if "," in line]
+    titles = [line for line in filled if not is_number(line.strip())]
+    if not with_comma or options.decimal == "comma":
+        return "\t"
+    if options.decimal == "point" or (titles and "," in titles[-1]) or "." in "".join(with_comma):
+        return ","
+    if titles or len(with_comma) < len(numbers):
+        return "\t"
+    raise InputError(
+        f"{path}: '{with_comma[0]}' may be one number or two; pass --decimal comma for one, or --decimal point for two."
+    )
+
+
+def _value_kinds(table: list[Cells]) -> dict[int, str]:
+    """Return the columns in which the block has values, from its last two lines that agree on that."""
+    last = list(islice(filter(None, map(_values, reversed(table))), _JUDGED_LINES))
+    return next((later for later, earlier in pairwise(last) if later == earlier), last[0] if last else {})
+
+
+def _first_row(table: list[Cells], kinds: dict[int, str]) -> int | None:
+    def fits(row: Cells) -> bool:
+        found = [_kind(_at(row, position)) for position in kinds]
+        matches = [kind == wanted for kind, wanted in zip(found, kinds.values(), strict=True)]
+        sparse = matches[0] and "text" not in found and len(row) > max(kinds) and found[0] == "clock"
+        return found[0] != "text" and (sparse or 2 * sum(matches) >= len(kinds))
+
+    for number, row in enumerate(table if kinds else []):
+        # A label to the left makes it a line of the preamble, unless many such lines follow one another.
+        labelled = any(_kind(cell) == "text" for cell in row[: min(kinds)])
+        if fits(row) and (not labelled or all(map(fits, table[number : number + _RUN]))):
+            return number
+    return None
+
+
+def _header(above: list[Cells], kinds: dict[int, str]) -> tuple[Cells, Cells]:
+    """Return the row of names and the row of units; either may be empty."""
+
+    def is_titles(row: Cells) -> bool:
+        return 2 * sum(bool(_at(row, position)) for position in kinds) >= len(kinds) + (len(row) < len(kinds))
+
+    def is_units(row: Cells) -> bool:
+        cells = [cell for position in kinds if (cell := _at(row, position))]
+        known = [cell for cell in cells if parse_unit(cell) or cell[0] in "([" or key(cell) == "sequence"]
+        return 2 * len(known) > len(cells)
+
+    rows = [row for row in above if not set("".join(row)) <= set("-=_ ")]
+    if len(rows) > 1 and is_units(rows[-1]) and is_titles(rows[-2]):
+        return rows[-2], rows[-1]
+    return (rows[-1], []) if rows and is_titles(rows[-1]) else ([], [])
+
+
+def _facts(rows: list[Cells]) -> dict[str, Cells]:
+    facts: dict[str, Cells] = {}
+    for row in rows:
+        if match := _FACT.fullmatch(row[0]):
+            row = [match[1], match[2], *row[1:]]
+        for position, label in enumerate(row):
+            if _kind(label) == "text" and any(row[position + 1 :]):
+                facts.setdefault(label.strip("#%:= \t"), row[position + 1 :])
+    return facts
+
+
+def _columns(positions: list[int], header: Cells, units: Cells, facts: dict[str, Cells]) -> dict[int, Column]:
+    by_key = {key(label): ["", *cells] for label, cells in facts.items()}
+    stated_units = by_key.get("verticalunits") or by_key.get("yunitlabel") or []
+    sources = by_key.get("channeldata") or by_key.get("source") or []
+    if not header:  # Tektronix then describes its one channel beside the numbers.
+        stated_units, sources = ([""] * positions[-1] + cells[1:2] for cells in (stated_units, sources))
+    columns = {}
+    for position in positions:
+        title = _at(header, position).lstrip("#% ")
+        column = named_column(title, _at(units, position) or _at(stated_units, position))
+        if not title or header.count(title) > 1:
+            column = replace(column, name=_at(sources, position) or column.name)
+        columns[position] = column
+    return columns

@@ -1,0 +1,83 @@
+"""manifest.csv: which files to import, with their settings and labels."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...schemas import ImportOptions, InputError
+from .items import Found, Item, LeftOut, Mark, marks_of
+from .sheets import Row, read_sheet
+
+_NUMBERS = ("start_s", "end_s", "voltage_scale", "current_scale", "sample_rate", "period_s", "hold_s")
+_KEYWORDS = ("format", "polarity", "time_unit", "decimal", "date_order")
+_PER_LABEL = ("appliances", "state", "start_s", "end_s", "notes")
+
+
+def find_manifest(path: Path) -> Path | None:
+    """Return the manifest that `path` is or holds."""
+    candidates = path.glob("[mM]*") if path.is_dir() else [path]
+    return next((file for file in candidates if file.name.lower() == "manifest.csv"), None)
+
+
+def manifest_items(path: Path, options: ImportOptions, find: Callable[[Path, ImportOptions], Found]) -> Found:
+    """Yield the listed files as `find` reads them. A cell overrides the option of its name."""
+    manifest = find_manifest(path) or path
+    if manifest.is_dir():
+        raise InputError(f"{path} has no manifest.csv; write one, or leave out --format.")
+    columns = ["file", *ImportOptions.model_fields]
+    rows = read_sheet(
+        manifest, columns, required=["file"], numbers=_NUMBERS, decimal=options.decimal, encoding=options.encoding
+    )
+    if not rows:
+        raise InputError(f"{manifest} lists no files; add a row for each.")
+    by_file: defaultdict[Path, list[Row]] = defaultdict(list)
+    for row in rows:
+        if "file" in row.cells:
+            by_file[_locate(manifest.parent, row.cells["file"])].append(row)
+        else:
+            yield LeftOut(str(manifest), f"{row.place} names no file; fill in its first column or delete the row.")
+    for file, own in by_file.items():
+        try:
+            if not file.exists() or find_manifest(file):
+                raise InputError(f"{own[0].place}: there is no recording {file}; correct the name or delete the row.")
+            settings, marks = _settings(own, options.replace(format="auto"))
+            for found in find(file, settings):
+                yield (
+                    replace(found, marks=marks or found.marks, manifest=manifest) if isinstance(found, Item) else found
+                )
+        except InputError as error:
+            yield LeftOut(str(file), str(error))
+
+
+def _locate(folder: Path, name: str) -> Path:
+    """Find a file as Windows would: with either slash, and in any letter case."""
+    path = folder / name.replace("\\", "/")
+    if path.exists() or not path.parent.is_dir():
+        return path
+    return next((other for other in path.parent.iterdir() if other.name.lower() == path.name.lower()), path)
+
+
+def _settings(rows: list[Row], options: ImportOptions) -> tuple[ImportOptions, tuple[Mark, ...]]:
+    shared: dict[str, Any] = {}
+    marks: list[Mark] = []
+    for row in rows:
+        values = {
+            column: row.number(column) if column in _NUMBERS else cell.lower() if column in _KEYWORDS else cell
+            for column, cell in row.cells.items()
+            if column != "file"
+        }
+        checked = ImportOptions.checked(dict(options) | values, row.place)
+        try:
+            marks += marks_of(checked)
+        except InputError as error:
+            raise InputError(f"{row.place}: {error}") from error
+        for column, value in values.items():
+            if column not in _PER_LABEL and shared.setdefault(column, value) != value:
+                raise InputError(
+                    f"{row.place}: {column} is {value}, but {shared[column]} in an earlier row of the same file; "
+                    "make them agree."
+                )
+    notes = dict.fromkeys(row.cells.get("notes", options.notes) for row in rows)
+    return options.replace(**shared, notes="\n".join(filter(None, notes))), tuple(marks)

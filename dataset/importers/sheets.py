@@ -1,0 +1,114 @@
+"""Small tables that people type: manifests and lists of labels."""
+
+import csv
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from io import StringIO
+from pathlib import Path
+
+from ...schemas import InputError, StrPath
+from ...schemas.import_options import DecimalMark
+from ...schemas.labels import MAX_LABELS
+from .text import DELIMITERS, decimal_mark, key, not_text, open_text, split, to_number
+
+_MAX_CHARACTERS = 200 * MAX_LABELS
+_TITLE_LINES = 50
+
+
+@dataclass(frozen=True)
+class Row:
+    path: Path
+    line: int
+    cells: Mapping[str, str]
+    """By column, those that are not empty."""
+    decimal: DecimalMark
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}, line {self.line}"
+
+    def number(self, column: str) -> float | None:
+        """Return the cell's value, or None if it is empty."""
+        if column not in self.cells:
+            return None
+        value = to_number(self.cells[column], self.decimal)
+        if value is None:
+            example = "12.5" if self.decimal == "point" else "12,5"
+            raise InputError(
+                f"{self.place}: {column} is '{self.cells[column]:.40}'; write a plain number such as {example}."
+            )
+        return value
+
+
+def read_sheet(
+    path: StrPath,
+    columns: Collection[str],
+    *,
+    required: Collection[str],
+    numbers: Collection[str] = (),
+    decimal: DecimalMark | None = None,
+    encoding: str = "utf-8-sig",
+) -> list[Row]:
+    """Read the rows under the first line that names all `required` columns.
+
+    Any delimiter, title, blank row and letter case will do. Other columns than `columns` are ignored, unless they
+    look like a misspelling of one. The cells of `numbers` decide the decimal mark.
+    """
+    path = Path(path)
+    with open_text(path, encoding, "strict") as file:
+        text = file.read(_MAX_CHARACTERS)
+        if file.read(1):
+            raise InputError(f"{path} is too large for at most {MAX_LABELS:,} rows; split it.")
+        if "\0" in text:
+            raise not_text(path, encoding)
+        lines = StringIO(text)
+        header_line, delimiter, header = _find_header(lines, required, path)
+        names = _column_names(header, columns, f"{path}, line {header_line}")
+        rows = list(_rows(lines, delimiter, header, names, header_line, path))
+    numeric = ((line, cells[name]) for line, cells in rows for name in numbers if name in cells)
+    decimal = decimal or decimal_mark(numeric, delimiter, path)
+    return [Row(path, line, cells, decimal) for line, cells in rows]
+
+
+def _find_header(lines: StringIO, required: Collection[str], path: Path) -> tuple[int, str, list[str]]:
+    for number, line in zip(range(1, _TITLE_LINES), lines, strict=False):
+        splits = [(delimiter, split(line, delimiter)) for delimiter in (",", *DELIMITERS[:-1])]
+        delimiter, cells = max(splits, key=lambda pair: len(pair[1]))
+        if {key(name) for name in required} <= {key(cell) for cell in cells}:
+            return number, delimiter, cells
+    raise InputError(f"{path} has no header row that names {' and '.join(required)}; add one above the first row.")
+
+
+def _column_names(header: list[str], columns: Collection[str], place: str) -> dict[int, str]:
+    known = {key(column): column for column in columns}
+    names = {position: known[key(cell)] for position, cell in enumerate(header) if key(cell) in known}
+    absent = [spelling for spelling, column in known.items() if column not in names.values()]
+    for position, cell in enumerate(header):
+        if position in names and list(names.values()).count(names[position]) > 1:
+            raise InputError(f"{place}: the column '{cell}' occurs twice; delete one.")
+        if position not in names and (meant := get_close_matches(key(cell), absent, 1, 0.8)):
+            raise InputError(f"{place}: '{cell}' is no known column; write '{known[meant[0]]}', or remove it.")
+    return names
+
+
+def _rows(
+    lines: StringIO, delimiter: str, header: list[str], names: dict[int, str], header_line: int, path: Path
+) -> Iterator[tuple[int, dict[str, str]]]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    width = max(position for position, cell in enumerate(header) if cell) + 1
+    text = lines.getvalue()
+    for count, raw in enumerate(reader):
+        line, cells = header_line + reader.line_num, [cell.strip() for cell in raw]
+        is_comment = any(cells) and cells[0].startswith("#") and not any(cells[1:])
+        if not any(cells) or is_comment or cells == header:
+            continue
+        if any(cells[width:]):
+            raise InputError(
+                f"{path}, line {line} has more cells than the header; put quotes around cells that hold '{delimiter}'."
+            )
+        if len(cells) < width and lines.tell() == len(text) and not text.endswith("\n"):
+            raise InputError(f"{path}, line {line} is cut short; complete it or delete it.")
+        if count >= MAX_LABELS:
+            raise InputError(f"{path} has more than {MAX_LABELS:,} rows; split it.")
+        yield line, {names[position]: cell for position, cell in enumerate(cells) if cell and position in names}

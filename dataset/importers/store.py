@@ -1,0 +1,117 @@
+"""Writing one item into a lab, with its labels: whole, or not at all."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ...daq.writer import RecordingWriter, new_recording
+from ...schemas import (
+    InputError,
+    Lab,
+    Label,
+    Labels,
+    LabSettings,
+    Load,
+    RecordingHeader,
+    Span,
+    merge_spans,
+)
+from .items import Capture, Item, Mark, marks_of
+
+_OVERRUN_S = 0.05
+"""People round a file's length when they write where a label ends."""
+
+
+def store(
+    lab: Lab, item: Item, capture: Capture, source: Mapping[str, Any], advance: Callable[[float], None]
+) -> RecordingWriter:
+    """Return the writer of the finished recording. Its appliances enter lab.toml only once all else is done."""
+    marks = item.marks or marks_of(item.options)
+    loads = [*capture.submeters.values(), *(load for mark in marks for load in mark.loads)]
+    settings = lab.settings.including(loads) if loads else lab.settings
+    units = {name: settings.ids_of(load)[0] for name, load in capture.submeters.items()}
+    fields = {
+        "sample_rate_hz": capture.sample_rate_hz,
+        "channels": [channel.model_copy(update={"submeter": units.get(channel.name)}) for channel in capture.channels],
+        "dtype": capture.dtype,
+        "source": {**source, **capture.source},
+    }
+    with new_recording(lab, item.recording_name, RecordingHeader.checked(fields, item.path)) as writer:
+        starts = _copy(capture, writer, item, advance)
+        spans = [_span(mark, starts, writer, item) for mark in marks]
+        options = item.options
+        fields = {
+            "recording_id": writer.header.id,
+            "house": options.house,
+            "day": options.day,
+            "notes": "\n".join(filter(None, [options.notes, item.credit, *capture.notes])),
+            "polarity": options.polarity,
+            "reviewed": spans,
+            "labels": _labels(zip(marks, spans, strict=True), settings),
+        }
+        writer.labels = Labels.checked(fields, item.path)
+        if settings is not lab.settings:
+            lab.settings_file.update(lambda latest: _described(latest.including(loads), item.details))
+    return writer
+
+
+def _copy(
+    capture: Capture, writer: RecordingWriter, item: Item, advance: Callable[[float], None]
+) -> list[tuple[float, int]]:
+    """Append all blocks, and return each segment's seconds since the first sample and its first sample."""
+    starts = [(0.0, 0)]
+    first_ns = 0
+    for codes, start_ns, done in capture.blocks:
+        if not writer.samples:
+            first_ns = start_ns or 0
+        elif start_ns is not None:
+            end_s = starts[-1][0] + (writer.samples - starts[-1][1]) / capture.sample_rate_hz
+            starts.append((max((start_ns - first_ns) / 1e9, end_s), writer.samples))
+        if codes.dtype.kind == "f" and capture.channels[0].quantity != "power" and not np.isfinite(codes).all():
+            raise InputError(f"{item.path} holds values that are not finite numbers; export it again without them.")
+        writer.append(codes, start_ns)
+        advance(done)
+    if not writer.samples:
+        raise InputError(f"{item.path} holds no samples; export it again.")
+    return starts
+
+
+def _span(mark: Mark, starts: list[tuple[float, int]], writer: RecordingWriter, item: Item) -> Span:
+    rate_hz = writer.header.sample_rate_hz
+    length_s = starts[-1][0] + (writer.samples - starts[-1][1]) / rate_hz
+    end_s = length_s if mark.end_s is None else mark.end_s
+
+    def sample(time_s: float) -> int:
+        following = bisect_right(starts, time_s, key=lambda start: start[0])
+        start_s, first = starts[following - 1]
+        last = starts[following][1] if following < len(starts) else writer.samples
+        return round(min(first + (time_s - start_s) * rate_hz, last))
+
+    if sample(mark.start_s) >= sample(end_s) or end_s > 1.01 * length_s + _OVERRUN_S:
+        raise InputError(
+            f"{item.path} lasts {length_s:g} s, so no label can run from {mark.start_s:g} s to {end_s:g} s; "
+            "correct start_s and end_s, which count from the first sample."
+        )
+    return Span(sample(mark.start_s), sample(end_s))
+
+
+def _labels(marked: Iterable[tuple[Mark, Span]], settings: LabSettings) -> list[Label]:
+    spans: defaultdict[tuple[str, str], list[Span]] = defaultdict(list)
+    for mark, span in marked:
+        for load in mark.loads:
+            spans[settings.ids_of(load)].append(span)
+    return [Label(*ids, *span, "imported") for ids, own in spans.items() for span in merge_spans(own)]
+
+
+def _described(settings: LabSettings, details: Mapping[Load, Mapping[str, Any]]) -> LabSettings:
+    """Give units the make, model and rating that they do not have yet."""
+    by_id = {settings.ids_of(load)[0]: fields for load, fields in details.items()}
+    appliances = [
+        dict(appliance)
+        | {"units": [{**by_id.get(unit.id, {}), **unit.model_dump(exclude_defaults=True)} for unit in appliance.units]}
+        for appliance in settings.appliances
+    ]
+    return settings.replace(appliances=appliances) if details else settings

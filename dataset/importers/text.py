@@ -1,0 +1,92 @@
+"""Lines, cells and numbers as instruments, spreadsheets and people write them."""
+
+import csv
+import gzip
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
+from pathlib import Path
+from zlib import error as ZlibError
+
+from ...schemas import InputError
+from ...schemas.import_options import DecimalMark
+from .items import reading
+
+DELIMITERS = ("\t", ";", "|", ",", " ")
+NO_READING = frozenset(
+    ["", "-", "--", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "inf", "-inf", "+inf", "∞", "-∞"]
+) | {"infinity", "-infinity"}
+
+_GROUPING = "'’ \u00a0\u202f"
+_NUMBER = {
+    decimal: re.compile(
+        rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}{_GROUPING}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    )
+    for decimal, mark, other in (("point", ".", ","), ("comma", ",", "."))
+}
+_TO_PLAIN = {
+    "point": str.maketrans("−", "-", "," + _GROUPING),
+    "comma": str.maketrans("−,", "-.", "." + _GROUPING),
+}
+
+
+@contextmanager
+def open_text(path: Path, encoding: str, errors: str = "replace") -> Iterator[TextIOWrapper]:
+    """Open a text file, gzipped or not. All line ends read as a line feed."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with (
+        reading(path, "gzipped text", EOFError, ZlibError, gzip.BadGzipFile),
+        reading(path, "a table", csv.Error),
+        opener(path, "rt", encoding=encoding, errors=errors) as file,
+    ):
+        try:
+            yield file
+        except UnicodeError as error:
+            raise not_text(path, encoding) from error
+
+
+def not_text(path: Path, encoding: str) -> InputError:
+    return InputError(
+        f"{path} is not {encoding.removesuffix('-sig').upper()} text; save it as CSV UTF-8, "
+        "or pass --encoding (such as gbk, cp1252 or utf-16)."
+    )
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    if '"' in line:
+        cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
+    else:
+        cells = re.split(" +", line.strip(" ")) if delimiter == " " else line.split(delimiter)
+    return [cell.strip() for cell in cells]
+
+
+def key(name: str) -> str:
+    """Return what is left of a name without letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def to_number(cell: str, decimal: DecimalMark) -> float | None:
+    return float(cell.translate(_TO_PLAIN[decimal])) if _NUMBER[decimal].fullmatch(cell) else None
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER["point"].fullmatch(cell) or _NUMBER["comma"].fullmatch(cell))
+
+
+def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str, path: Path) -> DecimalMark:
+    """Tell the decimal mark from cells and their line numbers, or ask for it where they could have either."""
+    doubtful = None
+    for line, cell in cells:
+        point, comma = to_number(cell, "point"), to_number(cell, "comma")
+        if (point is None) != (comma is None):
+            return "point" if comma is None else "comma"
+        # Only where semicolons part the cells is a point likely to group thousands.
+        if point != comma and ("," in cell or delimiter == ";"):
+            doubtful = doubtful or (line, cell)
+    if doubtful:
+        raise InputError(
+            f"{path}, line {doubtful[0]}: the mark in '{doubtful[1]}' may set off decimals or thousands; "
+            "pass --decimal point or --decimal comma."
+        )
+    return "point"

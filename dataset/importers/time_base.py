@@ -1,0 +1,137 @@
+"""A waveform's sample rate, and its gaps, from a column of times that may be rounded."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas import ImportOptions, InputError
+from .items import Block
+
+Times = NDArray[np.float64]
+
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "excel": 86_400.0}
+UNIX_FROM_S = 1e8
+"""Times beyond this, early in 1973, count from 1970 and not from the start of the capture."""
+
+_MAX_BREAK_SHARE = 0.05
+_MAX_DRIFT = 1e-3
+
+
+class Step(NamedTuple):
+    value: float
+    error: float
+
+    def allows(self, step: float) -> bool:
+        return abs(step - self.value) <= self.error
+
+
+class Timed(NamedTuple):
+    times: Times
+    values: NDArray[Any]
+    done: float
+
+
+def rate_notes(rate_hz: float, options: ImportOptions) -> list[str]:
+    if options.sample_rate is None or math.isclose(rate_hz, options.sample_rate, rel_tol=1e-3):
+        return []
+    return [f"The file says {rate_hz:g} Hz, which was used in place of the sample rate given."]
+
+
+def no_time_base(path: Path) -> InputError:
+    return InputError(f"{path} has no time column and states no rate; pass --sample-rate.")
+
+
+def fit_step(times: Times) -> Step | None:
+    """Return the step of evenly spaced times, a few gaps aside; None if they are not."""
+    times = times[np.isfinite(times)]
+    if len(times) < 2:
+        return None
+    steps, quantum = np.diff(times), _quantum(times)
+    usual = float(np.median(steps))
+    # Where no step is shorter and few are longer, the longer ones are gaps rather than rounding.
+    exact = usual > 0 and not np.any((steps >= 0) & (steps < 0.75 * usual)) and np.mean(steps > 1.25 * usual) < 0.1
+    even = (steps >= 0) & (steps <= 1.5 * usual + (0 if exact else 1.001 * quantum))
+    rough = float(steps[even].mean()) if even.any() else 0.0
+    breaks = _breaks(steps, rough, 0 if exact else quantum)
+    if rough <= 0 or len(breaks) > max(_MAX_BREAK_SHARE * len(steps), min(2, len(steps) // 4)):
+        return None
+    start, end = max(pairwise([0, *(breaks + 1), len(times)]), key=lambda run: run[1] - run[0])
+    run = times[start:end] - times[start:end].mean()
+    index = np.arange(len(run)) - (len(run) - 1) / 2
+    step = float(index @ run / (index @ index))
+    scatter = float(np.abs(run - step * index).max() + np.spacing(np.abs(times).max()))
+    return Step(step, 2 * scatter / (len(run) - 1) + 1e-12 * step) if step > 0 else None
+
+
+def plainest_rate(step_s: Step) -> float:
+    """Return the rate that takes the fewest digits to write, as a rate or a step, among those the times allow."""
+    for digits in range(12):
+        for rate in (float(f"{1 / step_s.value:.{digits}e}"), 1 / float(f"{step_s.value:.{digits}e}")):
+            if step_s.allows(1 / rate):
+                return float(f"{rate:.12e}")
+    return 1 / step_s.value
+
+
+def segments(parts: Iterable[Timed], step: float, unit_s: float, path: Path, notes: list[str]) -> Iterator[Block]:
+    """Cut rows into blocks, with a new segment after missing rows and wherever the time starts afresh."""
+    first = previous = None
+    zero = 0.0
+    gaps = unread = rows = 0
+    for times, values, done in parts:
+        if not (np.isfinite(values).all() and np.isfinite(times).all()):
+            whole = np.isfinite(values).all(0) & np.isfinite(times)
+            unread += int(np.sum(~whole & np.isfinite(values).any(0)))
+            times, values = times[whole], values[:, whole]
+        if not len(times):
+            continue
+        starts = {}
+        if first is None or previous is None:
+            first, previous = float(times[0]), times[0] - step
+            zero = 0.0 if first * unit_s > UNIX_FROM_S else first
+            starts[0] = round((first - zero) * unit_s * 1e9)
+        steps, quantum = np.diff(times, prepend=previous), _quantum(times)
+        breaks = _breaks(steps, step, quantum)
+        for row in breaks.tolist():
+            if steps[row] < step and not (steps[row] < -10 * step and abs(times[row] - first) < step):
+                raise InputError(
+                    f"{path}: the time {times[row]:.10g} in row {rows + row + 1} of the numbers repeats or goes back; "
+                    "sort the rows by time and delete repeated ones."
+                )
+            starts[row] = max(round((times[row] - zero) * unit_s * 1e9), 0)
+        even = np.delete(steps, breaks)
+        drift = abs(even.sum() - step * len(even)) - (len(breaks) + 1) * (step + quantum)
+        if drift > _MAX_DRIFT * step * len(even) or len(breaks) > max(2, 0.5 * len(steps)):
+            raise InputError(f"{path} changes its sample rate after row {rows + 1}; split it where the rate changes.")
+        for start, end in pairwise(sorted({0, *starts, len(times)})):
+            yield Block(values[:, start:end], starts.get(start), done)
+        previous, rows, gaps = times[-1], rows + len(times), gaps + len(breaks)
+    if unread:
+        notes.append(f"Rows left out because a cell holds no reading: {unread}.")
+    if gaps:
+        notes.append(f"Gaps in time, each of which begins a new segment: {gaps}.")
+
+
+def _breaks(steps: Times, step: float, quantum: float) -> NDArray[np.intp]:
+    """Rounding moves a step by less than the last digit's worth."""
+    return np.flatnonzero(np.abs(steps - step) > max(step / 2, 0.999 * quantum))
+
+
+def _quantum(times: Times) -> float:
+    """Return the worth of the last digit written, at whichever end of the times it is larger."""
+    largest = float(np.abs(times).max())
+    if not largest:
+        return 0.0
+    # Times with a fixed count of significant digits are coarsest in their highest decade.
+    top = math.floor(math.log10(largest))
+    ends = [end for end in (times[:500], times[-500:]) if np.abs(end).max() >= 10.0**top]
+    coarse = [high if np.ptp(high := end[np.abs(end) >= 10.0**top]) else end for end in ends]
+    for exponent in range(top, top - 12, -1):
+        counts = [end / 10.0**exponent for end in coarse]
+        if any(np.abs(count - count.round()).max() < 1e-3 and np.ptp(count) for count in counts):
+            return 10.0**exponent
+    return 2 * float(np.spacing(largest))

@@ -1,0 +1,91 @@
+"""What an import needs to know that the files do not say."""
+
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator
+
+from .channels import SampleRate
+from .documents import Model
+from .labels import Polarity
+
+DecimalMark = Literal["point", "comma"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "excel"]
+
+
+class ImportOptions(Model):
+    """The options of `nilmlab import`, which are also the columns of manifest.csv."""
+
+    format: str = "auto"
+    """The files' format, where it is not recognised by itself."""
+    appliances: str = ""
+    """All that is on, such as fan#2:speed_1+kettle, or none; empty if unlabelled."""
+    state: str = "on"
+    """The state of the appliances that name none."""
+    start_s: float = Field(default=0.0, ge=0)
+    """Where the label starts, counted from the first sample."""
+    end_s: float | None = Field(default=None, gt=0)
+    """Where the label ends; by default, with the file."""
+    house: str = ""
+    """Where it was recorded."""
+    day: str = ""
+    """In which sitting it was recorded."""
+    notes: str = ""
+    voltage: str = ""
+    """The voltage's column name, or channel number from 1; three phases as Va+Vb+Vc."""
+    current: str = ""
+    """The current's column name, or channel number from 1; three phases as Ia+Ib+Ic."""
+    voltage_scale: float = 1.0
+    """The factor to volts; audio samples count as ±1."""
+    current_scale: float = 1.0
+    """The factor to amperes; audio samples count as ±1."""
+    sample_rate: SampleRate | None = None
+    """In hertz, where the file does not say."""
+    polarity: Polarity = "auto"
+    """Which way round the current clamp was."""
+    time_unit: TimeUnit | None = None
+    """The time column's unit, where the file does not say; excel is a spreadsheet's day number."""
+    decimal: DecimalMark | None = None
+    """The decimal mark, where 1.234 or 1,234 can be read both ways."""
+    date_order: DateOrder | None = None
+    """The order of day, month and year, where 01/02/2024 can be read both ways."""
+    timezone: str = ""
+    """The zone of clock times that name none, such as Europe/London; by default UTC."""
+    encoding: str = "utf-8-sig"
+    """The encoding of text files, such as gbk, cp1252 or utf-16."""
+    group: str = ""
+    """The group to read from a TDMS file that has several."""
+    period_s: float | None = Field(default=None, ge=0.01, le=86_400)
+    """The step of a low-rate recording's grid; by default, the usual step of its readings."""
+    hold_s: float | None = Field(default=None, ge=0, le=86_400)
+    """How long a low-rate reading stands in for missing ones."""
+    classes: str = ""
+    """What the numbers in labels.npy mean, such as 1=kettle,2=fan."""
+    allow_truncated: bool = False
+    """Import what there is of a file that is shorter than it says."""
+
+    @field_validator("voltage_scale", "current_scale")
+    @classmethod
+    def _keeps_the_signal(cls, scale: float) -> float:
+        if scale == 0:
+            raise ValueError("a scale of 0 would erase the signal")
+        return scale
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except LookupError as error:
+            raise ValueError("give an encoding such as utf-8, gbk, cp1252 or utf-16") from error
+        return name
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name or "UTC")
+        except (KeyError, ValueError, OSError) as error:
+            raise ValueError("give a time zone such as Europe/London or Asia/Shanghai") from error
+        return name

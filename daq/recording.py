@@ -1,11 +1,11 @@
 """Reading a recording: closed, still being written, or interrupted."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,8 +18,10 @@ from ..schemas import (
     StrPath,
     labels_path,
 )
-
-FORMAT = "nilmlab-recording"
+from .hdf5 import FORMAT as FORMAT
+from .hdf5 import Datasets, open_datasets
+from .hdf5 import is_unclosed as is_unclosed
+from .hdf5 import open_hdf5 as open_hdf5
 
 Signals = NDArray[np.float32]
 """Volts, amperes or watts, with time on the last axis."""
@@ -41,20 +43,17 @@ class Recording:
     samples: int
     segments: list[Segment]
 
-    def __init__(self, path: StrPath) -> None:
+    def __init__(self, path: StrPath, writing: Any = None) -> None:
+        """`writing` is for the recorder alone: the HDF5 file of `path` that it has open."""
         self.path = Path(path)
         self.name = self.path.stem
-        self._unclosed = is_unclosed(self.path)
-        self._file = open_hdf5(self.path, FORMAT, "recording", swmr=self._unclosed)
-        try:
-            self.header = RecordingHeader.parse(self._file.attrs["header"].encode(), self.path)
+        self.segments = []
+        with ExitStack() as opened:
+            self._data = Datasets(writing, self.path) if writing else opened.enter_context(open_datasets(self.path))
+            self.header = self._data.header
             self.sample_rate_hz = self.header.sample_rate_hz
-            self._codes, self._segments = self._file["samples"], self._file["segments"]
-            self._committed = self._file["committed"]
             self.refresh()
-        except BaseException:
-            self.close()
-            raise
+            self._opened = opened.pop_all()
 
     def __enter__(self) -> Self:
         return self
@@ -63,20 +62,15 @@ class Recording:
         self.close()
 
     def close(self) -> None:
-        self._file.close()
+        self._opened.close()
 
     def refresh(self) -> None:
         """Catch up with a recorder that is still writing."""
-        if self._unclosed:
-            self._committed.refresh()
-        # Only the counter is trusted: after a crash, what lies beyond it may be false zeros.
-        self.samples, segment_count = self._committed[:].tolist()
-        if self._unclosed:
-            self._codes.refresh()
-            self._segments.refresh()
-        rows = self._segments[:segment_count].tolist()
+        self.samples, segment_count = self._data.count()
+        complete = self.segments[:-1]
+        rows = self._data.segments[len(complete) : segment_count].tolist()
         ends = [*(start for start, _ in rows[1:]), self.samples]
-        self.segments = [Segment(start, end, ns) for (start, ns), end in zip(rows, ends, strict=False)]
+        self.segments = complete + [Segment(start, end, ns) for (start, ns), end in zip(rows, ends, strict=False)]
 
     @property
     def duration_s(self) -> float:
@@ -112,7 +106,7 @@ class Recording:
     def read_codes(self, start: int = 0, end: int | None = None) -> NDArray[Any]:
         """Return the stored values as (channels, samples). The span is cut to the recording."""
         end = self.samples if end is None else min(end, self.samples)
-        return self._codes[max(start, 0) : max(end, start, 0)].T
+        return self._data.codes[max(start, 0) : max(end, start, 0)].T
 
     def read(self, start: int = 0, end: int | None = None, channels: Sequence[int] | None = None) -> Signals:
         """Return calibrated values as (channels, samples), of all channels or of those numbered."""
@@ -133,27 +127,3 @@ def to_signals(codes: NDArray[Any], channels: Sequence[Channel], chosen: Sequenc
             signal *= values
             signal += term
     return signals
-
-
-def is_unclosed(path: Path) -> bool:
-    """Say whether an HDF5 file is marked as open for writing, as a live or interrupted recording is."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        superblock = file.read(12)
-    return superblock[:9] == b"\x89HDF\r\n\x1a\n\x03" and superblock[11:] not in (b"", b"\0")
-
-
-def open_hdf5(path: Path, format_name: str, kind: str, *, swmr: bool = False) -> Any:
-    """Open one of our HDF5 files for reading, or say in a sentence why that cannot be done."""
-    if not path.is_file():
-        raise InputError(f"{path} is not a file; give the path of a {kind}.")
-    try:
-        # SWMR mode skips HDF5's check for truncation, so it is kept for the files that need it.
-        file = h5py.File(path, "r", swmr=swmr, locking=False if swmr else None)
-    except OSError as error:
-        raise InputError(f"{path} is empty, cut short or not HDF5; give an intact {kind}.") from error
-    if str(file.attrs.get("format")) != format_name:
-        file.close()
-        raise InputError(f"{path} is not a nilmlab {kind}; give the path of one.")
-    return file

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..schemas import Lab, Labels, RecordingHeader, atomic_file, labels_path
-from .recording import FORMAT
+from .hdf5 import FORMAT
 
 # Newer layouts cannot be read by the HDF5 in MATLAB and Debian; this one is the first with SWMR.
 LIBVER = ("v110", "v110")

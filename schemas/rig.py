@@ -55,6 +55,10 @@ class NiInput(Input):
             raise ValueError("a port is one analog input; write it like Dev1/ai0")
         return port
 
+    @property
+    def device(self) -> str:
+        return self.port.partition("/")[0]
+
 
 class ScopeInput(Input):
     port: int = Field(ge=1, le=8)
@@ -89,8 +93,10 @@ class ScopeSettings(Model):
     """The memory depth to ask for; without one, the panel's setting stays."""
     interval_s: float = Field(default=0.0, ge=0, le=86_400)
     """The least time from one capture to the next."""
-    timeout_s: float = Field(default=10.0, gt=0, le=3600)
-    """How long to wait for a trigger, beyond the capture's own length, and for each answer."""
+    wait_for_trigger: bool = False
+    """Capture only what meets the panel's trigger, such as an inrush. Otherwise a late trigger is forced."""
+    timeout_s: float = Field(default=20.0, gt=0, le=3600)
+    """How long a capture or an answer may take."""
     visa: Literal["auto", "python"] = "auto"
     """Auto uses the maker's VISA library where one is installed; python always uses PyVISA-py."""
     channels: tuple[ScopeInput, ...] = Field(min_length=1, max_length=8)
@@ -127,7 +133,7 @@ class Rig(Document):
         """What two recorders may not share; None where any number can run."""
         match self.source:
             case NiDaqSettings(channels=inputs, grpc_server=server):
-                devices = sorted({wired.port.partition("/")[0].casefold() for wired in inputs})
+                devices = sorted({wired.device.casefold() for wired in inputs})
                 return "+".join(devices) + (f" at {server.casefold()}" if server else "")
             case ScopeSettings(resource=resource):
                 return re.sub(r"^([a-z]+)0::", r"\1::", resource.casefold())  # Board 0 is the default.

@@ -1,9 +1,10 @@
 """Where samples come from: a rig names a source, and `open_source` opens it."""
 
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from ...schemas import Calibration, InputError, RecordingHeader, Rig, StrPath
+from ...schemas import Calibration, Channel, InputError, RecordingHeader, Rig, StrPath, atomic_file
 from ...schemas.rig import ReplaySettings
 from .base import Source
 
@@ -18,6 +19,14 @@ _SOURCES = {
 
 def example_rigs() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(__file__).with_name("rigs").glob("*.toml"))}
+
+
+def copy_example_rig(name: str, output: StrPath, *, force: bool = False) -> None:
+    examples = example_rigs()
+    if name not in examples:
+        raise InputError(f"There is no example rig '{name}'; choose one of {', '.join(examples)}.")
+    with atomic_file(output, force=force) as scratch:
+        scratch.write_bytes(examples[name].read_bytes())
 
 
 def load_rig(rig: StrPath | Rig | None = None) -> Rig:
@@ -56,13 +65,16 @@ def open_source(rig: Rig) -> Source:
     return source
 
 
+def require_channels(calibrated: Iterable[str], channels: Sequence[Channel], origin: StrPath) -> None:
+    """Refuse a calibration of a channel that is not there, which would silently do nothing."""
+    names = [channel.name for channel in channels]
+    for name in calibrated:
+        if name not in names:
+            raise InputError(f"{origin} has no channel '{name}' to calibrate; its channels are {', '.join(names)}.")
+
+
 def _with_rig(header: RecordingHeader, rig: Rig) -> RecordingHeader:
-    names = [channel.name for channel in header.channels]
-    if unknown := sorted(rig.calibration.keys() - names):
-        raise InputError(
-            f"The rig has a calibration for '{unknown[0]}' but no such channel; "
-            f"remove it, or rename it to one of {', '.join(names)}."
-        )
+    require_channels(rig.calibration, header.channels, "The rig")
     channels = tuple(
         channel.replace(calibration=channel.calibration.then(rig.calibration.get(channel.name, Calibration())))
         for channel in header.channels

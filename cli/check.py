@@ -1,0 +1,63 @@
+"""`nilmlab check`."""
+
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .console import JsonOption, show, table
+
+if TYPE_CHECKING:
+    from ..daq.wiring import WiringReport
+    from ..schemas import Grid, Rig
+
+_LIVE_S = 0.5
+
+
+def command(
+    lab: Annotated[Path | None, typer.Argument(metavar="[LAB]", help="A lab whose grid to compare with.")] = None,
+    rig: Annotated[str | None, typer.Option(help="A rig file, an example's name or a recording.")] = None,
+    once: Annotated[
+        bool, typer.Option("--once", help="Measure for a second; a terminal otherwise stays live.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the wiring: readings, and what is wrong with the remedy. A fault ends with exit status 1."""
+    from ..daq import load_rig
+    from ..daq.wiring import check_wiring
+    from ..schemas import Lab
+
+    grid, loaded = Lab(lab).settings.grid if lab else None, load_rig(rig)
+    is_live = sys.stdout.isatty() and not (once or as_json)
+    report = (_watch(loaded, grid) if is_live else None) or check_wiring(loaded, grid)
+    note = "These readings are simulated; give your own rig with --rig.\n" * (loaded.source.kind == "simulated")
+    show(report, note + _text(report), as_json)
+    if not report.ok:
+        raise typer.Exit(1)
+
+
+def _watch(rig: "Rig", grid: "Grid | None") -> "WiringReport | None":
+    """Show readings until Ctrl-C, and return the last."""
+    from rich.live import Live
+    from rich.text import Text
+
+    from ..daq.snapshots import watch_rig
+    from ..daq.wiring import inspect
+
+    report = None
+    with suppress(KeyboardInterrupt), Live(transient=True) as live, closing(watch_rig(rig, _LIVE_S)) as snapshots:
+        for snapshot in snapshots:
+            report = inspect(snapshot, grid)
+            live.update(Text(f"{_text(report)}\n\nCtrl-C ends the check."))
+    return report
+
+
+def _text(report: "WiringReport") -> str:
+    from ..daq.readings import QUANTITIES, written
+
+    titles = ("Channel", *(title for title, _ in QUANTITIES.values()))
+    readings = table([titles, *((reading.channel, *written(reading)) for reading in report.readings)])
+    findings = [f"{'Fault' if finding.is_fault else 'Note'}: {finding.text}" for finding in report.findings]
+    return "\n".join([readings, "", *(findings or ["The wiring looks right."])])

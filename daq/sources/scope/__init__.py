@@ -1,0 +1,5 @@
+"""Oscilloscopes through VISA."""
+
+from .source import ScopeSource
+
+__all__ = ["ScopeSource"]

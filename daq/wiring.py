@@ -1,0 +1,184 @@
+"""The wiring check: what is wrong at the bench, and the remedy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..schemas import Grid, Rig, StrPath
+from .readings import Level, Measurement, Reading, measure
+from .snapshots import Snapshot, snapshot_of_rig
+from .sources import load_rig
+
+_PUBLIC_MAINS_V = ((88.0, 140.0), (180.0, 277.0))  # 100 to 127 V and 200 to 240 V, with their tolerance.
+_VOLTAGE_TOLERANCE = 0.15
+_MAX_VOLTAGE_THD = 0.1  # EN 50160 allows 8%.
+_ANGLE_TOLERANCE_DEG = 20
+_LEAST_CAPTURE_S = 0.04
+
+Kind = Literal[
+    "no_signal",
+    "no_load",
+    "missing_channel",
+    "short_capture",
+    "swapped_channels",
+    "clipping",
+    "implausible_voltage",
+    "distorted_voltage",
+    "other_grid",
+    "reversed_clamp",
+    "wrong_phase",
+    "phase_order",
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    channel: str
+    text: str
+    """What is wrong, and the remedy."""
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether a recording made now would be wrong; the rest is advice."""
+        return self.kind not in ("no_load", "other_grid")
+
+
+@dataclass(frozen=True)
+class WiringReport:
+    ok: bool
+    readings: tuple[Reading, ...]
+    findings: tuple[Finding, ...]
+
+
+def check_wiring(rig: StrPath | Rig | None = None, grid: Grid | None = None, seconds: float = 1.0) -> WiringReport:
+    """Measure with a rig for a moment. Without the lab's `grid`, any public mains voltage passes."""
+    return inspect(snapshot_of_rig(load_rig(rig), seconds), grid)
+
+
+def inspect(snapshot: Snapshot, grid: Grid | None = None) -> WiringReport:
+    measured = measure(snapshot)
+    findings = sorted([*_clipping(snapshot), *_findings(measured, grid)], key=lambda finding: not finding.is_fault)
+    return WiringReport(not any(finding.is_fault for finding in findings), measured.readings, tuple(findings))
+
+
+def _clipping(snapshot: Snapshot) -> Iterator[Finding]:
+    for codes, channel in zip(snapshot.codes, snapshot.channels, strict=True):
+        if channel.code_range and (codes.min() <= channel.code_range[0] or codes.max() >= channel.code_range[1]):
+            yield Finding("clipping", channel.name, f"{channel.name} is clipping; choose a larger range for it.")
+
+
+def _findings(measured: Measurement, grid: Grid | None) -> Iterator[Finding]:
+    """Only the first cause on each phase is named, since what follows from it would mislead."""
+    if not measured.pairs:
+        yield Finding("missing_channel", "", "No phase has both a voltage and a current channel; add one to the rig.")
+        return
+    seconds = measured.snapshot.codes.shape[1] / measured.snapshot.sample_rate_hz
+    if measured.cycles is None and seconds < _LEAST_CAPTURE_S:
+        text = f"A capture of {seconds * 1e3:.3g} ms holds no whole cycle; choose a time base of 20 ms/div or slower."
+        yield Finding("short_capture", "", text)
+        return
+    sound = {}
+    for phase, voltage in sorted(measured.voltages.items()):
+        currents = [current for paired, current in measured.pairs if paired is voltage]
+        if fault := _swap(voltage, currents, grid) or _voltage_fault(voltage, grid):
+            yield fault
+        else:
+            sound[phase] = voltage
+    if sound and grid:
+        yield from _other_grid(next(iter(sound.values())), measured.frequency_hz, grid)
+    if len(sound) == 3 and (faults := list(_phase_order(sound))):
+        yield from faults
+        return
+    for voltage, current in measured.pairs:
+        if voltage.channel.phase in sound:
+            yield from _clamp(measured, voltage, current)
+
+
+def _is_plausible(volts: float, grid: Grid | None) -> bool:
+    is_nominal = grid is not None and abs(volts / grid.voltage_v - 1) < _VOLTAGE_TOLERANCE
+    return is_nominal or any(low < volts < high for low, high in _PUBLIC_MAINS_V)
+
+
+def _swap(voltage: Level, currents: list[Level], grid: Grid | None) -> Finding | None:
+    is_clean = voltage.thd < _MAX_VOLTAGE_THD
+    if is_clean and _is_plausible(voltage.rms, grid):
+        return None
+    for current in currents:
+        # What it would read on the voltage's input: with that probe, with that range too, or as it stands.
+        probes = abs(voltage.channel.factor / current.channel.factor)
+        ratios = (probes, voltage.units_per_code / current.units_per_code, 1)
+        if current.thd < _MAX_VOLTAGE_THD and any(_is_plausible(current.rms * ratio, grid) for ratio in ratios):
+            first, second = voltage.channel.name, current.channel.name
+            text = f"{second} seems to carry the voltage, not {first}; swap their leads, or their ports in the rig."
+            # A heater's current can pass for the voltage, so a clean voltage leaves both causes open.
+            doubt = f" If they are right, check {first}'s factor, since it reads {voltage.rms:.4g} V."
+            return Finding("swapped_channels", first, text + doubt * is_clean)
+    return None
+
+
+def _voltage_fault(voltage: Level, grid: Grid | None) -> Finding | None:
+    name = voltage.channel.name
+    if not voltage.is_live:
+        text = f"{name} has no mains signal; check the supply, the probe's power and lead, and its port in the rig."
+        return Finding("no_signal", name, text)
+    if not _is_plausible(voltage.rms, grid):
+        nominal_v = grid.voltage_v if grid else 230.0
+        return Finding(
+            "implausible_voltage",
+            name,
+            f"{name} reads {voltage.rms:.4g} V, which is no mains voltage; check the probe's ratio: for "
+            f"{nominal_v:g} V, its factor would be about {voltage.channel.factor * nominal_v / voltage.rms:,.4g}.",
+        )
+    if voltage.thd > _MAX_VOLTAGE_THD:
+        text = f"{name} is distorted ({voltage.thd:.0%} THD); check that the probe is within its range."
+        return Finding("distorted_voltage", name, text)
+    return None
+
+
+def _other_grid(voltage: Level, frequency_hz: float, grid: Grid) -> Iterator[Finding]:
+    if abs(voltage.rms / grid.voltage_v - 1) > _VOLTAGE_TOLERANCE or abs(frequency_hz / grid.frequency_hz - 1) > 0.05:
+        yield Finding(
+            "other_grid",
+            voltage.channel.name,
+            f"{voltage.channel.name} reads {voltage.rms:.0f} V at {frequency_hz:.0f} Hz, but the lab's grid is "
+            f"{grid.voltage_v:g} V at {grid.frequency_hz:g} Hz; correct the probe's factor, or the lab's grid.",
+        )
+
+
+def _phase_order(voltages: dict[int, Level]) -> Iterator[Finding]:
+    first, second, third = (voltages[phase].channel.name for phase in (1, 2, 3))
+    lags = [voltages[phase].lag_deg(voltages[1]) for phase in (2, 3)]
+    if np.allclose(lags, (-120, 120), atol=_ANGLE_TOLERANCE_DEG):
+        text = f"The phases turn backwards; swap {second} with {third}, and their clamps with them."
+        yield Finding("phase_order", second, text)
+    elif not np.allclose(lags, (120, -120), atol=_ANGLE_TOLERANCE_DEG):
+        yield Finding(
+            "phase_order",
+            second,
+            f"{second} and {third} lag {first} by {lags[0] % 360:.0f} and {lags[1] % 360:.0f} degrees, not 120 and "
+            "240; check that each probe is on its own phase, with its other lead on neutral.",
+        )
+
+
+def _clamp(measured: Measurement, voltage: Level, current: Level) -> Iterator[Finding]:
+    name = current.channel.name
+    if not (current.is_live and measured.cycles):
+        yield Finding(
+            "no_load",
+            name,
+            f"{name} has no signal; to check its clamp, switch on a heater or a kettle. If one is on, see that "
+            "the clamp is powered and closed round one conductor only.",
+        )
+        return
+    # No appliance's current is a third of a cycle from its own voltage.
+    for other in measured.voltages.values():
+        if len(measured.voltages) == 3 and other is not voltage and abs(current.lag_deg(other)) < _ANGLE_TOLERANCE_DEG:
+            text = f"{name} follows {other.channel.name}, not {voltage.channel.name}; move its clamp to its own phase."
+            yield Finding("wrong_phase", name, text)
+            return
+    if measured.cycles.clamp_directions()[current.number] < 0:
+        text = f"{name} reads negative power, so its clamp is reversed; turn it round, or make its factor negative."
+        yield Finding("reversed_clamp", name, text)

@@ -77,7 +77,7 @@ class Design(Model):
     """A type of appliance."""
 
     states: dict[Word, dict[Word, Level]] = Field(min_length=1)
-    """For each state, the parts that run, each with its share of `power_w`."""
+    """For each state, the most usual first: the parts that run, each with its share of `power_w`."""
     thermostats: dict[Word, Thermostat] = Field(default_factory=dict)
     """By state."""
     units: dict[Word, dict[Word, Part]] = Field(default_factory=dict)
@@ -89,6 +89,8 @@ class Design(Model):
     def _consistent(self) -> Self:
         if bool(self.units) == bool(self.mode_of):
             raise ValueError("give either units or mode_of")
+        if not any(self.states.values()):
+            raise ValueError("no state runs a part; name one, as in on = { element = 1 }")
         for state, thermostat in self.thermostats.items():
             if unknown := {state, thermostat.then or state} - self.states.keys():
                 raise ValueError(f"a thermostat names the state '{min(unknown)}'; add that to states")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from .appliances import Name
 from .documents import Model
@@ -42,3 +42,10 @@ class SimulatedSettings(Model):
     """A unit that has a current clamp of its own."""
     faults: tuple[Literal["reversed_clamp", "swapped_channels"], ...] = ()
     """Wiring mistakes on the first phase, to rehearse with."""
+
+    @field_validator("speed")
+    @classmethod
+    def _responsive(cls, speed: float) -> float:
+        if 0 < speed < 0.1:
+            raise ValueError("so low a speed would keep a stop waiting; give 0, or at least 0.1")
+        return speed

@@ -1,7 +1,7 @@
 """The simulated bench: what is plugged in, what switches when, and what really ran."""
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -57,9 +57,7 @@ class Bench:
         self._random, noise_random = np.random.default_rng(settings.seed).spawn(2)
         self._lines = draw_lines(settings, self._random)
         self._shape = draw_shape(settings.voltage_harmonics, self._random)
-        units = designs.parse_units(settings.appliances) or [
-            Load(name, next(iter(designs.units(name)))) for name in designs.by_name
-        ]
+        units = designs.parse_units(settings.appliances) or [designs.nth_unit(name, 0) for name in designs.by_name]
         metered = designs.parse_units([settings.submeter] if settings.submeter else [])[:1]
         units = list(dict.fromkeys(units + metered))
         self.loads = tuple(load for unit in units for load in designs.working_loads(unit))
@@ -109,20 +107,23 @@ class Bench:
     def _wire(self) -> NDArray[np.void]:
         """Return every part's branches. Single-phase units take the phases in turn."""
         grid, step_s = self.settings.grid, float(self._lines["step_s"][0])
-        wear = {
-            self.designs.device(unit): amount
-            for text, amount in self.settings.wear.items()
-            for unit in self.designs.parse_units([text])
-        }
+        wear = dict(self._wear())
         rows: list[dict[str, float]] = []
         for number, (unit, device) in enumerate(self._devices.items()):
-            for name, part in self.designs.units(unit.appliance)[unit.unit].items():
+            for name, part in self.designs.parts(unit).items():
                 legs = grid.phases if part.three_phase else 1
                 values = branch_values(part, grid, step_s, legs, wear.get(unit, 0.0))
                 values["key"] = int(self._random.integers(2**62))
                 device.branches[name] = list(range(len(rows), len(rows) + legs))
                 rows += [values | {"phase": (number + leg) % grid.phases} for leg in range(legs)]
         return np.array([tuple(row.get(name, 0) for name in BRANCH.names or ()) for row in rows], BRANCH)
+
+    def _wear(self) -> Iterator[tuple[Load, float]]:
+        for text, amount in self.settings.wear.items():
+            for unit in self.designs.parse_units([text]):
+                if not any(part.kind == "motor" for part in self.designs.parts(unit).values()):
+                    raise InputError(f"The simulated {unit} has no motor to wear; remove it from the rig's wear.")
+                yield self.designs.device(unit), amount
 
     def _clamp(self, unit: Load) -> Channel:
         numbers = [number for legs in self._plugged_in(unit).branches.values() for number in legs]

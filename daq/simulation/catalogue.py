@@ -28,13 +28,18 @@ class Designs:
         """Return the physical unit, which the modes of an air conditioner share."""
         return Load(self.by_name[load.appliance].mode_of or load.appliance, load.unit)
 
-    def units(self, appliance: str) -> dict[str, dict[str, Part]]:
-        return self.by_name[self.by_name[appliance].mode_of or appliance].units
+    def parts(self, load: Load) -> dict[str, Part]:
+        return self._units(load.appliance)[load.unit]
+
+    def nth_unit(self, appliance: str, number: int) -> Load:
+        """Count from 0, and start again where the type has no more units."""
+        names = list(self._units(appliance))
+        return Load(appliance, names[number % len(names)])
 
     def find_unit(self, load: Load) -> Load:
         """Return the load's type and unit as the catalogue spells them, without its state."""
         appliance = _match(load.appliance, self.by_name, "appliance")
-        return Load(appliance, _match(load.unit, self.units(appliance), f"{appliance} unit"))
+        return Load(appliance, _match(load.unit, self._units(appliance), f"{appliance} unit"))
 
     def find(self, load: Load) -> Load:
         unit = self.find_unit(load)
@@ -43,9 +48,15 @@ class Designs:
     def parse_units(self, texts: Iterable[str]) -> list[Load]:
         return [self.find_unit(load) for text in texts for load in parse_loads(text)]
 
+    def loads(self, unit: Load) -> list[Load]:
+        return [unit._replace(state=state) for state in self.by_name[unit.appliance].states]
+
     def working_loads(self, unit: Load) -> list[Load]:
         """Return the unit in each state that draws current."""
-        return [unit._replace(state=state) for state, levels in self.by_name[unit.appliance].states.items() if levels]
+        return [load for load in self.loads(unit) if self.by_name[unit.appliance].states[load.state]]
+
+    def _units(self, appliance: str) -> dict[str, dict[str, Part]]:
+        return self.by_name[self.by_name[appliance].mode_of or appliance].units
 
 
 def _match(name: str, known: Iterable[str], what: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from .catalogue import Designs
 from .household import Switching, random_switchings
 
 _PAUSE_S = 2.5  # Between two switchings, so that each settles and can serve as an event.
+
+_Rooms = dict[str, list[tuple[Load, ...]]]
 
 
 class Take(NamedTuple):
@@ -46,9 +48,12 @@ class _Script:
             self._switch(load, True, hold_s)
         self._finish(states[0].appliance, start, states[-1:])
 
-    def together(self, loads: Sequence[Load], hold_s: float) -> None:
-        """Switch loads on one by one and off again, both in a random order."""
-        start = self.samples
+    def together(self, choices: Sequence[Sequence[Load]], hold_s: float) -> None:
+        """Switch units on one by one and off again, both in a random order, each in one of its states."""
+        start, loads = self.samples, []
+        for states in choices:
+            odds = 1 / np.arange(1, len(states) + 1)  # The most usual state is listed first.
+            loads.append(states[self._random.choice(len(states), p=odds / odds.sum())])
         for done, number in enumerate(self._random.permutation(len(loads)), 1):
             self._switch(loads[number], True, hold_s if done == len(loads) else _PAUSE_S)
         self._finish("+".join(load.appliance for load in loads), start, loads)
@@ -81,44 +86,40 @@ class Campaign:
 
     def __call__(self, base: SimulatedSettings, size: float) -> Iterator[Take]:
         designs, random = Designs(base.catalogue), np.random.default_rng(base.seed)
-        used = {name for room in self.rooms.values() for combination in room for name in combination.split("+")}
         for house in range(self.houses):
-            units = {name: _unit_in(designs, name, house) for name in designs.by_name if name in used}
+            units, rooms = self._furnish(designs, base, house)
             wiring = 2 ** (house / (self.houses - 1) - 0.5) if self.houses > 1 else 1.0
-            in_house = base.replace(
-                appliances=[str(unit) for unit in units.values()],
-                source_resistance_ohm=base.source_resistance_ohm * wiring,
-                source_inductance_mh=base.source_inductance_mh * wiring,
-            )
             house_name = f"house{house + 1}"
             for day in range(self.days):
-                for room, script in self._day(designs, units, base.sample_rate_hz, size, random):
-                    name = f"{house_name}_" * (self.houses > 1) + f"day{day + 1}_{room}"
-                    settings = in_house.replace(seed=int(random.integers(2**63)))
-                    day_of_all = house * self.days + day
-                    yield Take(
-                        name, house_name, day_of_all, settings, script.samples, script.switchings, script.scenarios
+                scripts = {room: _Script(base.sample_rate_hz, random) for room in ("singles", *rooms)}
+                for unit in units:
+                    states = designs.loads(unit) if self.with_idle_states else designs.working_loads(unit)
+                    scripts["singles"].alone(states, self.alone_s * size)
+                for room, combinations in rooms.items():
+                    for combination in combinations:
+                        choices = [designs.working_loads(unit) for unit in combination]
+                        scripts[room].together(choices, self.together_s * size)
+                for room, script in scripts.items():
+                    settings = base.replace(
+                        seed=int(random.integers(2**32)),
+                        appliances=[str(unit) for unit in units],
+                        source_resistance_ohm=base.source_resistance_ohm * wiring,
+                        source_inductance_mh=base.source_inductance_mh * wiring,
                     )
+                    name = (f"{house_name}_" if self.houses > 1 else "") + f"day{day + 1}_{room}"
+                    plan = script.samples, script.switchings, script.scenarios
+                    yield Take(name, house_name, house * self.days + day, settings, *plan)
 
-    def _day(
-        self, designs: Designs, units: dict[str, Load], rate_hz: float, size: float, random: np.random.Generator
-    ) -> Iterator[tuple[str, _Script]]:
-        script = _Script(rate_hz, random)
-        for name, unit in units.items():
-            every_state = [unit._replace(state=state) for state in designs.by_name[name].states]
-            script.alone(every_state if self.with_idle_states else designs.working_loads(unit), self.alone_s * size)
-        yield "singles", script
-        for room, combinations in self.rooms.items():
-            script = _Script(rate_hz, random)
-            for combination in combinations:
-                choices = [designs.working_loads(units[name]) for name in combination.split("+")]
-                script.together([states[random.integers(len(states))] for states in choices], self.together_s * size)
-            yield room, script
-
-
-def _unit_in(designs: Designs, appliance: str, house: int) -> Load:
-    names = list(designs.units(appliance))
-    return Load(appliance, names[house % len(names)])
+    def _furnish(self, designs: Designs, base: SimulatedSettings, house: int) -> tuple[list[Load], _Rooms]:
+        """Return a house's units and combinations. Units that the settings list are each paired with the next."""
+        if listed := list(dict.fromkeys(designs.parse_units(base.appliances))):
+            return listed, {"combinations": list(pairwise(listed))} if len(listed) > 1 else {}
+        rooms = {
+            room: [tuple(designs.nth_unit(name, house) for name in text.split("+")) for text in combinations]
+            for room, combinations in self.rooms.items()
+        }
+        used = {unit.appliance: unit for room in rooms.values() for combination in room for unit in combination}
+        return [used[name] for name in designs.by_name if name in used], rooms
 
 
 def _hour(base: SimulatedSettings, size: float) -> Iterator[Take]:

@@ -1,13 +1,29 @@
 """run.json: how a model was trained, and what it scored."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
-from .documents import Model
+from .documents import Document, Model
+from .set_info import SetInfo
 
 Task = Literal["multi-label", "single-label", "status"]
 """Any appliances at once, exactly one, or a sequence of on and off for each."""
+
+DeviceName = Literal["auto", "cpu", "cuda", "mps"]
+
+UNKNOWN = 255
+"""A target that is neither on nor off, and counts in no loss or score."""
+
+ByClass = dict[str, float | None]
+"""A score for each class; None where the class has no positives."""
+
+
+def score_text(score: float | None) -> str:
+    """Return three decimals, or four where three would round an imperfect score up to 1."""
+    if score is None:
+        return "n/a"
+    return f"{min(score, 0.9999):.4f}" if 0.999 < score < 1 else f"{score:.3f}"
 
 
 class TrainingSettings(Model):
@@ -18,6 +34,8 @@ class TrainingSettings(Model):
     sample_budget: int = Field(default=50_000, ge=1)
     min_epochs: int = Field(default=2, ge=1)
     max_epochs: int = Field(default=100, ge=1)
+    min_epoch_samples: int = Field(default=0, ge=0, le=10_000_000)
+    """An epoch goes through a smaller training set several times, to show at least this many samples."""
     batch_size: int = Field(default=32, ge=2, le=65_536)
     optimiser: Literal["adam", "sgd"] = "adam"
     """Adam has decoupled weight decay; SGD has Nesterov momentum of 0.9."""
@@ -32,3 +50,92 @@ class TrainingSettings(Model):
     """Stop after this many epochs without a better validation score, but not before half the training is done."""
     time_limit_s: float | None = Field(default=None, gt=0)
     """Stop after this much training. With `epochs` left out, train for just this long."""
+    mixed_precision: bool = True
+    """Compute in bfloat16 on a GPU that has it."""
+
+
+class Scores(Model):
+    """All from 0 to 1, but MCC from -1. A macro score is the mean over the classes that are present."""
+
+    samples: int
+    f1_macro: float | None
+    precision_macro: float | None
+    recall_macro: float | None
+    specificity_macro: float | None
+    mcc_macro: float | None
+    """For a single label, the multi-class coefficient."""
+    exact_match: float
+    """The share of samples with every class right."""
+    label_accuracy: float
+    """The share of single on-or-off decisions that are right."""
+    f1: ByClass
+    precision: ByClass
+    recall: ByClass
+    specificity: ByClass
+    mcc: ByClass
+    counts: dict[str, tuple[int, int, int, int]]
+    """True positives, false positives, false negatives and true negatives."""
+
+
+class Evaluation(Scores):
+    """A model's scores, with what a reader needs to judge them."""
+
+    held_out: str
+    """What was scored, and how it was kept from training."""
+    leaks: bool
+    simulated: bool
+    trained_on: tuple[str, ...] = ()
+    """Scored recordings of another lab that the run has learned from."""
+    forest: Scores | None = None
+    """A random forest on current harmonics."""
+    control: Scores | None = None
+    """A random forest on voltage, sensor offsets and noise, which should say nothing of the appliance."""
+    extra: dict[str, dict[str, float]] = {}
+    """A model's own scores, by name and class."""
+    ms_per_sample: float
+    """Reading, features and network."""
+    notes: tuple[str, ...] = ()
+
+
+class Epoch(Model):
+    number: int
+    """From 1."""
+    seconds: float
+    """Since training began."""
+    train_loss: float
+    validation_loss: float | None
+    validation_f1: float | None
+
+
+class RunInfo(Document):
+    model: str
+    description: str
+    task: Task
+    settings: dict[str, Any]
+    """Every field of the model's `TrainingSettings`, as used."""
+    seed: int
+    mix: bool
+    transfer: str | None = None
+    """The run whose weights this one started from."""
+    set_path: str
+    dataset: SetInfo
+    input_shapes: tuple[tuple[int, ...], ...]
+    parameters: int
+    weights_sha256: str
+    hardware: str
+    train_samples: int
+    learned_from: tuple[str, ...]
+    """The recordings in the training and validation splits."""
+    history: tuple[Epoch, ...] = Field(min_length=1)
+    best_epoch: int
+    evaluation: Evaluation | None
+    """On the test split, if the set has one."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.dataset.classes
+
+    @property
+    def train_seconds(self) -> float:
+        return self.history[-1].seconds

@@ -20,9 +20,9 @@ _MODULES = {
         "fd2dcnn-vi-spectrum-se",
     ),
     "torchvision_nets": ("resnet10", "resnet18", "resnet50", "densenet121", "vgg16", "googlenet"),
-    "eca_resnet": ("eca-resnet34",),
-    "eca_sam": ("eca-sam",),
-    "recurrence_cnn": ("vi-cnn", "rg", "wrg", "awrg"),
+    "eca_resnet": ("eca-resnet34", "eca-resnet34-no-time"),
+    "eca_sam": ("eca-sam", "eca-sam-arcface", "eca-sam-cbam", "eca-sam-vi"),
+    "recurrence_cnn": tuple(name + suffix for name in ("vi-cnn", "rg", "wrg", "awrg") for suffix in ("", "-fortescue")),
     "temporal_pooling": ("tp-transformer", "tp-lstm"),
 }
 MODELS = {name: module for module, names in _MODULES.items() for name in names}

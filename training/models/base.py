@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...schemas.run import Task, TrainingSettings
+from ...schemas.run import UNKNOWN, Task, TrainingSettings
 
 if TYPE_CHECKING:
     from ...dataset import SampleSet
@@ -18,9 +18,6 @@ S = TypeVar("S", bound=TrainingSettings)
 
 Inputs = tuple[NDArray[np.float32], ...]
 """A network's arguments, each with one row per sample."""
-
-UNKNOWN = 255
-"""A target that is neither on nor off, and counts in no loss or score."""
 
 
 @dataclass(frozen=True)

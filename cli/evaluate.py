@@ -1,0 +1,56 @@
+"""`nilmlab evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from .console import ForceOption, JsonOption, progress_display, show, table
+
+if TYPE_CHECKING:
+    from ..schemas.run import Evaluation
+
+DeviceOption = Annotated[
+    Literal["auto", "cpu", "cuda", "mps"], typer.Option(help="`auto` takes a GPU when there is one.")
+]
+
+
+def command(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `nilmlab train` wrote.")],
+    lab: Annotated[
+        Path | None, typer.Argument(metavar="[LAB]", help="Score this lab in place of the run's test split.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE.html", help="Write a report on the lab.")
+    ] = None,
+    device: DeviceOption = "auto",
+    force: ForceOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Score a run on its test split, or on every labelled sample of another lab."""
+    from ..training import evaluate
+
+    with progress_display() as progress:
+        evaluation = evaluate(run, lab, report=output, device=device, force=force, progress=progress)
+    show(evaluation, describe_scores(evaluation), as_json)
+
+
+def describe_scores(scores: "Evaluation") -> str:
+    from ..schemas.run import score_text
+
+    columns = {"precision": scores.precision, "recall": scores.recall, "F1": scores.f1} | scores.extra
+    rows = [
+        (name, tp + fn, *(score_text(column.get(name)) for column in columns.values()))
+        for name, (tp, _, fn, _) in scores.counts.items()
+    ]
+    origin = "simulated samples" if scores.simulated else "samples"
+    lines = [
+        table([("class", "positives", *columns), *rows]),
+        f"Macro F1 {score_text(scores.f1_macro)} on {scores.samples:,} {origin}: {scores.held_out}.",
+    ]
+    if scores.forest and scores.control:
+        lines.append(
+            f"Yardsticks: forest on harmonics {score_text(scores.forest.f1_macro)}, "
+            f"control {score_text(scores.control.f1_macro)}."
+        )
+    return "\n".join([*lines, *scores.notes])

@@ -1,0 +1,62 @@
+"""`nilmlab train`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .console import ForceOption, JsonOption, SeedOption, progress_display, show
+from .evaluate import DeviceOption, describe_scores
+
+
+def command(
+    dataset: Annotated[Path, typer.Argument(metavar="SET.h5", help="The dataset that `nilmlab build` wrote.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="RUN", help="The folder to write.")],
+    model: Annotated[str, typer.Option(help="default, fd2dcnn or another; a wrong name lists them all.")] = "default",
+    epochs: Annotated[int | None, typer.Option(min=1, help="By default, what suits the set's size.")] = None,
+    mix: Annotated[bool, typer.Option("--mix", help="Also learn from sums of the training samples.")] = False,
+    seed: SeedOption = 0,
+    published: Annotated[bool, typer.Option("--published", help="Start from the paper's own settings.")] = False,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Override a setting, such as time_limit_s=600."),
+    ] = None,
+    transfer: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="Start from this run's layers, with a new last one.")
+    ] = None,
+    device: DeviceOption = "auto",
+    force: ForceOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Fit a model and write its report. After an interruption, the same command goes on."""
+    from ..training import train
+    from ..training.run_folder import REPORT
+
+    settings: dict[str, Any] = {}
+    for name, _, value in (assignment.partition("=") for assignment in assignments or ()):
+        settings[name.strip().replace("-", "_")] = None if value.strip().lower() == "none" else value.strip()
+    with progress_display() as progress:
+        info = train(
+            dataset,
+            output,
+            model.lower(),
+            epochs=epochs,
+            mix=mix,
+            seed=seed,
+            settings=settings,
+            published=published,
+            transfer=transfer,
+            device=device,
+            force=force,
+            progress=progress,
+        )
+    lines = [
+        f"Trained {info.model} on {info.train_samples:,} samples in {info.train_seconds:.1f} s ({info.hardware}); "
+        f"kept epoch {info.best_epoch} of {len(info.history)}.",
+        *info.notes,
+        describe_scores(info.evaluation) if info.evaluation else "The set has no test samples to score.",
+        f"Report: {output / REPORT}",
+    ]
+    if os.environ.get("RANK", "0") == "0":  # Under torchrun, one process speaks for all.
+        show(info, "\n".join(lines), as_json)

@@ -1,0 +1,78 @@
+"""Scoring a model on samples, beside the yardsticks, with the caveats that the scores need."""
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..dataset import SampleSet
+from ..schemas import Progress
+from ..schemas.run import Evaluation, Scores, Task
+from .metrics import score
+from .run_folder import Predictions
+from .yardsticks import Clues, read_clues, yardsticks
+
+if TYPE_CHECKING:
+    from .classifier import Classifier
+
+_NEAR = 0.8  # The control is near the model from this share of its score.
+
+
+def usable_indices(samples: SampleSet, split: str, task: Task) -> NDArray[np.intp]:
+    """Return the split's samples that a model of this task can learn from or be scored on."""
+    indices = samples.indices(split)
+    return indices[samples.read_array("targets", indices).sum(1) == 1] if task == "single-label" else indices
+
+
+def assess(
+    classifier: "Classifier",
+    samples: SampleSet,
+    indices: NDArray[Any],
+    lessons: Clues | None,
+    *,
+    seed: int,
+    trained_on: Sequence[str] = (),
+    progress: Progress,
+) -> tuple[Evaluation, Predictions]:
+    """Score these test samples; with `lessons` to fit them on, the yardsticks too."""
+    info, task, extra_scores = samples.info, classifier.task, classifier.preset.extra_scores
+    began = time.perf_counter()
+    targets, probabilities = classifier.scan(samples, indices, progress)
+    ms_per_sample = 1000 * (time.perf_counter() - began) / len(indices)
+    decisions = classifier.decisions(probabilities, samples)
+    scores = score(targets, decisions, info.classes, task)
+    forest = control = None
+    if lessons is not None:
+        forest, control = yardsticks(lessons, read_clues(samples, indices), info.classes, task, seed, progress)
+    notes = [*_control_note(scores, control)]
+    if trained_on:
+        names = ", ".join(trained_on[:5]) + (f" and {len(trained_on) - 5} more" if len(trained_on) > 5 else "")
+        notes.insert(0, f"The run was trained on {names}, so this score leaks.")
+    if left_out := info.splits["test"] - len(indices):
+        notes.append(f"This model names one appliance, so {left_out:,} samples with none or several are not scored.")
+    if absent := [name for name, f1 in scores.f1.items() if f1 is None]:
+        notes.append(f"No scored sample has {', '.join(absent)}: n/a, and left out of the means.")
+    evaluation = Evaluation(
+        **dict(scores),
+        held_out=info.held_out,
+        leaks=info.leaks or bool(trained_on),
+        simulated=info.simulated,
+        trained_on=tuple(trained_on),
+        forest=forest,
+        control=control,
+        extra=extra_scores(samples, indices, decisions) if extra_scores else {},
+        ms_per_sample=ms_per_sample,
+        notes=tuple(notes),
+    )
+    return evaluation, Predictions(indices, targets, probabilities, decisions)
+
+
+def _control_note(model: Scores, control: Scores | None) -> list[str]:
+    if control is None or not control.f1_macro or control.f1_macro < _NEAR * (model.f1_macro or 0):
+        return []
+    return [
+        f"The control reaches {control.f1_macro:.3f} from voltage and sensor offsets alone, so this score shows "
+        "this setup, not recognition; test on other days, houses or combinations."
+    ]

@@ -1,0 +1,78 @@
+"""What an interrupted training needs to go on, in one safetensors file beside its run."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn, optim
+
+from ..schemas import InputError, StrPath, atomic_file
+from ..schemas.run import Epoch
+
+_HISTORY = TypeAdapter(list[Epoch])
+_WORK_PER_SAVE = 30  # Saving waits until training has run this many times as long as the last save took.
+
+
+@dataclass
+class Attempt:
+    """The epochs so far, and the weights after the best one."""
+
+    history: list[Epoch] = field(default_factory=list)
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def best(self) -> Epoch:
+        """By validation F1, then validation loss; the latest, when there is no validation."""
+        return max(self.history, key=lambda at: (at.validation_f1 or 0, -(at.validation_loss or 0), at.number))
+
+
+def weights_of(network: nn.Module) -> dict[str, Tensor]:
+    """Return a copy that safetensors can store."""
+    return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in network.state_dict().items()}
+
+
+class Checkpoint:
+    def __init__(self, run: StrPath, fingerprint: str) -> None:
+        """`fingerprint` stands for the data and settings; a checkpoint with another one is not used."""
+        run = Path(run).resolve()
+        self.path, self._fingerprint = run.parent / f".{run.name}.checkpoint", fingerprint
+        self._due = 0.0
+
+    def restore(self, network: nn.Module, optimiser: optim.Optimizer) -> Attempt:
+        if not self.path.exists():
+            return Attempt()
+        try:
+            with safe_open(self.path, "pt") as file:
+                metadata = file.metadata() or {}
+                if metadata.get("fingerprint") != self._fingerprint:
+                    return Attempt()
+                groups: dict[str, dict[str, Tensor]] = {}
+                for key in file.offset_keys():
+                    group, name = key.split("/")
+                    groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+        except SafetensorError as error:
+            raise InputError(f"{self.path} is damaged; delete it to train from the start.") from error
+        network.load_state_dict(groups.pop("network"))
+        best_weights = groups.pop("best")
+        state = {int(parameter): tensors for parameter, tensors in groups.items()}
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        return Attempt(_HISTORY.validate_json(metadata["history"]), best_weights)
+
+    def save_if_due(self, network: nn.Module, optimiser: optim.Optimizer, attempt: Attempt) -> None:
+        if (began := time.monotonic()) < self._due:
+            return
+        groups = {"network": weights_of(network), "best": attempt.best_weights} | optimiser.state_dict()["state"]
+        tensors = {
+            f"{group}/{name}": tensor.contiguous() for group, part in groups.items() for name, tensor in part.items()
+        }
+        metadata = {"fingerprint": self._fingerprint, "history": _HISTORY.dump_json(attempt.history).decode()}
+        with atomic_file(self.path, force=True) as scratch:
+            save_file(tensors, scratch, metadata)
+        self._due = began + _WORK_PER_SAVE * (time.monotonic() - began)
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)

@@ -1,0 +1,69 @@
+"""`evaluate`: a run's scores on its test split, or on another lab."""
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from ..schemas import InputError, Progress, StrPath, atomic_file, require_extra, silent
+from ..schemas.run import DeviceName, Evaluation, RunInfo
+from .run_folder import LESSONS, REPORT, read_arrays, read_run, read_weights
+
+
+def evaluate(
+    run: StrPath,
+    lab: StrPath | None = None,
+    *,
+    report: StrPath | None = None,
+    device: DeviceName = "auto",
+    force: bool = False,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Return the run's scores on its test split, or score every labelled sample of `lab`.
+
+    The lab goes through the recipe that built the run's training set. `report` is an HTML file to write about it.
+    """
+    info = read_run(run)
+    if lab is not None:
+        return _evaluate_lab(Path(run), info, lab, report, device, force, progress)
+    if report is not None:
+        raise InputError(f"The report on the test split is {Path(run) / REPORT}; name a lab to write another.")
+    read_weights(run, info)  # The stored scores are these weights' scores only while the weights are intact.
+    if info.evaluation is None:
+        raise InputError(f"{run} was trained on a set with no test samples; name a lab to score it on.")
+    return info.evaluation
+
+
+def _evaluate_lab(
+    run: Path, info: RunInfo, lab: StrPath, report: StrPath | None, device: DeviceName, force: bool, progress: Progress
+) -> Evaluation:
+    require_extra("train", "torch")
+    from ..dataset import SampleSet
+    from ..dataset.builder import build_for_scoring
+    from .assessment import assess, usable_indices
+    from .report import render_report
+    from .yardsticks import Clues
+
+    with ExitStack() as stack:
+        page = None if report is None else stack.enter_context(atomic_file(report, force=force))
+        built = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "set.h5"
+        build_for_scoring(lab, built, info.dataset.recipe, progress=progress)
+        samples = stack.enter_context(SampleSet(built))
+        if not len(indices := usable_indices(samples, "test", info.task)):
+            raise InputError(f"{lab} has no sample of just one of {run}'s classes; label some, or use another model.")
+        from .run import Run  # PyTorch takes seconds to load, which a refusal need not wait for.
+
+        lessons = Clues(*read_arrays(run / LESSONS, Clues._fields)) if (run / LESSONS).exists() else None
+        learned = [source for source in info.dataset.sources if source.name in info.learned_from]
+        marks = {mark for source in learned for mark in (source.id, source.sha256)}
+        scored = set(samples.column("recording")[indices].tolist())
+        seen = [s.name for s in samples.info.sources if s.name in scored and {s.id, s.sha256} & marks]
+        evaluation, predictions = assess(
+            Run(run, device), samples, indices, lessons, seed=info.seed, trained_on=seen, progress=progress
+        )
+        evaluation = evaluation.replace(
+            held_out=f"every labelled sample of {Path(lab).resolve().name}",
+            notes=(*evaluation.notes, *samples.info.notes),
+        )
+        if page:
+            page.write_text(render_report(info, evaluation, predictions, samples), "utf-8")
+    return evaluation

@@ -1,0 +1,111 @@
+"""FD-2DCNN: the colour V-I image and the spectrum through twin convolutional branches, and its five ablations."""
+
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from ...dataset import Samples
+from ...dataset.features.spectrum import spectrum_image
+from ...dataset.features.vi_image import colour_vi_image, vi_image
+from ...schemas.run import TrainingSettings
+from .base import Inputs, Network, Preset, Shapes
+from .sparse_convolution import PooledConvolution
+
+_SLOPE = 0.1
+_SQUEEZE = 4
+
+
+class Settings(TrainingSettings):
+    image_size: int = Field(default=128, ge=80, le=512)
+    scale: Literal["fixed", "sample"] = "fixed"
+    """Whether colours and the spectrum's axis keep amplitude, or are stretched for each sample as published."""
+    colour: bool = True
+    spectrum: bool = True
+    attention: bool = True
+
+
+class SqueezeExcitation(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        hidden = width // _SQUEEZE
+        self.gate = nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, width), nn.Sigmoid())
+
+    def forward(self, values: Tensor) -> Tensor:
+        return values * self.gate(values)
+
+
+class FD2DCNN(Network):
+    def __init__(self, shapes: Shapes, settings: Settings) -> None:
+        super().__init__()
+        side = ((((settings.image_size - 8) // 4 - 2) // 2 - 2) // 2 - 1) // 2
+        width = 20 * side**2
+        self.branches = nn.ModuleList(_branch(channels, width, settings.attention) for channels, _, _ in shapes.inputs)
+        fused = width * len(self.branches)
+        self.classifier = nn.Sequential(
+            nn.BatchNorm1d(fused),
+            nn.Linear(fused, 300),
+            nn.LeakyReLU(_SLOPE),
+            nn.Dropout(0.25),
+            nn.Linear(300, 300),
+            nn.LeakyReLU(_SLOPE),
+        )
+        self.head = nn.Linear(300, shapes.classes)
+        # Keras's initial weights, as the paper had. PyTorch's biases would drown the few inked pixels.
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
+                nn.init.xavier_uniform_(layer.weight)
+                nn.init.zeros_(layer.bias)
+
+    def embed(self, *inputs: Tensor) -> Tensor:
+        branches = [branch(images) for branch, images in zip(self.branches, inputs, strict=True)]
+        return self.classifier(torch.cat(branches, 1))
+
+
+def _branch(channels: int, width: int, attention: bool) -> nn.Sequential:
+    # LeakyReLU keeps order, so pooling first gives the paper's values with a fraction of the work.
+    layers: list[nn.Module] = [PooledConvolution(channels, 60, kernel=9, pool=4), nn.LeakyReLU(_SLOPE)]
+    for before, kernel in ((60, 3), (40, 3), (40, 2)):
+        layers += [nn.Conv2d(before, 40, kernel), nn.MaxPool2d(2), nn.LeakyReLU(_SLOPE)]
+    layers += [nn.Conv2d(40, 20, 1), nn.LeakyReLU(_SLOPE), nn.Flatten()]
+    return nn.Sequential(*layers, *([SqueezeExcitation(width)] if attention else []))
+
+
+def _images(samples: Samples, settings: Settings) -> Inputs:
+    size, fixed = settings.image_size, settings.scale == "fixed"
+    if settings.colour:
+        trajectory = colour_vi_image(samples.voltage, samples.current, size, "watts" if fixed else "sample")
+    else:
+        trajectory = vi_image(samples.voltage, samples.current, size)
+    return (trajectory, spectrum_image(samples.current, size, fixed)) if settings.spectrum else (trajectory,)
+
+
+def _preset(description: str, colour: bool, spectrum: bool, attention: bool) -> Preset[Settings]:
+    return Preset(
+        description=description,
+        kinds=("windows", "events"),
+        task="multi-label",
+        settings=Settings(
+            colour=colour,
+            spectrum=spectrum,
+            attention=attention,
+            sample_budget=20_000,
+            min_epochs=5,
+            learning_rate=2e-3,
+            schedule="cosine",
+        ),
+        features=_images,
+        network=FD2DCNN,
+        published={"epochs": 50, "learning_rate": 0.01, "schedule": "constant", "scale": "sample"},
+    )
+
+
+PRESETS = {
+    "fd2dcnn": _preset("FD-2DCNN on the colour V-I image and the spectrum", True, True, True),
+    "fd2dcnn-vi": _preset("One FD-2DCNN branch on the plain V-I image", False, False, False),
+    "fd2dcnn-colour": _preset("One FD-2DCNN branch on the colour V-I image", True, False, False),
+    "fd2dcnn-vi-spectrum": _preset("FD-2DCNN without colour or attention", False, True, False),
+    "fd2dcnn-colour-spectrum": _preset("FD-2DCNN without attention", True, True, False),
+    "fd2dcnn-vi-spectrum-se": _preset("FD-2DCNN without colour", False, True, True),
+}

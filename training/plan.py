@@ -1,0 +1,93 @@
+"""What one training will do, checked before any work is spent on it."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic_core import to_json
+
+from ..dataset import SampleSet
+from ..schemas import InputError, StrPath
+from ..schemas.run import Task, TrainingSettings
+from .assessment import usable_indices
+from .models import find_preset
+from .run_folder import read_run
+
+if TYPE_CHECKING:
+    from .models.base import Preset
+
+_MIXED_EPOCH_SAMPLES = 2048  # Mixing makes new samples each time, so a small set is worth many passes.
+
+
+@dataclass(frozen=True)
+class Plan:
+    samples: SampleSet
+    model: str
+    preset: "Preset[Any]"
+    settings: TrainingSettings
+    task: Task
+    mix: bool
+    seed: int
+    transfer: str | None
+    training: NDArray[np.intp]
+    validation: NDArray[np.intp]
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two plans that train alike."""
+        start = self.transfer and read_run(self.transfer).weights_sha256
+        job = [self.samples.info, self.model, dict(self.settings), self.mix, self.seed, start, self.training.tolist()]
+        return hashlib.sha256(to_json(job)).hexdigest()
+
+    @property
+    def notes(self) -> list[str]:
+        info, notes = self.samples.info, []
+        if self.task == "single-label" and info.kind == "windows":
+            notes.append(
+                f"{self.model} names one appliance, so it learned from the {len(self.training):,} "
+                f"of {info.splits['train']:,} training samples that have exactly one."
+            )
+        positives = (self.samples.read_array("targets", self.training) == 1).any(0).reshape(len(info.classes), -1)
+        if unseen := [name for name, seen in zip(info.classes, positives.any(1), strict=True) if not seen]:
+            notes.append(f"No training sample has {', '.join(unseen)}, so the model cannot know it.")
+        if not len(self.validation):
+            notes.append("There are no validation samples, so the last epoch was kept.")
+        return notes
+
+
+def make_plan(
+    samples: SampleSet,
+    model: str,
+    overrides: Mapping[str, Any],
+    published: bool,
+    mix: bool,
+    seed: int,
+    transfer: StrPath | None,
+) -> Plan:
+    preset, kind = find_preset(model), samples.info.kind
+    if kind not in preset.kinds:
+        raise InputError(
+            f"{samples.path} is a {kind} set, which {model} does not fit; "
+            f"choose another --model, or build with --recipe {' or '.join(preset.kinds)}."
+        )
+    # One switching is one appliance's.
+    task = "single-label" if kind == "events" else preset.task
+    if mix and task != "multi-label":
+        raise InputError(f"{model} on {samples.path} cannot learn from sums of appliances; leave out --mix.")
+    if transfer is not None:
+        read_run(transfer)
+    values = dict(preset.settings) | (dict(preset.published) if published else {})
+    if mix:
+        values["min_epoch_samples"] = max(values["min_epoch_samples"], _MIXED_EPOCH_SAMPLES)
+    if unknown := overrides.keys() - values.keys():
+        raise InputError(f"{model} has no setting {min(unknown)!r}; choose from {', '.join(values)}.")
+    settings = preset.settings.checked(values | dict(overrides), f"The settings of {model}")
+    training, validation = (usable_indices(samples, split, task) for split in ("train", "validation"))
+    if len(training) < 2:
+        which = "samples of a single appliance" if task == "single-label" else "samples"
+        raise InputError(f"{samples.path} has too few {which} in its training split; label more and build again.")
+    start = None if transfer is None else str(transfer)
+    return Plan(samples, model, preset, settings, task, mix, seed, start, training, validation)

@@ -1,0 +1,69 @@
+"""Scoring a finished training and writing its folder."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+from safetensors.torch import save
+
+from ..schemas import Progress, StrPath, atomic_folder
+from ..schemas.run import RunInfo
+from .assessment import assess, usable_indices
+from .checkpoint import Attempt
+from .classifier import Classifier
+from .hardware import Team
+from .plan import Plan
+from .report import render_report
+from .run_folder import INFO, LESSONS, PREDICTIONS, REPORT, WEIGHTS
+from .yardsticks import read_lessons
+
+
+def write_run(
+    output: StrPath,
+    plan: Plan,
+    classifier: Classifier,
+    attempt: Attempt,
+    team: Team,
+    *,
+    report: bool,
+    force: bool,
+    progress: Progress,
+) -> None:
+    samples, weights = plan.samples, save(attempt.best_weights)
+    lessons = read_lessons(samples, plan.training, plan.seed) if report and plan.task != "status" else None
+    evaluation = predictions = None
+    if len(test := usable_indices(samples, "test", plan.task)):
+        evaluation, predictions = assess(classifier, samples, test, lessons, seed=plan.seed, progress=progress)
+    learned_from = samples.column("recording")[np.concatenate([plan.training, plan.validation])]
+    info = RunInfo(
+        model=plan.model,
+        description=plan.preset.description,
+        task=plan.task,
+        settings=plan.settings.model_dump(mode="json"),
+        seed=plan.seed,
+        mix=plan.mix,
+        transfer=plan.transfer,
+        set_path=str(samples.path),
+        dataset=samples.info,
+        input_shapes=classifier.shapes.inputs,
+        parameters=sum(parameter.numel() for parameter in classifier.network.parameters()),
+        weights_sha256=hashlib.sha256(weights).hexdigest(),
+        hardware=team.description,
+        train_samples=len(plan.training),
+        learned_from=tuple(np.unique(learned_from).tolist()),
+        history=tuple(attempt.history),
+        best_epoch=attempt.best.number,
+        evaluation=evaluation,
+        notes=(*plan.notes, *attempt.notes),
+    )
+    with atomic_folder(output, force=force) as folder:
+        (folder / WEIGHTS).write_bytes(weights)
+        info.save(folder / INFO)
+        for name, arrays in ((LESSONS, lessons), (PREDICTIONS, predictions)):
+            if arrays is not None:
+                np.savez(folder / name, **arrays._asdict())
+        if report:
+            (folder / REPORT).write_text(render_report(info, evaluation, predictions, samples), "utf-8")
+        outdated = [name for name in (LESSONS, PREDICTIONS, REPORT) if not (folder / name).exists()]
+    for name in outdated:
+        (Path(output) / name).unlink(missing_ok=True)

@@ -1,0 +1,69 @@
+"""`train`: from a dataset to a run."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from ..dataset import SampleSet
+from ..schemas import Progress, StrPath, atomic_folder, silent
+from ..schemas.run import DeviceName, Epoch, RunInfo
+from .plan import make_plan
+from .run_folder import read_run
+
+
+def train(
+    dataset: StrPath | SampleSet,
+    output: StrPath,
+    model: str = "default",
+    *,
+    epochs: int | None = None,
+    mix: bool = False,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    published: bool = False,
+    transfer: StrPath | None = None,
+    device: DeviceName = "auto",
+    report: bool = True,
+    force: bool = False,
+    progress: Progress = silent,
+    on_epoch: Callable[[Epoch], None] | None = None,
+) -> RunInfo:
+    """Fit a model on the training split, score it on the test split, and write the run's folder.
+
+    `published` starts from the paper's settings, and `settings` overrides any by name. `transfer` is a run whose
+    layers, but for the last, are the starting point. Without `report` there is no report.html and no yardstick.
+    After an interruption, the same call goes on from its last checkpoint.
+    """
+    with ExitStack() as stack:
+        samples = dataset if isinstance(dataset, SampleSet) else stack.enter_context(SampleSet(dataset))
+        _require_writable(output, force)
+        overrides = dict(settings or {}) | ({} if epochs is None else {"epochs": epochs})
+        plan = make_plan(samples, model, overrides, published, mix, seed, transfer)
+
+        # Only now is PyTorch known to be installed.
+        from .checkpoint import Checkpoint
+        from .hardware import find_device, join_team
+        from .loop import fit
+        from .preparation import prepare
+        from .results import write_run
+
+        team = stack.enter_context(join_team(find_device(device)))
+        progress = progress if team.leads else silent
+        classifier, training, validation = prepare(plan, team)
+        checkpoint = Checkpoint(output, plan.fingerprint)
+        attempt = fit(classifier, training, validation, seed, team, checkpoint, progress, on_epoch)
+        if team.leads:
+            write_run(output, plan, classifier, attempt, team, report=report, force=force, progress=progress)
+            checkpoint.discard()
+        team.agree(0)  # The other processes wait here for the folder.
+    return read_run(output)
+
+
+class _Rehearsed(Exception):
+    pass
+
+
+def _require_writable(output: StrPath, force: bool) -> None:
+    """Meet any refusal to write the folder before hours of training, not after."""
+    with suppress(_Rehearsed), atomic_folder(output, force=force):
+        raise _Rehearsed

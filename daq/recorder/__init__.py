@@ -1,6 +1,7 @@
 """The recorder: a process of its own, and the handle that starts and steers it."""
 
+from ..guided.prompt import Prompt
 from .handle import Recorder, record
-from .messages import Prompt, Status
+from .messages import Status
 
 __all__ = ["Prompt", "Recorder", "Status", "record"]

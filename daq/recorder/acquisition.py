@@ -25,6 +25,10 @@ class Acquisition:
         self._idle_s = 0.0
         threading.Thread(target=self._run, daemon=True).start()
 
+    @property
+    def is_drained(self) -> bool:
+        return self._queue.empty()
+
     def take(self, timeout_s: float) -> Block | SamplesLostError | None:
         """Return the next block or fault, or None if there is none yet, or `ended` and there never will be."""
         try:
@@ -34,7 +38,7 @@ class Acquisition:
             self._idle_s += timeout_s * self._stopping.is_set()
             self.ended = self._idle_s > _PATIENCE_S
             return None
-        self.ended = item is None
+        self.ended, self._idle_s = item is None, 0.0
         return item
 
     def abandon(self) -> None:

@@ -10,6 +10,7 @@ from typing import IO, Self
 
 from ...schemas import ConflictError, InputError, Load, Model, Progress, Rig, StrPath, errors, parse_loads, silent
 from ...schemas.scenario import Campaign
+from ..guided import load_campaign
 from ..sources import load_rig
 from .messages import Command, Job, Status
 
@@ -38,7 +39,7 @@ class Recorder:
         day: str | None = None,
     ) -> None:
         """`name` is by default the date and time, and `day` the date. A guided run ends with its last scenario."""
-        campaign = scenario if scenario is None or isinstance(scenario, Campaign) else Campaign.load(scenario)
+        campaign = None if scenario is None else load_campaign(scenario)
         job = {"lab": Path(lab), "rig": load_rig(rig), "name": name, "seconds": seconds, "campaign": campaign}
         self._job = Job.checked(job | {"house": house, "day": day}, "Cannot record")
         self._process: subprocess.Popen[bytes] | None = None
@@ -52,10 +53,6 @@ class Recorder:
     def __exit__(self, *exception: object) -> None:
         self.stop()
         self.wait()
-
-    @property
-    def pid(self) -> int | None:
-        return self._process.pid if self._process else None
 
     def start(self) -> Self:
         """Start the process. What goes wrong from here on, such as a missing device, arrives in `status.error`."""
@@ -78,6 +75,11 @@ class Recorder:
     def stop(self) -> None:
         """Ask the recorder to write what it has and close the file."""
         self._send(Command(action="stop"))
+
+    def kill(self) -> None:
+        """End the process as a crash would, leaving its file to `recover`."""
+        if self._process:
+            self._process.kill()
 
     def skip(self) -> None:
         """In a guided run, discard this take and go on to the next. It stays on the campaign's list."""
@@ -130,7 +132,8 @@ class Recorder:
             process.wait()
             if last.state != "finished":
                 log.seek(0)
-                last = last.replace(state="finished", prompt=None, error=self._obituary(process, last, log.read()))
+                obituary = self._obituary(process, last, log.read())
+                last = last.replace(state="finished", prompt=None, on=(), error=obituary)
         self.status = last
         self._finished.set()
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 from pathlib import Path
+from typing import Self
 
 import h5py
 import numpy as np
@@ -47,6 +48,22 @@ class LiveFile:
         # HDF5's flush only hands the data to the system.
         self._descriptor = path.open("rb+")
         self.committed = self.samples
+        self._segment_start = (0, first.start_ns or 0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._descriptor:
+            if not self._broken:
+                self.file.close()
+                os.fsync(self._descriptor.fileno())
+
+    @property
+    def end_ns(self) -> int:
+        """The time of the sample that would follow without a gap."""
+        start, start_ns = self._segment_start
+        return start_ns + round((self.samples - start) / self._writer.header.sample_rate_hz * 1e9)
 
     @property
     def samples(self) -> int:
@@ -62,13 +79,17 @@ class LiveFile:
 
     def append(self, block: Block) -> None:
         self._require_space(block.codes.nbytes)
+        if block.start_ns is not None:
+            self._segment_start = (self.samples, block.start_ns)
         try:
             self._writer.append(*block)
         except (OSError, RuntimeError) as error:
             raise self._failure() from error
 
-    def commit(self) -> None:
-        """Put the samples on disk, and only then count them: readers trust the counter alone."""
+    def commit(self) -> bool:
+        """Put any new samples on disk, and only then count them; say whether there were any."""
+        if self._broken or self.committed == self.samples:
+            return False
         try:
             self.file.flush()
             os.fsync(self._descriptor.fileno())
@@ -77,12 +98,7 @@ class LiveFile:
         except (OSError, RuntimeError) as error:
             raise self._failure() from error
         self.committed = self.samples
-
-    def close(self) -> None:
-        with self._descriptor:
-            if not self._broken:
-                self.file.close()
-                os.fsync(self._descriptor.fileno())
+        return True
 
     def _require_space(self, block_bytes: int) -> None:
         free = shutil.disk_usage(self.path.parent).free

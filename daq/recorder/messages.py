@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ...schemas import Load, Model, Rig
 from ...schemas.scenario import Campaign
+from ..guided.prompt import Prompt
 
 
 class Job(Model):
@@ -24,24 +25,6 @@ class Job(Model):
 class Command(Model):
     action: Literal["stop", "skip", "redo", "mark"]
     load: Load | None = None
-
-
-class Prompt(Model):
-    """What a guided run tells its operator now."""
-
-    text: str
-    """Such as 'Switch on kettle', or 'Hold: kettle'."""
-    act: bool
-    """Whether the operator has something to do, as opposed to waiting."""
-    seconds_left: float | None
-    """The countdown; None while the run waits for as long as it takes."""
-    upcoming: str
-    """The next prompt's text."""
-    scenario: str
-    takes_done: int
-    """Of the whole campaign, earlier days included."""
-    takes: int
-    bench_s_left: float
 
 
 class Status(Model):

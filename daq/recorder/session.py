@@ -1,16 +1,19 @@
-"""One recording from start to end: the writing thread."""
+"""One recording from start to end, in the thread that writes."""
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime
 from typing import Any
+from uuid import uuid4
 
-from ...schemas import Lab, Labels, NilmlabError, RecordingHeader, labels_path
+from ...schemas import InputError, InstrumentError, Lab, NilmlabError, RecordingHeader, Rig
 from ..sources import open_source
-from ..sources.base import Block, SamplesLostError
+from ..sources.base import Block, SamplesLostError, Source
 from .acquisition import Acquisition
 from .devices import claim_device
+from .labeller import Labeller
 from .live_file import LiveFile
 from .messages import Command, Job, Status
 
@@ -18,12 +21,16 @@ _COMMIT_INTERVAL_S = 0.25
 
 
 class Session:
-    def __init__(self, job: Job) -> None:
+    """`run` records; the other methods, and `status`, are for other threads."""
+
+    def __init__(self, job: Job, open_rig: Callable[[Rig], Source] = open_source) -> None:
         self.status = Status()
         self.finished = threading.Event()
-        self._job = job
+        self._job, self._open_rig = job, open_rig
         self._stopping = threading.Event()
         self._status_lock = threading.Lock()
+        self._labeller = Labeller(job, self._report, self.stop)
+        self._name = job.name or f"{datetime.now():%Y-%m-%d_%H%M%S}"
 
     def stop(self) -> None:
         self._stopping.set()
@@ -31,6 +38,8 @@ class Session:
     def obey(self, command: Command) -> None:
         if command.action == "stop":
             self.stop()
+        else:
+            self._labeller.obey(command)
 
     def warn(self, warning: str) -> None:
         self._report(warning=warning)
@@ -38,37 +47,82 @@ class Session:
     def run(self) -> None:
         try:
             with claim_device(self._job.rig):
-                source = open_source(self._job.rig)
-                acquisition = Acquisition(source, self._job.seconds, self._stopping)
-                lab = Lab(self._job.lab, create=True)
-                block = None
-                while not acquisition.ended and not isinstance(block, Block):
-                    block = acquisition.take(0.25)
-                if isinstance(block, Block):
-                    with lab.claim_recording(self._job.name or f"{datetime.now():%Y-%m-%d_%H%M%S}") as path:
-                        file = LiveFile(path, source.header, block)
-                        Labels(recording_id=source.header.id, day=f"{datetime.now():%Y-%m-%d}").save(labels_path(path))
-                        due = 0.0
-                        while not acquisition.ended:
-                            if isinstance(block := acquisition.take(0.25), Block):
-                                file.append(block)
-                            if time.monotonic() > due or acquisition.ended:
-                                due = time.monotonic() + 0.2
-                                file.commit()
-                                self._report(
-                                    state="recording",
-                                    paths=(path,),
-                                    samples=file.committed,
-                                    gaps=file.segments - 1,
-                                    sample_rate_hz=source.header.sample_rate_hz,
-                                )
-                        file.close()
-                if acquisition.failure:
-                    raise acquisition.failure
+                self._record(self._open())
         except NilmlabError as error:
             self._report(error=str(error), error_kind=type(error).__name__)
-        self._report(state="finished")
+        except OSError as error:
+            self._report(error=f"{error.filename or self._job.lab} cannot be used: {error.strerror or error}.")
+        self._report(state="finished", prompt=None, on=())
         self.finished.set()
+
+    def _open(self) -> Source:
+        rig = self._job.rig
+        if self._job.campaign and rig.source.kind == "scope":
+            raise InputError(
+                "A guided run must see each switching, and an oscilloscope is blind between captures; "
+                "record without a scenario and mark the loads with keys."
+            )
+        source = self._open_rig(rig)
+        try:
+            return self._labeller.prepare(source)
+        except BaseException:
+            source.close()
+            raise
+
+    def _record(self, source: Source) -> None:
+        header = source.header
+        acquisition = Acquisition(source, self._job.seconds, self._stopping)
+        try:
+            block = None
+            while not block and not acquisition.ended:
+                block = self._next_block(acquisition, _COMMIT_INTERVAL_S, None)
+            while block:
+                block = self._fill_file(header, block, acquisition)
+                header = header.replace(id=uuid4().hex)
+        finally:
+            acquisition.abandon()
+        if isinstance(acquisition.failure, InstrumentError) and self.status.path:
+            raise InstrumentError(f"{self.status.path.name} was closed early, and is intact: {acquisition.failure}")
+        if failure := acquisition.failure or self._labeller.failure:
+            raise failure
+
+    def _fill_file(self, header: RecordingHeader, first: Block, acquisition: Acquisition) -> Block | None:
+        """Write one file. If it becomes full, return the block with which the next begins."""
+        earlier = self.status
+        with ExitStack() as stack:
+            path = stack.enter_context(Lab(self._job.lab).claim_recording(self._name))
+            file = stack.enter_context(LiveFile(path, header, first))
+            stack.enter_context(self._labeller.following(file))
+
+            def commit() -> None:
+                if file.commit():
+                    self._labeller.wake()
+                self._report(samples=earlier.samples + file.committed, gaps=earlier.gaps + file.segments - 1)
+
+            stack.callback(commit)
+            commit()
+            self._report(state="recording", paths=(*earlier.paths, path), sample_rate_hz=header.sample_rate_hz)
+            due = time.monotonic() + _COMMIT_INTERVAL_S
+            while not acquisition.ended:
+                if block := self._next_block(acquisition, max(due - time.monotonic(), 0), file):
+                    if not file.has_room_for(block):
+                        return block if block.start_ns else block._replace(start_ns=file.end_ns)
+                    file.append(block)
+                # A source that outruns the clock is committed by its own time, whenever there is a lull.
+                is_ripe = file.samples - file.committed >= _COMMIT_INTERVAL_S * header.sample_rate_hz
+                if time.monotonic() >= due or (is_ripe and acquisition.is_drained):
+                    due = time.monotonic() + _COMMIT_INTERVAL_S
+                    commit()
+        return None
+
+    def _next_block(self, acquisition: Acquisition, timeout_s: float, file: LiveFile | None) -> Block | None:
+        item = acquisition.take(timeout_s)
+        if not isinstance(item, SamplesLostError):
+            return item
+        self.warn(str(item))
+        if file:
+            self._labeller.flag_gap(file.samples, str(item))
+        return None
 
     def _report(self, **news: Any) -> None:
         with self._status_lock:

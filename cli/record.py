@@ -1,0 +1,38 @@
+"""nilmlab record"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .console import JsonOption, LabArgument, show
+
+
+def command(
+    lab: LabArgument,
+    rig: Annotated[
+        str | None, typer.Option(help="A rig file, an example's name or a recording to replay. [default: simulator]")
+    ] = None,
+    scenario: Annotated[Path | None, typer.Option(help="A scenario file to be guided through.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="Stop after this long. [default: on q or Ctrl-C]")] = None,
+    name: Annotated[str | None, typer.Option(help="The recording's name. [default: date and time]")] = None,
+    house: Annotated[str, typer.Option(help="Where it is recorded; splits keep a house together.")] = "",
+    day: Annotated[str | None, typer.Option(help="The sitting; splits keep it together. [default: the date]")] = None,
+    keys: Annotated[
+        str | None,
+        typer.Option(help="The loads that keys 1, 2, ... label, such as kettle,fan:speed_1. [default: the lab's]"),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Record into a lab: freely, with keys that drop labels, or guided by a scenario file."""
+    from ..daq.recorder import Recorder
+    from .record_screen import key_loads, summary, watch
+
+    recorder = Recorder(lab, rig, name, seconds, scenario, house=house, day=day)
+    loads = None if scenario else key_loads(lab, keys)
+    with recorder, suppress(KeyboardInterrupt):
+        watch(recorder, loads)
+    status = recorder.finish()
+    result = status.model_dump(include={"paths", "sample_rate_hz", "samples", "gaps", "labels", "flags"})
+    show(result | {"duration_s": status.duration_s}, summary(status), as_json)

@@ -1,0 +1,135 @@
+"""What the terminal shows while recording, and its keys."""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import typer
+
+from ..daq.recorder import Recorder, Status
+from ..schemas import InputError, Lab, Load, parse_loads
+
+_LOAD_KEYS = "1234567890abcdefghijklmnoptuvwxyz"
+_REFRESH_S = 0.1
+_LOG_INTERVAL_S = 10.0
+
+
+def key_loads(lab: Path, keys: str | None) -> dict[str, Load]:
+    """Give a key to each load named, or else to those of the lab."""
+    if keys is None:
+        appliances = Lab(lab).settings.appliances if (lab / "lab.toml").exists() else ()
+        loads = [
+            Load(one.name, unit.name, state.name) for one in appliances for unit in one.units for state in one.states
+        ]
+    else:
+        loads = [load for name in keys.split(",") for load in parse_loads(name)]
+        if len(loads) > len(_LOAD_KEYS):
+            raise InputError(f"--keys names {len(loads)} loads; there are keys for {len(_LOAD_KEYS)}.")
+    return dict(zip(_LOAD_KEYS, loads, strict=False))
+
+
+def watch(recorder: Recorder, loads: dict[str, Load] | None) -> None:
+    """Return when the recorder has finished. `loads` is None in a guided run."""
+    if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+        interact(recorder, loads)
+    else:
+        _log(recorder)
+
+
+def interact(recorder: Recorder, loads: dict[str, Load] | None) -> None:
+    from prompt_toolkit import Application
+    from prompt_toolkit.key_binding import KeyBindings
+    from prompt_toolkit.layout import FormattedTextControl, Layout, Window
+    from prompt_toolkit.output import create_output
+
+    actions: dict[str, Callable[[], None]] = {"q": recorder.stop, "c-c": recorder.stop}
+    if loads is None:
+        actions |= {"s": recorder.skip, "r": recorder.redo}
+    else:
+        actions |= {key: partial(recorder.mark, load) for key, load in loads.items()}
+    bindings = KeyBindings()
+    for key, action in actions.items():
+        bindings.add(key)(lambda _, action=action: action())
+    asked = ""
+
+    def before_render(application: Application[None]) -> None:
+        nonlocal asked
+        prompt = recorder.status.prompt
+        # The operator's eyes are on the bench.
+        if asked != (asked := prompt.text if prompt and prompt.act and prompt.seconds_left else "") and asked:
+            application.output.bell()
+        if recorder.status.state == "finished" and not application.is_done:
+            application.exit()
+
+    text = FormattedTextControl(lambda: [*_screen(recorder.status, loads)], show_cursor=False)
+    Application(
+        Layout(Window(text, wrap_lines=True, dont_extend_height=True)),
+        key_bindings=bindings,
+        refresh_interval=_REFRESH_S,
+        before_render=before_render,
+        erase_when_done=True,
+        output=create_output(sys.stderr),
+    ).run()
+
+
+def summary(status: Status) -> str:
+    if not status.paths:
+        return "Nothing was recorded."
+    recorded = f"{status.duration_s:.1f} s at {status.sample_rate_hz:,.6g} Hz"
+    return f"Recorded {recorded} into {', '.join(map(str, status.paths))}: {_counts(status)}."
+
+
+def clock(seconds: float) -> str:
+    minutes, whole = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{whole:02}"
+
+
+def _counts(status: Status) -> str:
+    counts = {"gap": status.gaps, "label": status.labels, "flagged span": status.flags}
+    return ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in counts.items())
+
+
+def _headline(status: Status) -> str:
+    if not status.path:
+        return "Starting..."
+    return f"Recording {status.path.name}  {clock(status.duration_s)}  {_counts(status)}"
+
+
+def _screen(status: Status, loads: dict[str, Load] | None) -> list[tuple[str, str]]:
+    """Return (style, text) pieces."""
+    pieces = [("bold", f"{_headline(status)}\n")]
+    if prompt := status.prompt:
+        take = f"{prompt.takes_done} of {prompt.takes} takes done, {clock(prompt.bench_s_left)} left"
+        countdown = "" if prompt.seconds_left is None else f"  {prompt.seconds_left:.0f} s"
+        pieces += [
+            ("", f"{prompt.scenario}  ({take})\n\n"),
+            ("bold reverse" if prompt.act else "", f" {prompt.text} "),
+            ("", f"{countdown}\n Next: {prompt.upcoming or 'the end'}\n\n"),
+        ]
+    on = {name.casefold() for name in status.on}
+    for key, load in (loads or {}).items():
+        pieces += [("bold reverse" if str(load).casefold() in on else "", f" {key} {load} "), ("", " ")]
+    pieces.append(("", "\n" * bool(loads)))
+    if status.warning:
+        pieces.append(("ansiyellow", f"{status.warning}\n"))
+    hint = "s skips this take, r redoes it, " if loads is None else "A key labels its load on or off, " * bool(loads)
+    return [*pieces, ("ansibrightblack", f"{hint}q stops")]
+
+
+def _log(recorder: Recorder) -> None:
+    """Without a terminal: a line for each prompt and warning, and now and then the state."""
+    due, shown = 0.0, ("", "")
+    while not recorder.wait(_REFRESH_S):
+        status = recorder.status
+        if not status.path:
+            continue
+        if time.monotonic() > due:
+            due = time.monotonic() + _LOG_INTERVAL_S
+            typer.echo(f"{_headline(status)}  (Ctrl-C stops)", err=True)
+        news = (status.warning, status.prompt.text if status.prompt else "")
+        for line, earlier in zip(news, shown, strict=True):
+            if line and line != earlier:
+                typer.echo(line, err=True)
+        shown = news

@@ -1,0 +1,21 @@
+"""nilmlab selftest"""
+
+import typer
+
+from .console import JsonOption, LabArgument, progress_display, show, table
+
+
+def command(lab: LabArgument, as_json: JsonOption = False) -> None:
+    """Try recording, live reading, a kill and recovery in this folder, on this PC. Exits with 1 if any fails."""
+    from ..daq.selftest import selftest
+
+    with progress_display() as progress:
+        result = selftest(lab, progress=progress)
+    rows = table(("ok" if check.passed else "FAILED", check.name, check.detail) for check in result.checks)
+    verdict = (
+        f"{lab} is safe to record into."
+        if result.passed
+        else f"Do not record into {lab}; try a folder on a local disk that no program syncs or scans."
+    )
+    show(result, "\n".join([rows, *result.notes, verdict]), as_json)
+    raise typer.Exit(0 if result.passed else 1)

@@ -1,0 +1,160 @@
+"""The books of one take: which unit caused each switching, and whether that is beyond doubt."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from ...schemas import Label, NamedSpan
+from ..steps import Signatures, power_w, size_va
+from ..switchings import Switching
+
+_START_UP_S = 5.0
+_TOLERANCE = 0.25  # How far a unit's current may drift between switching on and off, as a share of it.
+_OTHER_LOAD = 0.5  # A unit that differs by more than this from its last take is probably another one.
+
+
+class Change(NamedTuple):
+    unit: str
+    state: str | None
+    """None is off."""
+
+
+@dataclass(frozen=True)
+class _Draw:
+    state: str
+    start: int
+    signature: Signatures
+
+
+class Ledger:
+    """A unit that goes off must take away the current that it added. Whatever does not add up is a `doubt`."""
+
+    def __init__(self, rate_hz: float, known: dict[Change, Signatures], name: Callable[[str, str], str]) -> None:
+        """`known` holds what each load drew in earlier takes, and is added to by `remember`."""
+        self.running: dict[str, _Draw] = {}
+        self.doubt = ""
+        self._rate_hz, self._known, self._name = rate_hz, known, name
+        self._resting: dict[str, _Draw] = {}
+        self._asked: dict[str, str] = {}
+        self._learned: dict[Change, Signatures] = {}
+        self._labels: list[Label] = []
+        self._flags: list[NamedSpan] = []
+        self._astray: NamedSpan | None = None
+        self._starting: str | None = None
+        self._guessed = False
+
+    def enter(self, switching: Switching, expected: Change | None, witness: str | None) -> bool:
+        """Book a switching, and say whether it is the expected one."""
+        fits = self._fitting(switching, witness)
+        if expected and expected in fits:
+            self._guessed |= len(fits) > 1
+        elif fits:
+            self._book_unprompted(switching, fits, expected, is_certain=bool(witness))
+            return False
+        elif not (expected and witness in (None, expected.unit) and self._could_be(switching, expected)):
+            self._book_unexplained(switching)
+            return False
+        self._book(switching, expected)
+        self._starting = expected.unit if expected.state else None
+        self.grant(expected, switching.sample)
+        return True
+
+    def grant(self, change: Change, sample: int, *, unplugged: bool = False) -> None:
+        """Note that a unit is now meant to be so."""
+        self._asked.pop(change.unit, None)
+        if change.state:
+            self._asked[change.unit] = change.state
+        if unplugged:
+            self._resting.pop(change.unit, None)
+        self._close_flag(sample)
+
+    def is_so(self, change: Change) -> bool:
+        draw = self.running.get(change.unit)
+        return (draw and draw.state) == change.state
+
+    def distrust(self, reason: str) -> None:
+        self.doubt = self.doubt or reason
+
+    def remember(self) -> None:
+        self._known.update(self._learned)
+
+    def labels(self, end: int | None) -> tuple[Label, ...]:
+        """Return the labels; those still open reach to `end`, or without one are left out."""
+        running = [(unit, draw) for unit, draw in self.running.items() if end and draw.start < end]
+        return (*self._labels, *(Label(unit, draw.state, draw.start, end or 0, "scenario") for unit, draw in running))
+
+    def flags(self, end: int) -> tuple[NamedSpan, ...]:
+        return (*self._flags, *([replace(self._astray, end=max(end, self._astray.end))] if self._astray else []))
+
+    def _fitting(self, switching: Switching, witness: str | None) -> list[Change]:
+        """Return the changes of units already seen that would look like this, the likeliest first."""
+        added = {Change(unit, None): -draw.signature for unit, draw in self.running.items()}
+        added |= {Change(unit, draw.state): draw.signature for unit, draw in self._resting.items()}
+        if witness:
+            return [change for change in added if change.unit == witness]
+        misfits = {change: _misfit(switching, switching.added, signature) for change, signature in added.items()}
+        return sorted((change for change in misfits if misfits[change] < _TOLERANCE), key=misfits.__getitem__)
+
+    def _could_be(self, switching: Switching, expected: Change) -> bool:
+        draw = self.running.get(expected.unit)
+        if expected.state:
+            signature = switching.added + (draw.signature if draw else 0)
+            if expected in self._known and _misfit(switching, signature, self._known[expected]) > _OTHER_LOAD:
+                drawn = f"{power_w(signature):.0f} W, and {power_w(self._known[expected]):.0f} W the last time"
+                self.distrust(f"{self._name(expected.unit, expected.state)} is unlike itself: it draws {drawn}")
+            return bool(power_w(signature) > -0.1 * size_va(signature))
+        if not draw or switching.delta_w >= 0:
+            return False
+        # A unit that runs alone may have drifted any distance: once nothing is left, it was that one.
+        is_all_gone = size_va(switching.before + switching.added) < 0.1 * size_va(switching.added) + 3
+        if not (is_all_gone and len(self.running) == 1):
+            drawn = f"{-switching.delta_w:.0f} W went off, where it had added {power_w(draw.signature):.0f} W"
+            self.distrust(f"{self._name(expected.unit, draw.state)} does not add up: {drawn}")
+        return True
+
+    def _book(self, switching: Switching, change: Change) -> None:
+        self._resting.pop(change.unit, None)
+        if draw := self.running.pop(change.unit, None):
+            self._labels.append(Label(change.unit, draw.state, draw.start, switching.sample, "scenario"))
+        if change.state:
+            signature = switching.added + (draw.signature if draw else 0)
+            self.running[change.unit] = _Draw(change.state, switching.sample, signature)
+            self._learned.setdefault(change, signature)
+        elif draw:
+            self._resting[change.unit] = draw
+
+    def _book_unprompted(
+        self, switching: Switching, fits: list[Change], expected: Change | None, is_certain: bool
+    ) -> None:
+        change = fits[0]
+        draw = self.running.get(change.unit) or self._resting[change.unit]
+        reason = f"{self._name(change.unit, draw.state)} went {'on' if change.state else 'off'} without a prompt"
+        self._book(switching, change)
+        if is_certain:
+            self.grant(change, switching.sample)
+            return
+        could_be_prompted = bool(change.state and expected and expected.state)
+        if len(fits) > 1 or self._guessed or could_be_prompted:
+            self.distrust(f"{reason}, unless it was a unit like it")
+        self._astray = self._astray or NamedSpan(reason, switching.sample, switching.sample + 1)
+        self._close_flag(switching.sample)
+
+    def _book_unexplained(self, switching: Switching) -> None:
+        unit = self._starting or ""
+        draw = self.running.get(unit)
+        if draw and switching.sample - draw.start < _START_UP_S * self._rate_hz:
+            # Some start in stages. If this is another's current after all, it will be missed at switching off.
+            self.running[unit] = replace(draw, signature=draw.signature + switching.added)
+        else:
+            self.distrust(f"{switching.delta_w:+.0f} W without a prompt, at {switching.sample / self._rate_hz:.1f} s")
+
+    def _close_flag(self, sample: int) -> None:
+        if self._astray and self._asked == {unit: draw.state for unit, draw in self.running.items()}:
+            self._flags.append(replace(self._astray, end=max(sample, self._astray.end)))
+            self._astray = None
+
+
+def _misfit(switching: Switching, seen: Signatures, expected: Signatures) -> float:
+    """Return the difference beyond noise, as a share of the larger of the two."""
+    noise_va = 2 * switching.noise_va + 0.003 * size_va(switching.before)
+    return float((size_va(seen - expected) - noise_va) / max(size_va(seen), size_va(expected), 1e-9))

@@ -1,0 +1,60 @@
+"""Somebody at the simulated bench who follows the prompts."""
+
+import queue
+import threading
+
+import numpy as np
+
+from ...schemas import InputError, Load
+from ..sources.base import Block
+from ..sources.simulated import SimulatedSource
+from .plan import Move
+
+_REACTION_S = 1.2
+_LEAD_S = 1.0
+
+
+class SimulatedOperator:
+    """A source: the simulator, switched a human moment after each prompt. Prompts come from another thread."""
+
+    def __init__(self, source: SimulatedSource, loads: list[Load]) -> None:
+        self.header, self.close = source.header, source.close
+        self._source, self._bench = source, source.bench
+        source.switches_at_random = False
+        for load in loads:
+            if self._bench.designs.find(load) not in self._bench.loads:
+                raise InputError(f"{load} is not plugged into the simulator; add it to the rig's appliances.")
+        self._random = np.random.default_rng([self._bench.settings.seed, 1])
+        self._heard: queue.SimpleQueue[Move | None] = queue.SimpleQueue()
+        self._switched_on: dict[Load, Load] = {}
+        self._busy_until = 0
+        self._prompted = threading.Event()
+        self.carry_on()
+
+    def hear(self, move: Move | None) -> None:
+        """Be asked for a move, or with None to switch everything off."""
+        self._heard.put(move)
+
+    def carry_on(self) -> None:
+        """Let the bench run a little further. Faster than real time, it would otherwise outrun the prompts."""
+        self._allowed = self._bench.position + round(_LEAD_S * self.header.sample_rate_hz)
+        self._prompted.set()
+
+    def read(self) -> Block:
+        self._prompted.clear()
+        if self._bench.position >= self._allowed and not self._prompted.wait(0.2):
+            return Block(np.empty((len(self.header.channels), 0), self.header.dtype))
+        while not self._heard.empty():
+            move = self._heard.get()
+            for load, on in [(move.load, move.on)] if move else [(load, False) for load in self._switched_on.values()]:
+                self._switch(load, on)
+        return self._source.read()
+
+    def _switch(self, load: Load, on: bool) -> None:
+        delay_s = _REACTION_S * self._random.lognormal(0, 0.35)
+        self._busy_until = max(self._busy_until, self._bench.position) + round(delay_s * self.header.sample_rate_hz)
+        unit = self._bench.designs.device(self._bench.designs.find(load))
+        chosen = self._switched_on.pop(unit, load)
+        if on:
+            self._switched_on[unit] = load
+        self._bench.switch(load if on else chosen, on, self._busy_until)

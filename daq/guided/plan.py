@@ -1,0 +1,86 @@
+"""From a scenario's steps to the single switchings that an operator is asked for."""
+
+from dataclasses import dataclass, replace
+
+from ...schemas import Load
+from ...schemas.scenario import Campaign, Scenario, Step
+
+CONFIRM_S = 2.5
+"""How long a switching is watched before it counts, so that an inrush and its ramp are seen as one."""
+
+SHORTEST_HOLD_S = CONFIRM_S + 1
+SILENT_OFF_S = 6.0
+"""The time given to switch off what draws nothing just then, since that cannot be seen."""
+
+_TYPICAL_REACTION_S = 2.0
+
+
+@dataclass(frozen=True)
+class Move:
+    """One unit goes into the state of `load`, or off."""
+
+    load: Load
+    on: bool
+    text: str
+    limit_s: float
+    hold_s: float
+    itself: bool = False
+    silent: bool = False
+    """The unit is expected to have switched itself off already."""
+
+
+def plan_moves(campaign: Campaign, scenario: Scenario) -> list[Move]:
+    """Return a take's moves, from everything off to everything off, one unit at a time."""
+    moves: list[Move] = []
+    on: dict[Load, Load] = {}
+    resting: dict[Load, Load] = {}
+    for step in (*scenario.steps, Step(on="none")):
+        wanted = {_unit(load): load for load in step.loads}
+        changes = [(load, False) for unit, load in on.items() if unit not in wanted]
+        changes += [(load, True) for unit, load in wanted.items() if _folded(on.get(unit)) != _folded(load)]
+        if changes and moves and step.wait_s:
+            moves[-1] = replace(moves[-1], hold_s=0)  # The wait is the hold: a kettle may boil early.
+        for load, switch_on in changes:
+            text = _text(load, switch_on, _unit(load) in on, itself=bool(step.wait_s))
+            moves.append(
+                Move(load, switch_on, text, step.wait_s or campaign.react_s, campaign.rest_s, bool(step.wait_s))
+            )
+            resting.pop(_unit(load), None)
+            if step.wait_s and not switch_on:
+                resting[_unit(load)] = load
+        hold_s = step.hold_s or (campaign.hold_s if wanted else 0)
+        if moves and hold_s:
+            moves[-1] = replace(moves[-1], hold_s=hold_s if changes else moves[-1].hold_s + hold_s)
+        on = wanted
+    for load in resting.values():
+        moves.append(
+            Move(load, False, f"Make sure that {_device(load)} is switched off", campaign.react_s, 0, silent=True)
+        )
+    return [replace(move, hold_s=max(move.hold_s, SHORTEST_HOLD_S)) for move in moves]
+
+
+def bench_time_s(moves: list[Move]) -> float:
+    """Estimate how long moves take. A wait counts with half its limit."""
+    acting = (
+        SILENT_OFF_S if move.silent else move.limit_s / 2 if move.itself else _TYPICAL_REACTION_S for move in moves
+    )
+    return sum(acting) + sum(move.hold_s for move in moves)
+
+
+def _text(load: Load, switch_on: bool, was_on: bool, *, itself: bool) -> str:
+    if switch_on and was_on:
+        return f"Wait for {_device(load)} to go to {load.state}" if itself else f"Set {_device(load)} to {load.state}"
+    name, way = (str(load), "on") if switch_on else (_device(load), "off")
+    return f"Wait for {name} to switch itself {way}" if itself else f"Switch {way} {name}"
+
+
+def _device(load: Load) -> str:
+    return str(load._replace(state="on"))
+
+
+def _unit(load: Load) -> Load:
+    return Load(load.appliance.casefold(), load.unit.casefold())
+
+
+def _folded(load: Load | None) -> str:
+    return str(load).casefold() if load else ""

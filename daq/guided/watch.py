@@ -1,0 +1,47 @@
+"""Finding switchings in a recording that is still growing."""
+
+from ..cycles import read_cycles
+from ..recording import Recording
+from ..switchings import Switching, find_switchings
+from .plan import CONFIRM_S
+
+_STRIDE_S = 0.4
+_CONTEXT_S = 4.0
+_SAME_S = 0.3  # As its window moves on, the detector may place one switching a little differently.
+
+
+class Watch:
+    """Hands out each switching of one segment once, when enough has followed for it to be final."""
+
+    def __init__(self, recording: Recording, start: int) -> None:
+        self.horizon = start
+        """Every switching before this sample has been handed out."""
+        self.pending: list[Switching] = []
+        """Those beyond the horizon."""
+        self._recording, self._floor, self._seen, self._latest = recording, start, start, start
+
+    def advance(self, end: int, final: bool) -> list[Switching]:
+        rate_hz = self._recording.sample_rate_hz
+        if not final and end - self._seen < _STRIDE_S * rate_hz:
+            return []
+        start = max(self._floor, self.horizon - round(_CONTEXT_S * rate_hz))
+        found = [one for one in find_switchings(self._recording, start, end) if one.sample > self._latest]
+        found = [one for one in found if one.sample > self.horizon - rate_hz]
+        self._seen, self.horizon = end, end if final else max(end - round(CONFIRM_S * rate_hz), self.horizon)
+        confirmed = [one for one in found if one.sample < self.horizon]
+        self.pending = found[len(confirmed) :]
+        if confirmed:
+            # Starting behind it, the next window cannot show the same switching again.
+            self._floor = min(
+                confirmed[-1].settled,
+                *(one.sample - round(_SAME_S * rate_hz) for one in self.pending),
+                self.horizon + round(rate_hz),
+            )
+            self._latest = confirmed[-1].sample + round(_SAME_S * rate_hz)
+        return confirmed
+
+    def power_w(self, end: int) -> float | None:
+        """Return what the bench draws just before `end`, whichever way its clamps sit; None without mains."""
+        start = max(end - round(0.5 * self._recording.sample_rate_hz), 0)
+        cycles = read_cycles(self._recording, start, end)
+        return float(abs(cycles.active_w.mean(0)).sum()) if len(cycles) else None

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...schemas import Channel
+from ...schemas import Channel, Quantity
 from ...schemas.simulator import SimulatedSettings
 from .parts import RATED_V
 
 _CODES = np.iinfo(np.int16)
+_LETTERS: dict[str, Quantity] = {"V": "voltage", "I": "current"}
 # For 220 V: the converter's full scale, the RMS noise, and the standard deviation of the offset.
 _SENSORS = {"voltage": (500.0, 0.15, 0.3), "current": (80.0, 0.004, 0.015)}
 
@@ -19,7 +20,7 @@ class FrontEnd:
         phases = range(1, settings.grid.phases + 1)
         bare = [
             Channel(name=letter + (str(phase) if len(phases) > 1 else ""), quantity=quantity, phase=phase)
-            for letter, quantity in (("V", "voltage"), ("I", "current"))
+            for letter, quantity in _LETTERS.items()
             for phase in phases
         ] + ([submeter] if submeter else [])
         ratio = settings.grid.voltage_v / RATED_V

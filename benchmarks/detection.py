@@ -75,9 +75,8 @@ def main() -> None:
                 )
                 totals[name] = totals.get(name, 0) + count(truth, found, *large)
     for name, (hits, misses, alarms) in totals.items():
-        print(
-            f"{name:20} F1 {2 * hits / (2 * hits + misses + alarms):.3f}  ({hits:.0f} hit, {misses:.0f} missed, {alarms:.0f} false)"
-        )
+        f1 = 2 * hits / (2 * hits + misses + alarms)
+        print(f"{name:20} F1 {f1:.3f}  ({hits:.0f} hit, {misses:.0f} missed, {alarms:.0f} false)")
     print(f"{quiet_alarms} events in recordings with none; {recorded_s / seconds:,.0f} times real time")
 
 

@@ -87,11 +87,11 @@ class Cycles:
     def clamp_directions(self) -> NDArray[np.int8]:
         """Return for each phase 1 if its clamp is the right way round, -1 if reversed, 0 if undecidable.
 
-        Only loaded cycles of high power factor vote: a capacitor can read negative on a good clamp.
+        Only loaded cycles whose fundamental has a high power factor vote: a capacitor can read negative on
+        a good clamp.
         """
-        with np.errstate(invalid="ignore", divide="ignore"):
-            power_factor = self.active_w / (self.voltage_rms_v * self.current_rms_a)
-        votes = np.where((np.abs(power_factor) > 0.4) & (np.abs(self.active_w) > 2), self.active_w, 0)
+        power = self.voltage[..., 1] * self.current[..., 1].conj()
+        votes = np.where(np.abs(power.real) > np.maximum(0.5 * np.abs(power), 2), power.real, 0)
         return (np.sign(votes.sum(0)) * (np.abs(votes.sum(0)) > 0.8 * np.abs(votes).sum(0))).astype(np.int8)
 
 

@@ -34,6 +34,7 @@ class Step:
     after: Signatures
     peak_va: float
     noise_va: float
+    is_abrupt: bool
 
     @property
     def added(self) -> Signatures:
@@ -46,6 +47,10 @@ def size_va(signatures: Signatures) -> Any:
 
 def power_w(signatures: Signatures) -> Any:
     return signatures[..., 0].real.sum(-1)
+
+
+def reactive_var(signatures: Signatures) -> Any:
+    return -signatures[..., 0].imag.sum(-1)
 
 
 def find_steps(series: Signatures) -> list[Step]:
@@ -61,7 +66,7 @@ def find_steps(series: Signatures) -> list[Step]:
         if steps and _continues(steps[-1], step):
             begun = steps.pop()
             peak_va = max(begun.peak_va, step.peak_va)
-            step = replace(step, onset=begun.onset, before=begun.before, peak_va=peak_va)
+            step = replace(begun, settled=step.settled, after=step.after, peak_va=peak_va)
         steps.append(step)
     return [step for step in steps if _lasts(step)]
 
@@ -85,6 +90,8 @@ def _disturbed_runs(series: Signatures) -> list[tuple[int, int]]:
         change = size_va(after - before) / np.sqrt(scale / (cycle - low) / 2 + scale / (high - cycle - 1) / 2)
         half = 20 + 2 * scale
         usual = np.pad(median_filter(change, 2 * half + 1, mode="mirror"), half, mode="edge")
+        if count < half:  # In a short capture, the step itself is most of the changes.
+            usual[:] = np.median(size_va(np.diff(series, axis=0)))
         limit = np.maximum(_CONTRAST * np.maximum(usual[: -2 * half], usual[2 * half :]), _least_step_va(before))
         found = change > limit
         if scale > _SCALES[0]:
@@ -107,10 +114,13 @@ def _measure(series: Signatures, earliest: int, first: int, last: int, latest: i
     # Motors run up and soft starts ramp: the level that counts is the one they arrive at.
     while settled + 2 * _LEVEL <= latest:
         following = _level(series[settled + _LEVEL : settled + 2 * _LEVEL])
-        if size_va(following - after) < 0.02 * size_va(after - before) + _least_step_va(after):
+        moved = np.vdot(after - before, following - after).real / (size_va(after - before) + 1e-6)
+        if abs(moved) < 0.015 * size_va(after - before) + 0.003 * size_va(after) + 0.3:
             break
         settled, after = settled + _LEVEL, following
-    return Step(onset, settled, before, after, peak_va, noise_va)
+    around = series[max(first - 1, 0) : last + 1]
+    is_abrupt = size_va(around[2:] - around[:-2]).max() > 0.4 * size_va(after - before) + 2 * noise_va
+    return Step(onset, settled, before, after, peak_va, noise_va, bool(is_abrupt))
 
 
 def _level(cycles: Signatures) -> Signatures:
@@ -122,7 +132,7 @@ def _continues(first: Step, second: Step) -> bool:
     delay = second.onset - first.onset
     first_w, second_w = power_w(first.added), power_w(second.added)
     net_va = size_va(second.after - first.before)
-    if delay < _BLIP and net_va < 0.2 * size_va(first.added):
+    if delay < _BLIP and (net_va < 0.2 * size_va(first.added) or (_lasts(first) and not first.is_abrupt)):
         return True
     is_plug_in = _lasts(first) or first.peak_va > 20 * (first.noise_va + 1)
     if delay < _DELAYED_RAMP and is_plug_in and -1 < first_w < _STANDBY_W and second_w > -first_w:
@@ -131,10 +141,11 @@ def _continues(first: Step, second: Step) -> bool:
         is_slight = size_va(second.added) < 0.05 * size_va(first.added)
         # A motor's starting current falls away, and leaves the motor running.
         is_run_up = 0.05 * size_va(first.added) < net_va < 0.9 * size_va(first.added) and first_w + second_w > 0
-        return bool(is_slight or is_run_up)
+        return bool(is_slight or is_run_up or not second.is_abrupt)
     return False
 
 
 def _lasts(step: Step) -> bool:
     quieter = min(step.before, step.after, key=size_va)
-    return bool(size_va(step.added) > max(_least_step_va(quieter), 1.5 * step.noise_va))
+    drift_va = 0 if step.is_abrupt else 0.05 * size_va(quieter)
+    return bool(size_va(step.added) > max(_least_step_va(quieter), 1.5 * step.noise_va, drift_va))

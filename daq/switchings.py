@@ -7,7 +7,7 @@ import numpy as np
 from ..schemas import Progress, silent
 from .cycles import Cycles, Mains, gap_free_spans, read_cycles, require_mains
 from .recording import Recording
-from .steps import SIGNATURE_HARMONICS, Signatures, find_steps, power_w
+from .steps import SIGNATURE_HARMONICS, Signatures, find_steps, power_w, reactive_var
 
 _STRIDE_S = 600.0
 _CONTEXT_S = 20.0
@@ -31,7 +31,7 @@ class Switching:
 
     @property
     def delta_var(self) -> float:
-        return float(-self.added[:, 0].imag.sum())
+        return float(reactive_var(self.added))
 
 
 def find_switchings(

@@ -32,13 +32,12 @@ def detect(lab: StrPath, progress: Progress = silent) -> list[Event]:
     for done, path in enumerate(paths):
         with Recording(path) as recording:
             switchings = cached_switchings(lab, recording, part_of(progress, done, len(paths)))
-            events += as_events(recording, switchings)
+            events += as_events(recording.name, recording.sample_rate_hz, switchings)
     return events
 
 
-def as_events(recording: Recording, switchings: list[Switching]) -> list[Event]:
-    rate = recording.sample_rate_hz
-    return [Event(recording.name, each.sample / rate, each.sample, each.delta_w, each.delta_var) for each in switchings]
+def as_events(recording: str, rate_hz: float, switchings: list[Switching]) -> list[Event]:
+    return [Event(recording, each.sample / rate_hz, each.sample, each.delta_w, each.delta_var) for each in switchings]
 
 
 def part_of(progress: Progress, done: int, total: int) -> Progress:

@@ -6,6 +6,8 @@ import numpy as np
 
 from ...daq.steps import Signatures, size_va
 
+_SAME = 2.0  # Signatures within this distance form a group.
+
 
 def distance(first: Signatures, second: Signatures, noise_va: Any = 0.0) -> Any:
     """Return the difference in units of what one appliance varies by, so that about 1 is a match.
@@ -17,6 +19,25 @@ def distance(first: Signatures, second: Signatures, noise_va: Any = 0.0) -> Any:
     distortion = np.minimum(size_va(first[..., 1:]) / first_va, size_va(second[..., 1:]) / second_va)
     floor_va = 1 + noise_va
     in_size = np.abs(first_va - second_va) / ((0.025 + 0.2 * distortion) * mean_va + floor_va)
-    turn = size_va(first / first_va[..., None, None] - second / second_va[..., None, None])
-    in_shape = turn * mean_va / ((0.025 + 0.12 * distortion) * mean_va + floor_va)
+    in_shape = turn(first, second) * mean_va / ((0.025 + 0.12 * distortion) * mean_va + floor_va)
     return np.hypot(in_size, in_shape)
+
+
+def turn(first: Signatures, second: Signatures) -> Any:
+    """Return the difference in waveform alone: 0 for the same shape at any size, up to 2."""
+    first_va, second_va = (size_va(signature)[..., None, None] + 1e-6 for signature in (first, second))
+    return size_va(first / first_va - second / second_va)
+
+
+def look_alikes(signatures: Signatures, noise_va: np.ndarray) -> np.ndarray:
+    """Number the clusters: each grows from its cleanest member, and all then join their nearest centre."""
+    clusters = np.full(len(signatures), -1)
+    nearest = np.full(len(signatures), _SAME)
+    for seed in np.argsort(noise_va, kind="stable").tolist():
+        if clusters[seed] < 0:
+            near = (clusters < 0) & (distance(signatures, signatures[seed], noise_va) < _SAME / 2)
+            distances = distance(signatures, signatures[near].mean(0), noise_va)
+            distances[seed] = 0
+            clusters[distances < nearest] = seed
+            nearest = np.minimum(nearest, distances)
+    return clusters

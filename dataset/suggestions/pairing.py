@@ -4,23 +4,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...daq.steps import Signatures, power_w, size_va
 from ...daq.switchings import Switching
 from ...schemas import Span
-from .likeness import distance
+from .likeness import distance, turn
 
-_BEAM = 24
+Change = tuple[Signatures, Signatures]
+"""Two states of one appliance."""
+
+_BEAM = 16
 _MOST_RUNNING = 16
-_NEIGHBOURS = 200
+_NEIGHBOURS = 300
+_LABELS_WEIGHT = 4  # A change that labels vouch for counts as seen this many times.
 
 # What each explanation of a switching costs, like a negative log-probability; a clean switch-off is free.
 _ON = 4.0
-_CHANGE = 6.0
-_UNSEEN_STATE = 5.0
+_CHANGE = 4.0
+_UNSEEN_STATE = 4.0
 _TOGETHER = 7.0
 _ALREADY_ON = 7.0
 _IGNORED = 3.0
@@ -37,6 +41,8 @@ class Activation:
     noise_va: float
     doubt: float
     """Near 0 if the end mirrors the start; several if the pairing is a guess."""
+    becomes: Signatures | None = None
+    """The load's next state, if it does not switch off."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,25 +62,52 @@ class _Story(NamedTuple):
 
     cost: float
     running: frozenset[_Running]
-    unexplained_w: float
-    """What is left of the power that was already drawn when the segment began."""
+    background: Signatures
+    """What is left of the current that was already drawn when the segment began."""
     history: _History | None
 
 
-def pair_switchings(switchings: Sequence[Switching], segment: Span) -> list[Activation]:
+class _Precedents(NamedTuple):
+    """What nearby switchings suggest that this place's appliances can do."""
+
+    states: Signatures
+    changes: Signatures
+    """(changes, 2, phases, harmonics): from one state of an appliance to another."""
+
+
+def pair_switchings(
+    switchings: Sequence[Switching], segment: Span, known_changes: Sequence[Change] = ()
+) -> list[Activation]:
     """Return the likeliest activations behind one segment's switchings.
 
-    A step up may be a new load or a higher state, and only its end tells: several stories are kept open.
+    A step up may be a new load or a higher state. The first reading finds the changes of state that
+    leave no doubt, and the second expects them elsewhere too, like the `known_changes`.
     """
+    activations = _likeliest(switchings, segment, {}, known_changes)
+    changes = {each.end: (each.signature, each.becomes) for each in activations if each.becomes is not None}
+    return _likeliest(switchings, segment, changes, known_changes) if changes else activations
+
+
+def _likeliest(
+    switchings: Sequence[Switching], segment: Span, changes: dict[int, Change], known_changes: Sequence[Change]
+) -> list[Activation]:
+    """Keep several stories open, since what a switching was often shows only later."""
     added = np.array([switching.added for switching in switchings])
-    seen_alone = added * np.sign(power_w(added))[:, None, None]
-    stories = [_Story(0.0, frozenset(), float(power_w(switchings[0].before)), None)]
+    states = added * np.sign(power_w(added))[:, None, None]
+    changed_at = np.array([number for number, each in enumerate(switchings) if each.sample in changes], int)
+    pairs = np.array([changes[switchings[number].sample] for number in changed_at]).reshape(-1, 2, *added.shape[1:])
+    vouched = np.array([*known_changes] * _LABELS_WEIGHT).reshape(-1, *pairs.shape[1:])
+    stories = [_Story(0.0, frozenset(), switchings[0].before, None)]
     for number, switching in enumerate(switchings):
-        known = seen_alone[max(number - _NEIGHBOURS, 0) : number + _NEIGHBOURS]
+        low, high = np.searchsorted(changed_at, [number - _NEIGHBOURS, number + _NEIGHBOURS])
+        near = np.concatenate([pairs[low:high][changed_at[low:high] != number], vouched])
+        precedents = _Precedents(
+            states[max(number - _NEIGHBOURS, 0) : number + _NEIGHBOURS], np.concatenate([near, near[:, ::-1]])
+        )
         best: dict[frozenset[_Running], _Story] = {}
-        for story in sorted(_continuations(stories, switching, known, segment), key=lambda story: story.cost):
+        for story in sorted(_continuations(stories, switching, precedents, segment), key=lambda story: story.cost):
             best.setdefault(story.running, story)
-        stories = list(best.values())[:_BEAM]
+        stories = _weighed_against_level(list(best.values())[: 3 * _BEAM], switching)[:_BEAM]
     story = min(stories, key=lambda story: story.cost + _LEFT_ON * len(story.running))
     activations = [_closed(load, segment.end, _LEFT_ON) for load in story.running]
     history = story.history
@@ -84,11 +117,28 @@ def pair_switchings(switchings: Sequence[Switching], segment: Span) -> list[Acti
     return sorted(activations, key=lambda activation: (activation.start, activation.end))
 
 
-def _continuations(stories: list[_Story], switching: Switching, known: Signatures, segment: Span) -> Iterator[_Story]:
-    at, added, noise_va = switching.sample, switching.added, switching.noise_va
-    delta_w = switching.delta_w
+def _weighed_against_level(stories: list[_Story], switching: Switching) -> list[_Story]:
+    """Charge each story for how far its loads are from adding up to the current that flows, and sort them."""
+    expected = np.array([sum((load.signature for load in each.running), each.background) for each in stories])
+    level = switching.before + switching.added
+    leeway_va = 3 + switching.noise_va + 0.02 * size_va(level) + 0.2 * size_va(level[:, 1:])
+    charges = _surprise(size_va(expected - level) / leeway_va) / 2
+    weighed = (story._replace(cost=story.cost + charge) for story, charge in zip(stories, charges, strict=True))
+    return sorted(weighed, key=lambda story: story.cost)
+
+
+def _continuations(
+    stories: list[_Story], switching: Switching, precedents: _Precedents, segment: Span
+) -> Iterator[_Story]:
+    at, added = switching.sample, switching.added
+    # A switching dips the voltage and so moves the other loads a little.
+    noise_va = switching.noise_va + 0.002 * float(size_va(switching.before))
     new = _Running(at, added, noise_va)
     ignoring = _IGNORED + 4 * np.log1p(size_va(added) / (5 + 0.1 * size_va(switching.before[:, 1:]) + noise_va))
+    # A capacitor or an idle motor adds current but hardly any power, of either sign.
+    is_reactive = abs(switching.delta_w) < 0.1 * size_va(added)
+    may_be_on, may_be_off = switching.delta_w > 0 or is_reactive, switching.delta_w < 0 or is_reactive
+    step_fits = _surprise(distance(precedents.changes[:, 1] - precedents.changes[:, 0], added, noise_va + 1))
 
     @cache
     def ending(loads: frozenset[_Running]) -> tuple[float, tuple[Activation, ...]]:
@@ -102,39 +152,41 @@ def _continuations(stories: list[_Story], switching: Switching, known: Signature
 
     @cache
     def changing(load: _Running) -> tuple[float, _Running, Activation]:
-        changed = _Running(at, load.signature + added, noise_va + load.noise_va)
-        novelty = min(_surprise(distance(changed.signature, known, changed.noise_va).min()), _UNSEEN_STATE)
-        is_possible = power_w(changed.signature) > 0.02 * power_w(load.signature) + 1
-        return _CHANGE + novelty if is_possible else np.inf, changed, _closed(load, at, 1 + novelty)
+        left_va = 0.02 * max(float(size_va(load.signature) - size_va(load.signature + added)), 0)
+        changed = _Running(at, load.signature + added, float(np.hypot(noise_va, load.noise_va)) + left_va)
+        novelty = _surprise(distance(changed.signature, precedents.states, changed.noise_va).min())
+        known = step_fits + _surprise(distance(precedents.changes[:, 0], load.signature, load.noise_va))
+        times_seen = np.exp(-known / 2).sum()
+        # An appliance's states mostly draw clearly more or less of the same waveform.
+        share = size_va(added) / max(size_va(load.signature), size_va(changed.signature))
+        oddity = min(6 * turn(load.signature, changed.signature), 1.5) + 30 * max(0.2 - share, 0)
+        cost = oddity + max(_CHANGE + min(novelty, _UNSEEN_STATE) / (1 + times_seen) - 2 * np.log1p(4 * times_seen), 0)
+        is_possible = power_w(changed.signature) > 0.03 * power_w(load.signature) + 1
+        return cost if is_possible else np.inf, changed, _closed(load, at, cost / 2, changed.signature)
 
-    for cost, running, unexplained_w, history in stories:
-        yield _Story(cost + ignoring, running, unexplained_w, history)
+    for cost, running, background, history in stories:
+        yield _Story(cost + ignoring, running, background, history)
         for load in running:
-            extra, changed, before = changing(load)
-            yield _Story(cost + extra, running - {load} | {changed}, unexplained_w, _History((before,), history))
-        # A capacitor or an idle motor adds current but hardly any power, of either sign.
-        is_reactive = abs(delta_w) < 0.1 * size_va(added)
-        if (delta_w > 0 or is_reactive) and len(running) < _MOST_RUNNING:
-            yield _Story(cost + _ON, running | {new}, unexplained_w, history)
-        if delta_w < 0 or is_reactive:
+            extra, changed, ended = changing(load)
+            yield _Story(cost + extra, running - {load} | {changed}, background, _History((ended,), history))
+        if may_be_on and len(running) < _MOST_RUNNING:
+            yield _Story(cost + _ON, running | {new}, background, history)
+        if may_be_off:
             for loads in {
-                *map(frozenset, combinations(running, 1)),
-                *map(frozenset, combinations(running, 2)),
-                running,
+                frozenset(some) for count in (1, 2, len(running) or 1) for some in combinations(running, count)
             }:
-                if loads:
-                    extra, ended = ending(loads)
-                    yield _Story(cost + extra, running - loads, unexplained_w, _History(ended, history))
-            if unexplained_w > -0.8 * delta_w and size_va(switching.before + added) < size_va(switching.before):
-                ended = (Activation(segment.start, at, -added, noise_va, 1.0),)
-                extra = _ON / 2 if is_reactive and not history and not running else _ALREADY_ON
-                yield _Story(cost + extra, running, unexplained_w + delta_w, _History(ended, history))
+                extra, all_ended = ending(loads)
+                yield _Story(cost + extra, running - loads, background, _History(all_ended, history))
+            if size_va(background + added) < size_va(background) and power_w(background) > 0.8 * -switching.delta_w - 2:
+                ended = Activation(segment.start, at, -added, noise_va, 1.0)
+                extra = _ALREADY_ON if running else _ON / 2
+                yield _Story(cost + extra, running, background + added, _History((ended,), history))
 
 
-def _closed(load: _Running, end: int, doubt: float) -> Activation:
-    return Activation(load.start, end, load.signature, load.noise_va, doubt)
+def _closed(load: _Running, end: int, doubt: float, becomes: Signatures | None = None) -> Activation:
+    return Activation(load.start, end, load.signature, load.noise_va, float(doubt), becomes)
 
 
-def _surprise(distance: float) -> float:
+def _surprise(distance: Any) -> Any:
     """Heavy-tailed, since appliances warm up and change their load while they run."""
-    return float(3 * np.log1p(distance**2 / 4))
+    return 3 * np.log1p(distance**2 / 3)

@@ -2,29 +2,23 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
-from ...daq import Recording, find_mains
-from ...daq.steps import Signatures, power_w
-from ...daq.switchings import Switching, read_signatures
+from ...daq import Recording
+from ...daq.steps import Signatures, power_w, reactive_var
 from ...schemas import Lab, Label, Labels, Progress, Span, StrPath, silent
 from .events import Event, as_events, cached_switchings, part_of
-from .likeness import distance
-from .pairing import Activation, pair_switchings
+from .evidence import EDGE_TOLERANCE_S, Evidence, Ids, gather_evidence
+from .likeness import distance, look_alikes
+from .pairing import Activation
 
-Ids = tuple[str, str]
-"""A unit's and a state's id."""
-
-_SAME = 2.0  # Signatures within this distance form a group.
 _ALIKE = 4.0  # Beyond this distance from all that is labelled, no name is proposed.
-_EDGE_TOLERANCE_S = 1.0
 _EXAMPLES_PER_STATE = 40
-_LEAST_STEADY_W = 2.0
 
 
 @dataclass(frozen=True)
@@ -43,44 +37,53 @@ class Suggestion:
     delta_var: float
 
 
-class _Analysis(NamedTuple):
-    events: list[Event]
-    activations: list[Activation]
-    tolerance: float
-    """In samples."""
-
-
 class Suggester:
     """Suggests labels for a lab's recordings. Call `prepare` first, and again when recordings are added."""
 
     def __init__(self, lab: StrPath) -> None:
         self._lab = Lab(lab)
-        self._analyses: dict[str, _Analysis] = {}
-        self._examples: dict[str, list[tuple[Ids, Activation]]] = {}
+        self._evidence: dict[str, Evidence] = {}
+        self._examples: dict[str, list[tuple[Ids, Signatures]]] = {}
+        self._paired: dict[str, list[Activation]] = {}
 
     def prepare(self, progress: Progress = silent) -> None:
-        """Analyse every recording and learn from its labels. Only the first time is slow."""
+        """Find every recording's events, learn from all labels, and pair the events in that light."""
         paths = self._lab.recording_paths()
+        evidence, examples, unreviewed = {}, {}, []
         for done, path in enumerate(paths):
             with Recording(path) as recording:
+                name, labels = recording.name, recording.labels
                 switchings = cached_switchings(self._lab, recording, part_of(progress, done, len(paths)))
-                tolerance = _EDGE_TOLERANCE_S * recording.sample_rate_hz
-                analysis = _Analysis(as_events(recording, switchings), _activations(recording, switchings), tolerance)
-                self._analyses[recording.name] = analysis
-                self._learn(recording.name, recording.labels)
+                evidence[name] = gather_evidence(recording, switchings)
+                examples[name] = list(evidence[name].examples(labels))
+                if not _is_reviewed(0, recording.samples, labels.reviewed):
+                    unreviewed.append(name)
+        self._evidence, self._examples, self._paired = evidence, examples, {}
+        for done, name in enumerate(unreviewed):
+            progress("Pairing events", done, len(unreviewed))
+            self._activations(name)
 
     def events(self, recording: str) -> list[Event]:
-        return self._analyses[recording].events
+        evidence = self._evidence[recording]
+        return as_events(recording, evidence.sample_rate_hz, evidence.switchings)
 
     def suggest(self, recording: str, labels: Labels) -> list[Suggestion]:
         """Return what `labels` neither cover nor call reviewed, the most doubtful first."""
-        waiting = [each for each in self._learn(recording, labels) if not _is_reviewed(each, labels.reviewed)]
+        evidence = self._evidence[recording]
+        self._examples[recording] = list(evidence.examples(labels))
+        activations = self._activations(recording)
+        labelled = _labelled(activations, labels.labels, EDGE_TOLERANCE_S * evidence.sample_rate_hz)
+        waiting = [
+            activation
+            for number, activation in enumerate(activations)
+            if number not in labelled and not _is_reviewed(activation.start, activation.end, labels.reviewed)
+        ]
         if not waiting:
             return []
         signatures = np.array([activation.signature for activation in waiting])
         noise_va = np.array([activation.noise_va for activation in waiting])
         names = self._names(waiting, signatures, noise_va, labels)
-        looks = _look_alikes(signatures, noise_va)
+        looks = look_alikes(signatures, noise_va)
         groups: dict[tuple[Ids | None, int], int] = {}
         suggestions = [
             Suggestion(
@@ -90,36 +93,42 @@ class Suggester:
                 groups.setdefault((ids, -1 if sureness > 0.5 else look), len(groups)),
                 sureness / (1 + activation.doubt / 8),
                 float(power_w(activation.signature)),
-                float(-activation.signature[:, 0].imag.sum()),
+                float(reactive_var(activation.signature)),
             )
             for activation, (ids, sureness), look in zip(waiting, names, looks.tolist(), strict=True)
         ]
         return sorted(suggestions, key=lambda suggestion: (suggestion.confidence, suggestion.start))
 
-    def _learn(self, recording: str, labels: Labels) -> list[Activation]:
-        """Keep the activations that have a label as examples, and return the others."""
-        _, activations, tolerance = self._analyses[recording]
-        matches = _match(activations, labels.labels, tolerance)
-        self._examples[recording] = [
-            ((label.unit, label.state), activations[number]) for number, label in matches.items()
-        ]
-        return [activation for number, activation in enumerate(activations) if number not in matches]
+    def _activations(self, recording: str) -> list[Activation]:
+        if recording not in self._paired:
+            evidence = self._evidence[recording]
+            known = self._known(evidence.switchings[0].added) if evidence.switchings else {}
+            typical = {
+                ids: examples[distance(examples, examples[:, None]).sum(0).argmin()] for ids, examples in known.items()
+            }
+            changes = [(typical[one], typical[other]) for one, other in combinations(typical, 2) if one[0] == other[0]]
+            self._paired[recording] = evidence.activations(changes)
+        return self._paired[recording]
+
+    def _known(self, like: Signatures) -> dict[Ids, Signatures]:
+        """Return some examples of each labelled state that was recorded on as many phases as `like`."""
+        known: defaultdict[Ids, list[Signatures]] = defaultdict(list)
+        for examples in self._examples.values():
+            for ids, signature in examples:
+                if signature.shape == like.shape:
+                    known[ids].append(signature)
+        return {ids: np.array(each[:: len(each) // _EXAMPLES_PER_STATE + 1]) for ids, each in known.items()}
 
     def _names(
         self, waiting: list[Activation], signatures: Signatures, noise_va: np.ndarray, labels: Labels
     ) -> list[tuple[Ids | None, float]]:
         """Give each activation the nearest labelled state whose unit is free then, the closest matches first."""
-        known: defaultdict[Ids, list[Signatures]] = defaultdict(list)
-        for examples in self._examples.values():
-            for ids, example in examples:
-                if example.signature.shape == signatures.shape[1:]:
-                    known[ids].append(example.signature)
+        known = self._known(signatures[0])
         names: list[tuple[Ids | None, float]] = [(None, 0.0)] * len(waiting)
         if not known:
             return names
         states = list(known)
-        samples = (np.array(each[:: len(each) // _EXAMPLES_PER_STATE + 1])[:, None] for each in known.values())
-        distances = np.stack([distance(sample, signatures, noise_va).min(0) for sample in samples], axis=1)
+        distances = np.stack([distance(each[:, None], signatures, noise_va).min(0) for each in known.values()], 1)
         busy: defaultdict[str, list[Span]] = defaultdict(list)
         for label in labels.labels:
             busy[label.unit].append(Span(label.start, label.end))
@@ -134,23 +143,8 @@ class Suggester:
         return names
 
 
-def _activations(recording: Recording, switchings: list[Switching]) -> list[Activation]:
-    mains = find_mains(recording.header.channels)
-    activations = []
-    for start, end, _ in recording.segments if mains else ():
-        low, high = (bisect_left(switchings, edge, key=attrgetter("sample")) for edge in (start, end))
-        if low < high:
-            activations += pair_switchings(switchings[low:high], Span(start, end))
-        elif mains:
-            # A capture of one steady load has no event, but can still be named.
-            _, series = read_signatures(recording, start, min(end, start + int(recording.sample_rate_hz)), mains)
-            if len(series) and power_w(series.mean(0)) > _LEAST_STEADY_W:
-                activations.append(Activation(start, end, series.mean(0), 0.0, 1.0))
-    return activations
-
-
-def _match(activations: Sequence[Activation], labels: Iterable[Label], tolerance: float) -> dict[int, Label]:
-    """Pair labels one-to-one with the activations that share an edge and most of their time with them."""
+def _labelled(activations: Sequence[Activation], labels: Sequence[Label], tolerance: float) -> set[int]:
+    """Return the activations that have a label: each label takes the one most like it that shares an edge."""
     by_edge = {edge: sorted(labels, key=attrgetter(edge)) for edge in ("start", "end")}
     pairs = []
     for number, activation in enumerate(activations):
@@ -162,18 +156,18 @@ def _match(activations: Sequence[Activation], labels: Iterable[Label], tolerance
                 pairs.append(
                     (shared / (max(label.end, activation.end) - min(label.start, activation.start)), number, label)
                 )
-    matches: dict[int, Label] = {}
-    taken = set()
+    labelled: set[int] = set()
+    taken: set[Label] = set()
     for overlap, number, label in sorted(pairs, key=lambda pair: -pair[0]):
-        if overlap > 0 and number not in matches and label not in taken:
-            matches[number] = label
+        if overlap > 0 and number not in labelled and label not in taken:
+            labelled.add(number)
             taken.add(label)
-    return matches
+    return labelled
 
 
-def _is_reviewed(activation: Activation, reviewed: Sequence[Span]) -> bool:
-    index = bisect_right(reviewed, activation.start, key=attrgetter("start"))
-    return index > 0 and activation.end <= reviewed[index - 1].end
+def _is_reviewed(start: int, end: int, reviewed: Sequence[Span]) -> bool:
+    index = bisect_right(reviewed, start, key=attrgetter("start"))
+    return index > 0 and end <= reviewed[index - 1].end
 
 
 def _reserve(busy: list[Span], span: Span) -> bool:
@@ -183,17 +177,3 @@ def _reserve(busy: list[Span], span: Span) -> bool:
         return False
     busy.insert(index, span)
     return True
-
-
-def _look_alikes(signatures: Signatures, noise_va: np.ndarray) -> np.ndarray:
-    """Number the clusters: each grows from its cleanest member, and all then join their nearest centre."""
-    clusters = np.full(len(signatures), -1)
-    nearest = np.full(len(signatures), _SAME)
-    for seed in np.argsort(noise_va, kind="stable").tolist():
-        if clusters[seed] < 0:
-            near = (clusters < 0) & (distance(signatures, signatures[seed], noise_va) < _SAME / 2)
-            distances = distance(signatures, signatures[near].mean(0), noise_va)
-            distances[seed] = 0
-            clusters[distances < nearest] = seed
-            nearest = np.minimum(nearest, distances)
-    return clusters

@@ -1,0 +1,69 @@
+"""What a recording's signal shows, and what its labels then teach about the appliances."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+
+from ...daq import Recording, find_mains
+from ...daq.steps import Signatures, power_w
+from ...daq.switchings import Switching, read_signatures
+from ...schemas import Labels, Span
+from .pairing import Activation, Change, pair_switchings
+
+Ids = tuple[str, str]
+"""A unit's and a state's id."""
+
+EDGE_TOLERANCE_S = 1.0
+_LEAST_STEADY_W = 2.0
+
+_sample = attrgetter("sample")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    sample_rate_hz: float
+    switchings: list[Switching]
+    eventful: list[Span]
+    """The segments that have switchings."""
+    steady: list[Activation]
+    """The other segments' loads: a capture of one appliance has no event, but can still be named."""
+
+    def activations(self, known_changes: list[Change]) -> list[Activation]:
+        paired = (pair_switchings(_within(self.switchings, *span), span, known_changes) for span in self.eventful)
+        return self.steady + [activation for activations in paired for activation in activations]
+
+    def examples(self, labels: Labels) -> Iterator[tuple[Ids, Signatures]]:
+        """Yield the signature of each label that has an edge of its own at a switching, or a capture to itself."""
+        tolerance = EDGE_TOLERANCE_S * self.sample_rate_hz
+        edges = Counter(edge for label in labels.labels for edge in (label.start, label.end))
+        for label in labels.labels if self.switchings else ():
+            # The switch-off comes first: it shows the load warmed up and free of any inrush.
+            for edge, sign in ((label.end, -1), (label.start, 1)):
+                near = _within(self.switchings, edge - tolerance, edge + tolerance) if edges[edge] == 1 else []
+                if len(near) == 1 and sign * near[0].delta_w > 0:
+                    yield (label.unit, label.state), sign * near[0].added
+                    break
+        for load in self.steady:
+            middle = (load.start + load.end) // 2
+            on = [(label.unit, label.state) for label in labels.labels if label.start <= middle < label.end]
+            if len(on) == 1:
+                yield on[0], load.signature
+
+
+def gather_evidence(recording: Recording, switchings: list[Switching]) -> Evidence:
+    evidence = Evidence(recording.sample_rate_hz, switchings, [], [])
+    if mains := find_mains(recording.header.channels):
+        for start, end, _ in recording.segments:
+            if _within(switchings, start, end):
+                evidence.eventful.append(Span(start, end))
+                continue
+            _, series = read_signatures(recording, start, min(end, start + int(recording.sample_rate_hz)), mains)
+            if len(series) and power_w(series.mean(0)) > _LEAST_STEADY_W:
+                evidence.steady.append(Activation(start, end, series.mean(0), 0.0, 1.0))
+    return evidence
+
+
+def _within(switchings: list[Switching], start: float, end: float) -> list[Switching]:
+    return switchings[bisect_left(switchings, start, key=_sample) : bisect_left(switchings, end, key=_sample)]

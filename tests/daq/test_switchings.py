@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from signals import CURRENTS, add_recording, add_signals, mains_angle, wave
+
+from nilmlab.daq import Recording
+from nilmlab.daq.switchings import find_switchings
+
+RATE = 11_500
+ANGLE = mains_angle(12)
+TIME = np.arange(len(ANGLE)) / RATE
+
+
+def switchings_of(lab, current, voltage=None, **label_fields):
+    noise = np.random.default_rng(0).normal(0, 0.003, len(ANGLE))
+    voltage = wave({1: (220, 0)}, ANGLE) if voltage is None else voltage
+    with Recording(add_signals(lab, "r", [voltage, current + noise], **label_fields)) as recording:
+        return find_switchings(recording)
+
+
+def test_each_switching_is_timed_within_a_quarter_cycle_and_has_its_power(lab):
+    path = add_recording(lab, "r", [("kettle", 2.003, 8.011), ("fan", 4.507, 10.2)], 12)
+    with Recording(path) as recording:
+        found = find_switchings(recording)
+    fan_w, fan_var = 88 * np.cos(0.7), 88 * np.sin(0.7)
+    assert [each.sample / RATE for each in found] == pytest.approx([2.003, 4.507, 8.011, 10.2], abs=0.005)
+    assert [each.delta_w for each in found] == pytest.approx([1760, fan_w, -1760, -fan_w], abs=1)
+    assert [each.delta_var for each in found] == pytest.approx([0, fan_var, 0, -fan_var], abs=1)
+
+
+def test_an_inrush_and_its_delayed_ramp_are_one_switching_at_the_inrush(lab):
+    current = wave(CURRENTS["laptop"], ANGLE) * np.clip((TIME - 6) / 0.1, 0, 1)
+    current[4 * RATE + 20 : 4 * RATE + 30] += 20
+    (found,) = switchings_of(lab, current)
+    assert found.sample == pytest.approx(4 * RATE + 20, abs=5)
+    assert found.delta_w == pytest.approx(55 * np.cos(0.2), abs=1)
+
+
+def test_a_motor_counts_with_its_running_current(lab):
+    (found,) = switchings_of(lab, wave(CURRENTS["fan"], ANGLE) * np.select([TIME > 5, TIME > 4], [1, 6]))
+    assert (found.sample / RATE, found.delta_w) == pytest.approx((4, 88 * np.cos(0.7)), rel=0.01)
+
+
+def test_a_voltage_dip_a_spike_and_lost_samples_are_no_switchings(lab):
+    voltage = wave({1: (220, 0)}, ANGLE) * np.where(TIME > 5, 0.95, 1)
+    current = voltage / 27
+    current[3 * RATE] += 30
+    current[8 * RATE : 8 * RATE + 500] = np.nan
+    assert switchings_of(lab, current, voltage) == []
+
+
+@pytest.mark.parametrize(("polarity", "watts"), [("auto", 66), ("normal", -66)])
+def test_a_reversed_clamp_is_turned_round_unless_the_user_says_otherwise(lab, polarity, watts):
+    (found,) = switchings_of(lab, -wave(CURRENTS["lamp"], ANGLE) * (TIME > 5), polarity=polarity)
+    assert found.delta_w == pytest.approx(watts, abs=1)

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from signals import CHANNELS, CURRENTS, add_recording, add_signals, mains_angle, wave
+
+from nilmlab.daq import Recording
+from nilmlab.dataset.suggestions import Suggester
+from nilmlab.schemas import Label, Span
+
+RATE = 11_500
+SPANS = [("kettle", 2, 8), ("fan", 5, 14), ("laptop", 11, 20), ("kettle", 17, 23), ("fan", 26, 29)]
+
+
+def prepared(lab, path):
+    suggester = Suggester(lab)
+    suggester.prepare()
+    with Recording(path) as recording:
+        return suggester, recording.labels
+
+
+def in_time_order(suggestions):
+    return sorted(suggestions, key=lambda each: each.start)
+
+
+def seconds(suggestions):
+    return [(round(each.start / RATE, 1), round(each.end / RATE, 1)) for each in in_time_order(suggestions)]
+
+
+def test_overlapping_loads_are_paired_and_look_alikes_grouped(lab):
+    suggester, labels = prepared(lab, add_recording(lab, "new", SPANS, 31, labelled=False))
+    suggestions = suggester.suggest("new", labels)
+    assert seconds(suggestions) == [span[1:] for span in SPANS]
+    kettle, fan, laptop, kettle_again, fan_again = (each.group for each in in_time_order(suggestions))
+    assert (kettle, fan) == (kettle_again, fan_again)
+    assert len({kettle, fan, laptop}) == 3
+
+
+def test_names_come_from_other_recordings_and_the_unknown_comes_first(lab):
+    add_recording(lab, "events", [("kettle", 2, 5)], 7)
+    add_recording(lab, "capture", [("fan", 0, 0.2)], 0.2)
+    suggester, labels = prepared(lab, add_recording(lab, "new", SPANS, 31, labelled=False))
+    suggestions = suggester.suggest("new", labels)
+    kettle, fan = ("kettle#1", "on"), ("fan#1", "on")
+    assert [each.ids for each in in_time_order(suggestions)] == [kettle, fan, None, kettle, fan]
+    assert suggestions[0].ids is None
+
+
+def test_a_new_label_teaches_at_once_and_what_is_labelled_or_reviewed_is_left_out(lab):
+    suggester, labels = prepared(lab, add_recording(lab, "new", SPANS, 31, labelled=False))
+    labels = labels.edited(add=[Label("kettle#1", "on", 2 * RATE + 900, 8 * RATE)])
+    suggestions = suggester.suggest("new", labels.replace(reviewed=[Span(24 * RATE, 31 * RATE)]))
+    assert seconds(suggestions) == [(5, 14), (11, 20), (17, 23)]
+    assert in_time_order(suggestions)[-1].ids == ("kettle#1", "on")
+
+
+def test_a_change_of_state_and_a_load_that_was_already_on(lab):
+    angle = mains_angle(20)
+    time = np.arange(len(angle)) / RATE
+    current = wave(CURRENTS["fan"], angle) * np.select([time > 16, time > 12, time > 8], [0, 1.6, 1])
+    current += wave(CURRENTS["kettle"], angle) * (time < 4)
+    suggester, labels = prepared(lab, add_signals(lab, "new", [wave({1: (220, 0)}, angle), current]))
+    assert seconds(suggester.suggest("new", labels)) == [(0, 4), (8, 12), (12, 16)]
+
+
+def test_detect_lists_events_the_same_from_its_cache_and_passes_over_other_signals(lab, cli):
+    add_recording(lab, "new", SPANS[:1], 10, labelled=False)
+    add_signals(lab, "one_channel", [np.ones(5000)], channels=CHANNELS[:1])
+    events = cli.json("detect", lab.root)["events"]
+    assert [event["recording"] for event in events] == ["new", "new"]
+    assert [event["time_s"] for event in events] == pytest.approx([2, 8], abs=0.005)
+    assert cli.json("detect", lab.root)["events"] == events

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..daq.recording import Signals, open_hdf5
+from ..daq.hdf5 import open_hdf5
+from ..daq.recording import Signals
 from ..schemas import ConflictError, InputError, StrPath
 from ..schemas.recipe import Grouping, SplitRecipe
 from ..schemas.set_info import SPLITS, SetInfo
@@ -136,7 +137,7 @@ class SampleSet:
             yield self.resplit(split, seed)
 
     def _with_split(self, catalogue: Catalogue, by: Grouping, validation_by: Grouping) -> Self:
-        from .audit import describe_split
+        from .splits import describe_split
 
         other = copy.copy(self)
         other.catalogue = catalogue

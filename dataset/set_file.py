@@ -1,5 +1,6 @@
 """The layout of set.h5."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -70,6 +71,16 @@ class Catalogue:
 
     def class_counts(self, chosen: Mask) -> NDArray[np.int64]:
         return np.bincount(self.rows["loads"][chosen], minlength=len(self.loads)) @ self.targets
+
+
+def class_name(load: Load, target: str) -> str:
+    """Return `fan` if targets are appliances, and `fan:speed_1` if they are states."""
+    return load.appliance if target == "appliance" else str(load._replace(unit="1"))
+
+
+def some_of(names: Sequence[str]) -> str:
+    """Return a list short enough for a sentence."""
+    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
 
 
 def unit_name(load: Load) -> str:

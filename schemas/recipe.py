@@ -10,6 +10,8 @@ from .documents import Document, Model
 from .errors import InputError
 from .output import StrPath
 
+DEFAULT_CYCLES = 10
+
 Kind = Literal["windows", "events", "low-rate"]
 Grouping = Literal["house", "day", "recording", "time", "unit", "combination", "shuffled", "none"]
 
@@ -73,6 +75,8 @@ class Recipe(Document):
     denoise: bool = True
     size: int | None = Field(default=None, ge=3)
     """Draw exactly this many samples, after the groups are assigned."""
+    max_per_stretch: int | None = Field(default=None, ge=1, le=1_000_000)
+    """Keep at most this many evenly spaced windows of each stretch in which nothing changes."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     cleaning: Cleaning = Cleaning()
     split: SplitRecipe = SplitRecipe()

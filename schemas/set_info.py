@@ -84,6 +84,23 @@ class SetInfo(Document):
         """What a test score is a score on, such as `other days`."""
         return _HELD_OUT[self.split_by]
 
+    def summary(self) -> list[str]:
+        """Return what a user should know of the set, in sentences."""
+        origin = "simulated " if self.simulated else ""
+        shape = f", each {self.cycles} x {self.points_per_cycle} points at {self.frequency_hz:.2f} Hz" * bool(
+            self.cycles
+        )
+        splits = ", ".join(f"{count:,} {name}" for name, count in self.splits.items())
+        dropped = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
+        return [
+            f"{self.samples:,} {origin}samples of kind {self.kind} from {len(self.sources):,} recordings{shape}.",
+            f"Classes: {', '.join(self.classes)}.",
+            f"Split: {splits}; the test is on {self.held_out}.",
+            f"Left out: {dropped or 'nothing'}.",
+            *self.notes,
+            *self.audit.findings,
+        ]
+
 
 class SplitFile(Document):
     """The side that each group was given. Later builds add groups and move none."""

@@ -1,0 +1,32 @@
+"""`nilmlab build`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .console import ForceOption, JsonOption, LabArgument, progress_display, show
+
+
+def command(
+    lab: LabArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="SET.h5", help="The dataset to write.")],
+    recipe: Annotated[str, typer.Option(help="A TOML file, or windows, events, low-rate or corpus15.")] = "windows",
+    seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="In place of the recipe's seed.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, max=256, help="Threads; by default one for each core.")] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the lab at the same path.")
+    ] = None,
+    force: ForceOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Align, clean, denoise and split a lab's labelled signal into a dataset."""
+    from ..dataset import build
+    from ..schemas.recipe import load_recipe
+
+    chosen = load_recipe(recipe)
+    if seed is not None:
+        chosen = chosen.replace(seed=seed)
+    with progress_display() as progress:
+        info = build(lab, output, chosen, force=force, workers=workers, cluster=cluster, progress=progress)
+    show(info, "\n".join([f"Wrote {output}.", *info.summary()]), as_json)

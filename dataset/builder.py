@@ -1,0 +1,48 @@
+"""Building set.h5 from a lab."""
+
+from importlib import import_module
+from pathlib import Path
+
+import h5py
+
+from ..daq.writer import LIBVER
+from ..schemas import InputError, Lab, Progress, StrPath, atomic_file, silent
+from ..schemas.recipe import Kind, Recipe, SplitRecipe, load_recipe
+from ..schemas.set_info import SetInfo
+from .building.workers import Job, open_workers
+
+# Each module has `write_set(job, file) -> SetInfo`.
+_KINDS: dict[Kind, str] = {"windows": ".building.windows", "events": ".building.events", "low-rate": ".low_rate"}
+
+
+def build(
+    lab: StrPath,
+    output: StrPath,
+    recipe: Recipe | StrPath = "windows",
+    *,
+    force: bool = False,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = silent,
+) -> SetInfo:
+    """Turn a lab's reviewed labels into a dataset, which appears whole or not at all.
+
+    `recipe` is a name, a TOML file or a `Recipe`. The work runs on `workers` threads, by default one for each core,
+    or on the Dask scheduler at `cluster`; the result is the same.
+    """
+    lab, recipe = Lab(Path(lab).absolute() if cluster else lab), load_recipe(recipe)
+    if Path(output).resolve().parent == lab.recordings_folder.resolve():
+        raise InputError(f"{output} would lie among the recordings; write the dataset somewhere else.")
+    kind = import_module(_KINDS[recipe.kind], __package__)
+    with (
+        atomic_file(output, force=force) as scratch,
+        open_workers(workers, cluster) as pool,
+        h5py.File(scratch, "w", libver=LIBVER) as file,
+    ):
+        return kind.write_set(Job(lab, recipe, pool, progress), file)
+
+
+def build_for_scoring(lab: StrPath, output: StrPath, recipe: Recipe, progress: Progress = silent) -> SetInfo:
+    """Build every labelled sample of a lab as the test split, by another set's `info.recipe` and with its classes."""
+    everything = recipe.replace(size=None, max_per_stretch=None, split=SplitRecipe(by="none"))
+    return build(lab, output, everything, progress=progress)

@@ -1,0 +1,1 @@
+"""The stages of a build, and the `windows` and `events` kinds."""

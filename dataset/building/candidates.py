@@ -1,0 +1,58 @@
+"""Samples before they are cut: where each lies, and why it is left out if it is."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..set_file import Mask
+
+Table = NDArray[np.void]
+
+
+class Reason(IntEnum):
+    """Why a sample is left out. Where several hold, the first one found counts."""
+
+    KEPT = 0
+    NOT_REVIEWED = 1
+    TOO_SHORT = 2
+    MISSING_VALUES = 3
+    LOST_VOLTAGE = 4
+    CLIPPING = 5
+    DROPOUT = 6
+    FLAGGED = 7
+    TRANSIENT = 8
+    NEVER_SETTLES = 9
+    SAME_AS_IDLE = 10
+    NO_CHANGE = 11
+    OPPOSITE_CHANGES = 12
+    OTHER_CLASS = 13
+    DUPLICATE = 14
+    BETWEEN_SPLITS = 15
+    NOT_DRAWN = 16
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+def candidate_fields(phases: int) -> list[tuple[str, str] | tuple[str, str, tuple[int]]]:
+    """The columns that every kind's table has."""
+    return [
+        ("recording", "i4"),
+        ("part", "i4"),
+        ("start", "f8"),
+        ("end", "f8"),
+        ("loads", "i4"),
+        ("fingerprint", "u8"),
+        ("reason", "u1"),
+        ("frequency_hz", "f4"),
+        ("offset_a", "f4", (phases,)),
+    ]
+
+
+def kept(table: Table) -> Mask:
+    return table["reason"] == Reason.KEPT
+
+
+def drop(table: Table, which: Mask, reason: Reason) -> None:
+    table["reason"][which & kept(table)] = reason

@@ -1,0 +1,194 @@
+"""The stages that the `windows` and `events` kinds share, from survey to written file."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from hashlib import file_digest
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...daq import Recording
+from ...daq.recording import Signals
+from ...schemas import InputError
+from ...schemas.recipe import Recipe
+from ...schemas.set_info import SetInfo, SetSource
+from ..alignment import CONTROL_NAMES
+from ..polarity import ClampEvidence, Signs, clamp_evidence, decide_signs
+from ..set_file import DROPPED_ROW, some_of, write_catalogue
+from ..splits import describe_split
+from .candidates import Reason, Table, candidate_fields, drop, kept
+from .selection import select
+from .survey import NOTHING_ON, Source, Survey, survey_lab
+from .tasks import TASK_SAMPLES, Scan
+from .workers import Job
+
+Cutter = Callable[[Recording, Table, Signs, Recipe], Sequence[Signals]]
+
+
+class WaveformKind(NamedTuple):
+    """What differs between kinds, in the order of use."""
+
+    choose_cycles: Callable[[Survey], tuple[int, str]]
+    """A sample's length where the recipe is silent, and a note if it is not the usual one."""
+    plan: Callable[[Survey, Recipe], tuple[Survey, Sequence[Sequence[Scan[Any]]]]]
+    """The survey with the loads that targets refer to, and each recording's tasks."""
+    scan: Callable[[Scan[Any]], Table]
+    """A task's candidates."""
+    judge: Callable[[Table, Source, Recipe], Table]
+    """A recording's candidates, after the rules that need all of them."""
+    cut: Cutter
+    """Some candidates' waveforms, as (samples, 2, phases, cycles, points), and their control values."""
+
+
+class _Batch(NamedTuple):
+    cut: Cutter
+    path: Path
+    rows: Table
+    signs: Signs
+    recipe: Recipe
+
+
+def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
+    whole_lab = survey_lab(job.lab, job.progress)
+    survey, notes = _usable(job, whole_lab)
+    cycles, note = (job.recipe.cycles, "") if job.recipe.cycles else kind.choose_cycles(survey)
+    job = replace(job, recipe=job.recipe.replace(cycles=cycles, phases=survey.sources[0].phases))
+    sources = _describe_sources(job, survey, whole_lab)
+    survey, tasks = kind.plan(survey, job.recipe)
+    table = _find_candidates(job, kind, survey, tasks)
+    assignment, memory, class_notes = select(job, table, sources, survey.loads)
+    catalogue, rows = assignment.catalogue, table[kept(table)]
+    file["targets"] = catalogue.targets[catalogue.rows["loads"]]
+    _write_waveforms(job, file, list(_batches(job, kind, survey, sources, rows)))
+
+    notes += [note, _clamp_note(sources), *class_notes, *memory.notes]
+    if whole_lab.unreviewed_s:
+        notes.append(f"{whole_lab.unreviewed_s:.1f} s of labelled time is left out because it is not marked reviewed.")
+    dropped, counts = _dropped(table)
+    info = SetInfo(
+        kind=job.recipe.kind,
+        classes=catalogue.classes,
+        recipe=job.recipe.replace(classes=catalogue.classes, split=job.recipe.split.replace(by=assignment.by)),
+        simulated=any(source.simulated for source in sources),
+        phases=survey.sources[0].phases,
+        cycles=cycles,
+        points_per_cycle=job.recipe.points_per_cycle,
+        frequency_hz=round(float(rows["frequency_hz"].mean(dtype=float)), 3),
+        control_names=CONTROL_NAMES,
+        dropped=counts,
+        unreviewed_s=whole_lab.unreviewed_s,
+        sources=sources,
+        notes=tuple(filter(None, notes)),
+        **describe_split(catalogue, assignment.by, assignment.validation_by),
+    )
+    write_catalogue(file, info, catalogue, dropped)
+    memory.save()
+    return info
+
+
+def _usable(job: Job, survey: Survey) -> tuple[Survey, list[str]]:
+    """Keep the recordings that have reviewed time and the right channels."""
+    root = job.lab.root
+    if not survey.sources:
+        raise InputError(f"{root} has no recordings; record or import some first.")
+    if not any(source.phases for source in survey.sources):
+        raise InputError(
+            f"{survey.sources[0].path} lacks a voltage or a current channel; import it with --voltage and --current, "
+            "or for power readings use --recipe low-rate."
+        )
+    reviewed = [source for source in survey.sources if source.reviewed_parts]
+    if not any(part.loads != NOTHING_ON for source in reviewed for part in source.reviewed_parts):
+        if survey.unreviewed_s:
+            raise InputError(f"{root} has labels, but none in a reviewed span; mark the spans as reviewed in the app.")
+        if job.recipe.split.by != "none" or not reviewed:
+            raise InputError(f"{root} has no labels; label its recordings in the app, or import with a manifest.csv.")
+    common = Counter(source.phases for source in reviewed if source.phases).most_common(1)
+    phases = job.recipe.phases or (common[0][0] if common else 1)
+    lack = f"voltage and current on {phases} phase{'s' * (phases > 1)}"
+    usable = tuple(source for source in reviewed if source.phases == phases)
+    if not usable:
+        raise InputError(f"{reviewed[0].path} does not have {lack}; label recordings that do.")
+    others = [source.name for source in reviewed if source.phases != phases]
+    notes = [f"Left out for not having {lack}: {some_of(others)}."] if others else []
+    return replace(survey, sources=usable), notes
+
+
+def _describe_sources(job: Job, survey: Survey, whole_lab: Survey) -> tuple[SetSource, ...]:
+    paths = [source.path for source in survey.sources]
+    digests, evidence = zip(*job.map("Checking recordings", _inspect, paths), strict=True)
+    if any(0 in clamps.directions for clamps in evidence):
+        unlabelled = sorted({source.path for source in whole_lab.sources} - set(paths))
+        evidence += tuple(job.map("Checking other recordings' clamps", clamp_evidence, unlabelled))
+    shared = ("name", "id", "labels_sha256", "house", "day", "simulated", "sample_rate_hz")
+    return tuple(
+        SetSource(sha256=digest, clamp_signs=signs, **{name: getattr(source, name) for name in shared})
+        for source, digest, signs in zip(survey.sources, digests, decide_signs(evidence), strict=False)
+    )
+
+
+def _inspect(path: Path) -> tuple[str, ClampEvidence]:
+    evidence = clamp_evidence(path)
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest(), evidence
+
+
+def _find_candidates(job: Job, kind: WaveformKind, survey: Survey, tasks: Sequence[Sequence[Scan[Any]]]) -> Table:
+    scanned = job.map("Finding samples", kind.scan, [task for own in tasks for task in own])
+    tables = []
+    for number, (source, own) in enumerate(zip(survey.sources, tasks, strict=True)):
+        if own:
+            table = np.concatenate(list(islice(scanned, len(own))))
+            table["recording"] = number
+            if job.recipe.cleaning.flagged and source.flagged:
+                starts, ends = np.transpose(source.flagged)
+                touched = np.searchsorted(starts, table["end"]) > np.searchsorted(ends, table["start"], "right")
+                drop(table, touched, Reason.FLAGGED)
+            tables.append(kind.judge(table, source, job.recipe))
+    next(scanned, None)  # Lets the stage report its end.
+    return np.concatenate(tables) if tables else np.zeros(0, candidate_fields(1))
+
+
+def _batches(
+    job: Job, kind: WaveformKind, survey: Survey, sources: Sequence[SetSource], rows: Table
+) -> Iterator[_Batch]:
+    edges = np.searchsorted(rows["recording"], np.arange(len(sources) + 1))
+    for source, described, (first, end) in zip(survey.sources, sources, pairwise(edges), strict=True):
+        per_cycle = max(source.sample_rate_hz / 50, job.recipe.points_per_cycle)
+        step = max(int(TASK_SAMPLES / 3 / per_cycle / (job.recipe.cycles or 1)), 1)
+        for low in range(first, end, step):
+            yield _Batch(kind.cut, source.path, rows[low : min(low + step, end)], described.clamp_signs, job.recipe)
+
+
+def _cut(batch: _Batch) -> Sequence[Signals]:
+    with Recording(batch.path) as recording:
+        return batch.cut(recording, batch.rows, batch.signs, batch.recipe)
+
+
+def _write_waveforms(job: Job, file: Any, batches: Sequence[_Batch]) -> None:
+    count, recipe = sum(len(batch.rows) for batch in batches), job.recipe
+    shape = (count, recipe.phases, recipe.cycles, recipe.points_per_cycle)
+    voltage, current = (file.create_dataset(name, shape, "f4") for name in ("voltage", "current"))
+    control = file.create_dataset("control", (count, len(CONTROL_NAMES)), "f4")
+    done = 0
+    for waveforms, values in job.map("Cutting samples", _cut, batches):
+        rows = slice(done, done + len(values))
+        voltage[rows], current[rows], control[rows] = waveforms[:, 0], waveforms[:, 1], values
+        done = rows.stop
+
+
+def _dropped(table: Table) -> tuple[Table, dict[str, int]]:
+    left_out = table[~kept(table)]
+    reasons, numbers, counts = np.unique(left_out["reason"], return_inverse=True, return_counts=True)
+    rows = np.zeros(len(left_out), DROPPED_ROW)
+    rows["recording"], rows["reason"] = left_out["recording"], numbers
+    rows["start"], rows["end"] = np.ceil(left_out["start"]).clip(0), np.ceil(left_out["end"])
+    return rows, {str(Reason(reason)): int(count) for reason, count in zip(reasons, counts, strict=True)}
+
+
+def _clamp_note(sources: Sequence[SetSource]) -> str:
+    if not (names := [source.name for source in sources if -1 in source.clamp_signs]):
+        return ""
+    return f"A reversed clamp was corrected in {len(names)} of {len(sources)} recordings: {some_of(names)}."

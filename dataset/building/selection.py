@@ -1,0 +1,120 @@
+"""Choosing among a lab's clean samples: classes, duplicates, splits and the size."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas import InputError, LabSettings, Load
+from ...schemas.recipe import Recipe
+from ...schemas.set_info import SetSource
+from ..set_file import ROW, UNUSED, Catalogue, class_name
+from ..splits import Assignment, SplitMemory, assign_splits, draw_quota
+from .candidates import Reason, Table, drop, kept
+from .workers import Job
+
+_COPY_REACH = 3
+
+
+class Selection(NamedTuple):
+    assignment: Assignment
+    memory: SplitMemory
+    notes: list[str]
+
+
+def select(job: Job, table: Table, sources: tuple[SetSource, ...], loads: tuple[tuple[Load, ...], ...]) -> Selection:
+    """Mark in `table` what is left out, and return the rest with its splits."""
+    recipe = job.recipe
+    classes, targets, notes = _classes(job, table, loads)
+    if recipe.kind == "events":
+        drop(table, ~targets.any(1)[table["loads"]], Reason.OTHER_CLASS)
+    _mark_copies(table, recipe.cleaning.duplicates)
+    if not kept(table).any() or not classes:
+        raise InputError(_nothing_left(job, table))
+    rows = np.zeros(kept(table).sum(), ROW)
+    for name in ("recording", "loads", "fingerprint"):
+        rows[name] = table[name][kept(table)]
+    rows["start"], rows["end"] = (np.ceil(table[edge][kept(table)]).clip(0) for edge in ("start", "end"))
+    memory = SplitMemory(job.lab, recipe)
+    catalogue = Catalogue(rows, sources, loads, classes, targets)
+    assignment = assign_splits(catalogue, recipe.split, recipe.seed, memory, recipe.size)
+    catalogue = assignment.catalogue
+    reasons = np.where(catalogue.rows["split"] == UNUSED, Reason.BETWEEN_SPLITS, Reason.KEPT)
+    if recipe.size and assignment.by != "shuffled":
+        reasons[(reasons == Reason.KEPT) & ~draw_quota(catalogue, recipe.size, recipe.split, recipe.seed)] = (
+            Reason.NOT_DRAWN
+        )
+    elif recipe.size:
+        reasons[reasons == Reason.BETWEEN_SPLITS] = Reason.NOT_DRAWN
+    table["reason"][kept(table)] = reasons
+    return Selection(assignment._replace(catalogue=catalogue[reasons == Reason.KEPT]), memory, notes)
+
+
+def _classes(
+    job: Job, table: Table, loads: Sequence[tuple[Load, ...]]
+) -> tuple[tuple[str, ...], NDArray[np.uint8], list[str]]:
+    """Return the classes, each set of loads' targets, and notes on what is labelled but is no class."""
+    recipe = job.recipe
+    named = [{class_name(load, recipe.target).casefold() for load in on} for on in loads]
+    labelled, clean = (
+        set().union(*(named[number] for number in np.unique(numbers)))
+        for numbers in (table["loads"], table["loads"][kept(table)])
+    )
+    known = _known_classes(job.lab.settings, recipe)
+    # Scoring another lab keeps the classes of the model, whichever of them this lab has.
+    if recipe.split.by != "none" and (unknown := [name for name in recipe.classes if name.casefold() not in known]):
+        raise InputError(
+            f"The recipe's class '{unknown[0]}' is not in {job.lab.settings_file.path}; "
+            f"use one of {', '.join(known.values())}."
+        )
+    classes = recipe.classes or tuple(name for key, name in known.items() if key in clean)
+    keys = [name.casefold() for name in classes]
+    notes = []
+    if lost := [name for key, name in known.items() if key in labelled - clean]:
+        notes.append(f"No sample is left of: {', '.join(lost)}.")
+    if background := [name for key, name in known.items() if key in clean and key not in keys]:
+        notes.append(f"On in some samples but no class, so treated as background: {', '.join(background)}.")
+    return classes, np.array([[key in names for key in keys] for names in named], np.uint8), notes
+
+
+def _known_classes(settings: LabSettings, recipe: Recipe) -> dict[str, str]:
+    names = (
+        class_name(Load(appliance.name, state=state.name), recipe.target)
+        for appliance in settings.appliances
+        for state in appliance.states
+    )
+    return {name.casefold(): name for name in names}
+
+
+def _mark_copies(table: Table, leave_out: bool) -> None:
+    """Find the samples whose signal an earlier one has."""
+    rows = np.flatnonzero(kept(table))
+    prints = table["fingerprint"][rows]
+    copies = np.ones(len(rows), bool)
+    copies[np.unique(prints, return_index=True)[1]] = False
+    # A copy that starts some cycles later shares most fingerprints, not all; the rest lie between those.
+    matched = np.flatnonzero(copies)
+    for distance in range(1, _COPY_REACH + 1):
+        for direction in (distance, -distance):
+            near = np.clip(matched + direction, 0, len(rows) - 1)
+            this, that = table[rows[matched]], table[rows[near]]
+            beside = (this["recording"] == that["recording"]) & (this["part"] == that["part"]) & ~copies[near]
+            prints[near[beside]], copies[near[beside]] = prints[matched[beside]], True
+    table["fingerprint"][rows] = prints
+    if leave_out:
+        # A capture of a single sample stays, so that no file vanishes; it goes to its original's split.
+        recordings = table["recording"][rows]
+        table["reason"][rows[copies & (np.bincount(recordings)[recordings] > 1)]] = Reason.DUPLICATE
+
+
+def _nothing_left(job: Job, table: Table) -> str:
+    if not len(table):
+        return f"{job.lab.root} has no change of state inside a recording; label one, or use --recipe windows."
+    if kept(table).any():
+        return f"{job.lab.root} has no usable sample with an appliance on; label and review some in the app."
+    counts = np.bincount(table["reason"])
+    found = ", ".join(f"{count} {Reason(reason)!s}" for reason, count in enumerate(counts) if count)
+    return (
+        f"{job.lab.root} gives no sample ({found}); check its signals and labels, or the recipe's cycles and cleaning."
+    )

@@ -1,0 +1,114 @@
+"""What a lab's recordings and labels hold, read without their signals."""
+
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from ...daq import Recording, find_mains
+from ...schemas import InputError, Lab, Load, Progress, labels_path
+from ...schemas.spans import Span, merge_spans
+from ...schemas.timeline import stretches
+
+NOTHING_ON = 0
+
+
+class Part(NamedTuple):
+    """A stretch of a recording in which nothing changes."""
+
+    start: int
+    end: int
+    loads: int
+    """A number in the survey's table of what is on."""
+    reviewed: bool
+    segment: int
+    after_event: bool
+    before_event: bool
+
+
+@dataclass(frozen=True)
+class Source:
+    """A recording."""
+
+    path: Path
+    id: str
+    labels_sha256: str
+    house: str
+    day: str
+    simulated: bool
+    sample_rate_hz: float
+    phases: int
+    """How many have both a voltage and a current."""
+    parts: tuple[Part, ...]
+    flagged: tuple[Span, ...]
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def reviewed_parts(self) -> list[Part]:
+        return [part for part in self.parts if part.reviewed]
+
+
+@dataclass(frozen=True)
+class Survey:
+    sources: tuple[Source, ...]
+    loads: tuple[tuple[Load, ...], ...]
+    """Each set of loads that is on somewhere, starting with `NOTHING_ON`."""
+
+    @property
+    def unreviewed_s(self) -> float:
+        return sum(
+            (part.end - part.start) / source.sample_rate_hz
+            for source in self.sources
+            for part in source.parts
+            if part.loads != NOTHING_ON and not part.reviewed
+        )
+
+
+def survey_lab(lab: Lab, progress: Progress) -> Survey:
+    paths = lab.recording_paths()
+    numbers: dict[frozenset[tuple[str, str]], int] = {frozenset(): NOTHING_ON}
+    loads: list[tuple[Load, ...]] = [()]
+    load_of = cache(lab.settings.load_of)
+    sources = []
+    for done, path in enumerate(paths):
+        progress("Reading labels", done, len(paths))
+        sources.append(_survey(path, numbers))
+        try:
+            if len(numbers) > len(loads):
+                loads += [tuple(sorted(load_of(*ids) for ids in on)) for on in list(numbers)[len(loads) :]]
+        except InputError as error:
+            raise InputError(f"{labels_path(path)}: {error}") from error
+    progress("Reading labels", len(paths), len(paths))
+    return Survey(tuple(sources), tuple(loads))
+
+
+def _survey(path: Path, numbers: dict[frozenset[tuple[str, str]], int]) -> Source:
+    with Recording(path) as recording:
+        labels, mains = recording.labels, find_mains(recording.header.channels)
+        found = list(stretches(labels, recording.segment_edges))
+        events = {
+            after.start
+            for before, after in pairwise(found)
+            if before.segment == after.segment and before.on != after.on
+        }
+        parts = tuple(
+            Part(start, end, numbers.setdefault(on, len(numbers)), reviewed, segment, start in events, end in events)
+            for start, end, on, reviewed, segment in found
+        )
+        return Source(
+            path,
+            recording.header.id,
+            sha256(labels.model_dump_json().encode()).hexdigest(),
+            labels.house,
+            labels.day,
+            recording.header.simulated,
+            recording.sample_rate_hz,
+            len(mains.voltage) if mains else 0,
+            parts,
+            merge_spans((flag.start, flag.end) for flag in labels.flags),
+        )

@@ -1,0 +1,166 @@
+"""The `windows` kind: runs of whole cycles in which nothing changes, with all that is on as the target."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.recfunctions import require_fields
+
+from ...daq import Recording
+from ...daq.recording import Signals
+from ...schemas.recipe import DEFAULT_CYCLES, Recipe
+from ...schemas.set_info import SetInfo
+from ..alignment import condition, control_values, read_aligned
+from ..offsets import OffsetReadings, read_offsets, settle_offsets
+from ..polarity import Signs
+from .candidates import Reason, Table, candidate_fields, drop, kept
+from .faults import find_faults, fingerprints, read_excerpt
+from .label_checks import same_as_idle, unsettled
+from .pipeline import WaveformKind, write_waveform_set
+from .survey import NOTHING_ON, Source, Survey
+from .tasks import TASK_SAMPLES, Scan, bundle
+from .workers import Job
+
+_SLOWEST_HZ = 49.5
+_SIGNATURE = slice(1, 8, 2)
+
+
+class Piece(NamedTuple):
+    part: int
+    start: int
+    end: int
+
+
+def write_set(job: Job, file: Any) -> SetInfo:
+    return write_waveform_set(job, file, WaveformKind(_choose_cycles, _plan, _scan, _judge, _cut))
+
+
+def _choose_cycles(survey: Survey) -> tuple[int, str]:
+    """Take the default, unless most labelled spans are shorter: then the longest that nine in ten hold."""
+    spans_s = [
+        (part.end - part.start) / source.sample_rate_hz
+        for source in survey.sources
+        for part in source.reviewed_parts
+        if part.loads != NOTHING_ON
+    ]
+    # Up to a cycle passes before the first rising zero crossing.
+    fitting = np.sort(np.floor(np.array(spans_s) * 50.001) - 1)
+    if not spans_s or fitting[len(fitting) // 2] >= DEFAULT_CYCLES:
+        return DEFAULT_CYCLES, ""
+    cycles = max(int(fitting[len(fitting) // 10]), 1)
+    return cycles, f"Most labelled spans are shorter than {DEFAULT_CYCLES} cycles, so a window has {cycles}."
+
+
+def _plan(survey: Survey, recipe: Recipe) -> tuple[Survey, list[list[Scan[Piece]]]]:
+    return survey, [list(bundle(source.path, recipe, _pieces(source, recipe))) for source in survey.sources]
+
+
+def _pieces(source: Source, recipe: Recipe) -> Iterator[tuple[Piece, int]]:
+    needed = ((recipe.cycles or 1) + 1) / _SLOWEST_HZ * source.sample_rate_hz
+    for number, part in enumerate(source.parts):
+        if part.reviewed:
+            spare = max(part.end - part.start - needed, 0) / max(part.after_event + part.before_event, 1)
+            edge = int(min(recipe.cleaning.edge_s * source.sample_rate_hz, spare))
+            start, end = part.start + edge * part.after_event, part.end - edge * part.before_event
+            count = int((end - start) // max(TASK_SAMPLES, 4 * needed)) + 1
+            for low, high in pairwise(start + (end - start) * step // count for step in range(count + 1)):
+                yield Piece(number, low, high), high - low
+
+
+def _scan(task: Scan[Piece]) -> Table:
+    with Recording(task.path) as recording:
+        return np.concatenate([_measure(recording, piece, task.recipe) for piece in task.pieces])
+
+
+def _measure(recording: Recording, piece: Piece, recipe: Recipe) -> Table:
+    count, phases = recipe.cycles or 1, recipe.phases or 1
+    fields = [
+        *candidate_fields(phases),
+        ("exact_offset", "?", (phases,)),
+        ("signature", "c8", (4 * phases,)),
+        *((name, "f4") for name in ("lowest_a", "highest_a", "voltage_v")),
+    ]
+    excerpt = read_excerpt(recording, piece.start, piece.end)
+    cycles = excerpt.cycles[: len(excerpt.cycles) // count * count]
+    if not len(cycles):
+        return _unusable(piece, (count + 1) / _SLOWEST_HZ * recording.sample_rate_hz, count, fields, excerpt.codes)
+    table = np.zeros(len(cycles) // count, fields)
+    table["part"], table["start"], table["end"] = piece.part, cycles.start[::count], cycles.end[count - 1 :: count]
+    table["frequency_hz"] = count * recording.sample_rate_hz / (table["end"] - table["start"])
+    table["fingerprint"] = fingerprints(excerpt, cycles, count)
+    with np.errstate(invalid="ignore", over="ignore"):
+        table["reason"] = find_faults(excerpt, cycles, count, recipe.cleaning)
+        table["offset_a"], table["exact_offset"] = read_offsets(cycles, count)
+        table["signature"] = cycles.current[..., _SIGNATURE].reshape(len(table), count, -1).mean(1)
+        rms_a = np.linalg.norm(cycles.current_rms_a, axis=1).reshape(-1, count)
+    table["lowest_a"], table["highest_a"] = rms_a.min(1), rms_a.max(1)
+    table["voltage_v"] = cycles.voltage_rms_v[:, 0].reshape(-1, count).min(1)
+    drop(table, ~np.isfinite(table["highest_a"] + table["offset_a"].sum(1)), Reason.MISSING_VALUES)
+    return table
+
+
+def _unusable(piece: Piece, needed: float, count: int, fields: list[Any], codes: Signals) -> Table:
+    """Stand for the windows of a piece in which none was found."""
+    length = piece.end - piece.start
+    table = np.zeros(max(int(length / needed * (count + 1) / count), 1), fields)
+    edges = np.linspace(piece.start, piece.end, len(table) + 1)
+    table["part"], table["start"], table["end"] = piece.part, edges[:-1], edges[1:]
+    no_voltage = Reason.LOST_VOLTAGE if np.isfinite(codes).all() else Reason.MISSING_VALUES
+    table["reason"] = Reason.TOO_SHORT if length < needed else no_voltage
+    return table
+
+
+def _judge(table: Table, source: Source, recipe: Recipe) -> Table:
+    """Apply the rules that need a whole recording."""
+    cleaning, parts = recipe.cleaning, np.array(source.parts)[table["part"]]
+    table["loads"] = parts[:, 2]
+    if cleaning.lost_voltage and kept(table).any():
+        drop(table, table["voltage_v"] < 0.5 * np.quantile(table["voltage_v"][kept(table)], 0.9), Reason.LOST_VOLTAGE)
+    for rows in _runs(parts[:, 4], kept(table)).values():
+        readings = OffsetReadings(table["offset_a"][rows], table["exact_offset"][rows])
+        table["offset_a"][rows] = settle_offsets(table["start"][rows], readings)
+    if cleaning.transients:
+        _drop_transients(table, source, recipe)
+    if cleaning.contradictions:
+        _drop_contradicted(table)
+    if recipe.max_per_stretch:
+        for rows in _runs(table["part"], kept(table)).values():
+            evenly = np.linspace(0, len(rows), recipe.max_per_stretch, endpoint=False).astype(int)
+            table["reason"][np.delete(rows, evenly)] = Reason.NOT_DRAWN
+    return require_fields(table, np.dtype(candidate_fields(recipe.phases or 1)))
+
+
+def _drop_transients(table: Table, source: Source, recipe: Recipe) -> None:
+    reach = int(recipe.cleaning.settle_s * 50 / (recipe.cycles or 1)) + 1
+    by_part = _runs(table["part"], kept(table))
+    for number, rows in by_part.items():
+        part = source.parts[number]
+        for at_event, direction in ((part.after_event, 1), (part.before_event, -1)):
+            if at_event:
+                inward = rows[::direction][: 4 * reach]
+                beyond = by_part.get(number - direction, rows[:0])[::-direction][:reach]
+                level_a = float(np.median(table["highest_a"][beyond])) if len(beyond) else 0.0
+                table["reason"][inward[: unsettled(table[inward], level_a, reach)]] = Reason.TRANSIENT
+
+
+def _drop_contradicted(table: Table) -> None:
+    """Compare each stretch with the idle windows nearest to it, since a background may drift."""
+    idle = np.flatnonzero(kept(table) & (table["loads"] == NOTHING_ON))
+    if len(idle):
+        for rows in _runs(table["part"], kept(table) & (table["loads"] != NOTHING_ON)).values():
+            place = np.searchsorted(idle, rows[0])
+            nearest = table["signature"][idle[max(place - 50, 0) : place + 50]]
+            table["reason"][rows[same_as_idle(table["signature"][rows], nearest)]] = Reason.SAME_AS_IDLE
+
+
+def _runs(keys: Any, chosen: Any) -> dict[int, Any]:
+    """Return the chosen rows' numbers by their key, which never falls."""
+    rows = np.flatnonzero(chosen)
+    values, firsts = np.unique(keys[rows], return_index=True)
+    return dict(zip(values.tolist(), np.split(rows, firsts[1:]), strict=False))
+
+
+def _cut(recording: Recording, rows: Table, signs: Signs, recipe: Recipe) -> Sequence[Signals]:
+    aligned = read_aligned(recording, rows["start"], rows["end"], (recipe.cycles or 1, recipe.points_per_cycle))
+    return condition(aligned, rows["offset_a"], signs, recipe.denoise), control_values(aligned, rows["offset_a"])

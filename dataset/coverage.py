@@ -1,0 +1,76 @@
+"""How much labelled time a lab has of each appliance, state and combination."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations
+
+from ..schemas import Lab, Load, Progress, StrPath, silent
+from .building.survey import survey_lab
+from .set_file import class_name
+
+
+@dataclass(frozen=True)
+class Covered:
+    name: str
+    seconds: float
+    """Reviewed time in which it is on."""
+    recordings: int
+    days: int
+
+
+@dataclass(frozen=True)
+class Coverage:
+    appliances: tuple[Covered, ...]
+    """All of lab.toml, those never recorded included."""
+    states: tuple[Covered, ...]
+    combinations: tuple[Covered, ...]
+    """Those that occur, with `none`, the longest first."""
+    missing_alone: tuple[str, ...]
+    """Appliances that were never the only one on."""
+    missing_pairs: tuple[tuple[str, str], ...]
+    """Appliances that were never on together."""
+    unreviewed_s: float
+    """Labelled time that a build would leave out."""
+
+
+def coverage(lab: StrPath, progress: Progress = silent) -> Coverage:
+    """Count from the labels alone, reading no signal."""
+    lab = Lab(lab)
+    survey = survey_lab(lab, progress)
+    seconds: defaultdict[tuple[str, str], float] = defaultdict(float)
+    seen: defaultdict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
+    together = [sorted({load.appliance for load in loads}) for loads in survey.loads]
+    for source in survey.sources:
+        samples = Counter[int]()
+        for part in source.reviewed_parts:
+            samples[part.loads] += part.end - part.start
+        for number, count in samples.items():
+            keys = {(target, class_name(load, target)) for load in survey.loads[number] for target in _TARGETS}
+            for key in keys | {("combination", "+".join(together[number]) or "none")}:
+                seconds[key] += count / source.sample_rate_hz
+                seen[key].add((source.name, source.day))
+
+    def covered(what: str, names: Iterable[str]) -> tuple[Covered, ...]:
+        return tuple(
+            Covered(name, seconds[what, name], len(seen[what, name]), len({day for _, day in seen[what, name]} - {""}))
+            for name in names
+        )
+
+    appliances = lab.settings.appliances
+    names = [appliance.name for appliance in appliances]
+    states = [Load(appliance.name, state=state.name) for appliance in appliances for state in appliance.states]
+    recorded = [name for what, name in sorted(seconds, key=lambda key: (-seconds[key], key)) if what == "combination"]
+    used = {part.loads for source in survey.sources for part in source.reviewed_parts}
+    pairs = {pair for number in used for pair in combinations(together[number], 2)}
+    return Coverage(
+        covered("appliance", names),
+        covered("state", (class_name(load, "state") for load in states)),
+        covered("combination", recorded),
+        tuple(name for name in names if name not in recorded),
+        tuple(pair for pair in combinations(sorted(names), 2) if pair not in pairs),
+        survey.unreviewed_s,
+    )
+
+
+_TARGETS = ("appliance", "state")

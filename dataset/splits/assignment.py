@@ -1,0 +1,160 @@
+"""Giving each sample its split."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas import InputError
+from ...schemas.recipe import Grouping, SplitRecipe
+from ...schemas.set_info import SplitFile
+from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask
+from .drawing import choose_groups, deal_folds, draw, draw_keeping_strata, stratified_order
+from .groups import Partition, partition, touching
+from .memory import SplitMemory
+
+_COARSE_TO_FINE: tuple[Grouping, ...] = ("house", "day", "recording", "time")
+_ENOUGH_FOR_VALIDATION = 6  # Groups with a class, so that validation takes no large share of its variety.
+
+Splits = NDArray[np.uint8]
+
+
+class Assignment(NamedTuple):
+    catalogue: Catalogue
+    by: Grouping
+    validation_by: Grouping
+
+
+def assign_splits(
+    catalogue: Catalogue, recipe: SplitRecipe, seed: int, memory: SplitMemory | None = None, size: int | None = None
+) -> Assignment:
+    """Return the catalogue with its `split` column filled in. Samples that fit no side are `UNUSED`.
+
+    The test groups are made to hold their share of `size` samples. A shuffled split draws them itself.
+    """
+    if recipe.by == "none":
+        return _assignment(catalogue, np.full(len(catalogue), TEST, np.uint8), "none", "none")
+    if recipe.by == "shuffled":
+        return _assignment(catalogue, _shuffle(catalogue, recipe, seed, size), "shuffled", "shuffled")
+    if recipe.folds or recipe.hold_out:
+        memory = None
+    asked = (memory and memory.grouping) if recipe.by == "auto" else recipe.by
+    options = (asked,) if asked else _COARSE_TO_FINE
+    for number, by in enumerate(options, 1):
+        last = number == len(options)
+        if not last and not _is_recorded(catalogue, by):
+            continue
+        groups, earlier = partition(catalogue, by), memory.recall(by) if memory else SplitFile(by=by)
+        if not last and len(groups.names) < (recipe.folds or 2):
+            continue
+        held = _test_groups(groups, recipe, seed, earlier, (size or 0) * recipe.test / len(catalogue))
+        test, mixed = groups.samples_in(held)
+        if last or _can_be_scored(catalogue, test):
+            if by != "time" and (not test.any() or (test | mixed).all()):
+                raise InputError(f"The samples have too few groups to split by {by}; record more, or split by another.")
+            split = np.select([test, mixed], [TEST, UNUSED], TRAIN).astype(np.uint8)
+            if by == "time":
+                split[_gap(catalogue, test)] = UNUSED
+            learnt = earlier.replace(test=earlier.test | dict(zip(groups.names, held.tolist(), strict=True)))
+            learnt = _set_validation_aside(catalogue, split, recipe, seed, learnt)
+            if memory:
+                memory.learn(learnt, options[number:])
+            return _assignment(catalogue, split, by, learnt.validation_by or by)
+    raise AssertionError("The last option is always taken.")
+
+
+def fold_recipes(catalogue: Catalogue, by: Grouping, count: int | None) -> Iterator[SplitRecipe]:
+    """Yield the splits of a `count`-fold cross-validation, or without a count, of leaving each group out."""
+    if count:
+        yield from (SplitRecipe(by=by, folds=count, fold=fold + 1) for fold in range(count))
+    elif by in ("time", "shuffled", "none"):
+        raise InputError(f"A split by '{by}' has no named groups to leave out; give a number of folds.")
+    else:
+        groups = partition(catalogue, by)
+        named = [name for name, counts in zip(groups.names, groups.counts, strict=True) if counts[:-2].any()]
+        yield from (SplitRecipe(by=by, hold_out=(name,)) for name in named)
+
+
+def _is_recorded(catalogue: Catalogue, by: Grouping) -> bool:
+    """Say whether most samples have a house or a day. Those without count as one group."""
+    numbers, names = catalogue.groups(by)
+    return bool(np.array([bool(name) for name in names])[numbers].mean() > 0.5)
+
+
+def _can_be_scored(catalogue: Catalogue, test: Mask) -> bool:
+    tested, trained = catalogue.class_counts(test) > 0, catalogue.class_counts(~test) > 0
+    return bool(2 * (tested & trained).sum() > (tested | trained).sum() and test.mean() > 0.02)
+
+
+def _test_groups(groups: Partition, recipe: SplitRecipe, seed: int, earlier: SplitFile, at_least: float) -> Mask:
+    if recipe.folds:
+        return deal_folds(groups, recipe.folds, f"test {seed}") == recipe.fold - 1
+    if not recipe.hold_out:
+        return choose_groups(
+            groups, recipe.test, f"test {seed}", earlier.test, at_least if at_least < recipe.test else 0
+        )
+    if unknown := [name for name in recipe.hold_out if name not in groups.names]:
+        raise InputError(
+            f"There is no {earlier.by} '{unknown[0]}' to hold out; use one such as {', '.join(groups.names[:8])}."
+        )
+    return np.isin(groups.names, recipe.hold_out)
+
+
+def _gap(catalogue: Catalogue, test: Mask) -> Mask:
+    """Return the samples next to test blocks, but for those that training cannot spare."""
+    gap = touching(catalogue, ~test, test)
+    lost = catalogue.class_counts(~test & ~gap) == 0
+    return gap & ~catalogue.targets[:, lost].any(1)[catalogue.rows["loads"]]
+
+
+def _set_validation_aside(
+    catalogue: Catalogue, split: Splits, recipe: SplitRecipe, seed: int, earlier: SplitFile
+) -> SplitFile:
+    """Take it by the test's grouping where there are enough such groups, else from inside them."""
+    rows = np.flatnonzero(split == TRAIN)
+    if not recipe.validation or not len(rows):
+        return earlier
+    training = catalogue[rows]
+    options: tuple[Grouping, ...] = _COARSE_TO_FINE[2:]
+    if earlier.by in _COARSE_TO_FINE:
+        options = _COARSE_TO_FINE[_COARSE_TO_FINE.index(earlier.by) :]
+    elif earlier.by == "combination":
+        options = ("combination", *options)
+    by = earlier.validation_by or next((by for by in options[:-1] if _has_enough(training, by)), "time")
+    groups = partition(training, by)
+    held = choose_groups(groups, recipe.validation / (1 - recipe.test), f"validation {seed}", earlier.validation)
+    split[rows[groups.samples_in(held)[0]]] = VALIDATION
+    assigned = earlier.validation | dict(zip(groups.names, held.tolist(), strict=True))
+    return earlier.replace(validation_by=by, validation=assigned)
+
+
+def _has_enough(catalogue: Catalogue, by: Grouping) -> bool:
+    groups_by_class = (partition(catalogue, by).counts[:, :-2] > 0).sum(0)
+    return _is_recorded(catalogue, by) and bool(np.median(groups_by_class) >= _ENOUGH_FOR_VALIDATION)
+
+
+def _shuffle(catalogue: Catalogue, recipe: SplitRecipe, seed: int, size: int | None) -> Splits:
+    random, strata = np.random.default_rng(seed), catalogue.groups("loads").numbers
+    if size and size > len(strata):
+        raise InputError(f"A size of {size:,} is more than the {len(strata):,} clean samples; lower the recipe's size.")
+    split = np.full(len(strata), UNUSED, np.uint8)
+    rows = np.flatnonzero(draw_keeping_strata(strata, size, random)) if size else np.arange(len(strata))
+    split[rows] = TRAIN
+    if recipe.folds:
+        split[rows[stratified_order(strata[rows], random)[recipe.fold - 1 :: recipe.folds]]] = TEST
+    else:
+        split[rows[draw(strata[rows], round(len(rows) * recipe.test), random)]] = TEST
+    rest = np.flatnonzero(split == TRAIN)
+    split[rest[draw(strata[rest], min(round(len(rows) * recipe.validation), len(rest) // 2), random)]] = VALIDATION
+    return split
+
+
+def _assignment(catalogue: Catalogue, split: Splits, by: Grouping, validation_by: Grouping) -> Assignment:
+    rows, used = catalogue.rows.copy(), np.flatnonzero(split != UNUSED)
+    # Copies that cleaning was told to keep go where the first of them went.
+    _, firsts, family = np.unique(rows["fingerprint"][used], return_index=True, return_inverse=True)
+    rows["split"] = UNUSED
+    rows["split"][used] = split[used][firsts][family]
+    return Assignment(replace(catalogue, rows=rows), by, validation_by)

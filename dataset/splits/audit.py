@@ -1,0 +1,60 @@
+"""What a split's two sides have in common."""
+
+from typing import Any
+
+import numpy as np
+
+from ...schemas.recipe import Grouping
+from ...schemas.set_info import SPLITS, Audit, Split
+from ..set_file import TEST, Catalogue, Mask, some_of, unit_name
+from .groups import touching
+
+
+def describe_split(catalogue: Catalogue, by: Grouping, validation_by: Grouping) -> dict[str, Any]:
+    """Return the fields of `SetInfo` that depend on the split."""
+    audit = _audit(catalogue, by)
+    counts = np.bincount(catalogue.rows["split"], minlength=len(SPLITS)).tolist()
+    return {
+        "samples": len(catalogue),
+        "splits": dict(zip(SPLITS, counts, strict=False)),
+        "split_by": by,
+        "validation_by": validation_by,
+        "leaks": by == "shuffled" or bool(audit.duplicates or audit.overlapping),
+        "audit": audit,
+    }
+
+
+def _audit(catalogue: Catalogue, by: Grouping) -> Audit:
+    split, prints = catalogue.rows["split"], catalogue.rows["fingerprint"]
+    test, seen = split == TEST, split < TEST
+    shared, findings = {}, []
+    for grouping in ("house", "day", "recording", "unit", "combination"):
+        tested = _present(catalogue, grouping, test)
+        if both := tuple(sorted(tested & _present(catalogue, grouping, seen))):
+            shared[grouping] = both
+            findings.append(f"Training shares {len(both)} of the test's {len(tested)} {grouping}s: {some_of(both)}.")
+    duplicates = int(np.isin(prints[test], prints[seen]).sum())
+    if duplicates:
+        findings.append(f"{duplicates:,} test samples have a copy in training.")
+    overlapping = int(touching(catalogue, test, seen).sum())
+    if overlapping:
+        findings.append(f"{overlapping:,} test samples overlap or touch a training sample in time.")
+    missing: dict[Split, tuple[str, ...]] = {}
+    for number, name in enumerate(SPLITS):
+        counts = catalogue.class_counts(split == number)
+        lacking = tuple(class_ for class_, count in zip(catalogue.classes, counts, strict=True) if not count)
+        if lacking and (by != "none" or number == TEST):
+            missing[name] = lacking
+            findings.append(f"The {name} split has no sample of {some_of(lacking)}.")
+    return Audit(
+        shared=shared, duplicates=duplicates, overlapping=overlapping, missing=missing, findings=tuple(findings)
+    )
+
+
+def _present(catalogue: Catalogue, grouping: str, chosen: Mask) -> set[str]:
+    if grouping == "unit":
+        return {
+            unit_name(load) for number in np.unique(catalogue.rows["loads"][chosen]) for load in catalogue.loads[number]
+        }
+    numbers, names = catalogue.groups(grouping)
+    return {names[number] for number in np.unique(numbers[chosen])} - {"none" if grouping == "combination" else ""}

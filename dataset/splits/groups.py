@@ -1,0 +1,96 @@
+"""The groups that a split keeps together."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas.recipe import Grouping
+from ..set_file import Catalogue, Groups, Mask, Numbers, unit_name
+
+_BLOCKS_PER_CLASS = 5
+_MAX_BLOCK_SAMPLES = 300
+
+
+class Partition(NamedTuple):
+    """Named groups. A sample is in one of them, or if they are units, in one for each unit that is on."""
+
+    names: list[str]
+    counts: NDArray[np.float64]
+    """(groups, strata): the samples of each class, then of no class, then all."""
+    cells: Numbers
+    """For each sample, a number in `members`."""
+    members: list[list[int]]
+
+    def samples_in(self, chosen: Mask) -> tuple[Mask, Mask]:
+        """Return which samples lie wholly in the chosen groups, and which only partly."""
+        shares = np.array([sum(chosen[group] for group in groups) / max(len(groups), 1) for groups in self.members])
+        return (shares == 1)[self.cells], ((shares > 0) & (shares < 1))[self.cells]
+
+
+def partition(catalogue: Catalogue, by: Grouping) -> Partition:
+    strata = np.column_stack([catalogue.targets, ~catalogue.targets.any(1), np.ones(len(catalogue.loads))])
+    cells, names = _cells(catalogue, by)
+    used, firsts, cells = np.unique(cells, return_index=True, return_inverse=True)
+    names, loads = [names[number] for number in used], catalogue.rows["loads"]
+    if by != "unit":
+        counts = np.column_stack([np.bincount(cells, stratum[loads]) for stratum in strata.T])
+        return Partition(names, counts, cells, [[number] for number in range(len(names))])
+    # A unit counts towards its own appliance alone, not towards those that ran beside it.
+    parts = [
+        {unit_name(load): load.appliance for load in catalogue.loads[number]} or {name: ""}
+        for name, number in zip(names, loads[firsts], strict=True)
+    ]
+    appliance_of = {unit: appliance for part in parts for unit, appliance in part.items()}
+    numbers = {unit: number for number, unit in enumerate(appliance_of)}
+    members = [[numbers[unit] for unit in part] for part in parts]
+    sizes = np.zeros(len(numbers))
+    for groups, size in zip(members, np.bincount(cells), strict=True):
+        sizes[groups] += size
+    appliances = [*sorted(set(appliance_of.values()) - {""}), ""]
+    own = [[appliance == name for name in appliances] + [True] for appliance in appliance_of.values()]
+    return Partition(list(numbers), np.array(own) * sizes[:, None], cells, members)
+
+
+def _cells(catalogue: Catalogue, by: Grouping) -> Groups:
+    if by == "time":
+        return _time_blocks(catalogue)
+    numbers, names = catalogue.groups("units" if by == "unit" else by)
+    if by in ("unit", "combination"):
+        # Every side needs samples with nothing on, so those go by recording.
+        recordings = catalogue.groups("recording")
+        idle = np.array([not loads for loads in catalogue.loads])[catalogue.rows["loads"]]
+        numbers = np.where(idle, len(names) + recordings.numbers, numbers)
+        names = names + [f"none in {name}" for name in recordings.names]
+    return Groups(numbers, names)
+
+
+def _time_blocks(catalogue: Catalogue) -> Groups:
+    """Cut the stretches of each recording no finer than gives its every class a few blocks."""
+    rows = catalogue.rows
+    strata = np.column_stack([catalogue.targets, ~catalogue.targets.any(1)]).astype(bool)
+    begins = np.zeros(len(rows), bool)
+    for first, end in _runs(rows["recording"]):
+        loads = rows["loads"][first:end]
+        counts = strata[loads].sum(0)
+        for low, high in _runs(loads):
+            length = min(-(-counts[strata[loads[low]]].min() // _BLOCKS_PER_CLASS), _MAX_BLOCK_SAMPLES)
+            begins[first + np.linspace(low, high, -((low - high) // length), endpoint=False).astype(int)] = True
+    names = [f"{catalogue.sources[row['recording']].name} from {row['start']}" for row in rows[begins]]
+    return Groups(np.cumsum(begins) - 1, names)
+
+
+def _runs(values: NDArray[np.int32]) -> list[tuple[int, int]]:
+    return list(pairwise([*np.flatnonzero(np.diff(values, prepend=-1)).tolist(), len(values)]))
+
+
+def touching(catalogue: Catalogue, these: Mask, those: Mask) -> Mask:
+    """Return which of `these` overlap one of `those` in time, or continue it with the same loads on."""
+    rows, found = catalogue.rows, np.zeros(len(catalogue), bool)
+    near = 2 * (rows["start"][1:] - rows["end"][:-1]) < (rows["end"] - rows["start"])[1:]
+    overlap = rows["start"][1:] < rows["end"][:-1] - 1
+    joined = (np.diff(rows["recording"]) == 0) & (overlap | near & (np.diff(rows["loads"]) == 0))
+    found[1:] |= joined & those[:-1]
+    found[:-1] |= joined & those[1:]
+    return found & these

@@ -1,0 +1,102 @@
+"""Unlabelled signal as the windows that a recipe's model was trained on, in constant memory."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..daq import Recording, measure_cycles, require_mains
+from ..daq.recording import Signals
+from ..schemas import InputError
+from ..schemas.recipe import DEFAULT_CYCLES, Recipe
+from .alignment import MARGIN_S, align, condition
+from .offsets import OffsetReadings, read_offsets, settle_offsets
+from .polarity import recording_signs
+
+_BLOCK_SAMPLES = 250_000
+
+
+class Windows(NamedTuple):
+    start: NDArray[np.int64]
+    """In the recording's samples."""
+    end: NDArray[np.int64]
+    voltage: Signals
+    """(windows, phases, cycles, points), as in a dataset."""
+    current: Signals
+
+
+class WindowStream:
+    """Follows a recording, which may still be growing, and hands out each window once."""
+
+    def __init__(
+        self, recording: Recording, recipe: Recipe, signs: Sequence[int] | None = None, start: int = 0
+    ) -> None:
+        """Without `signs`, each clamp is taken as the right way round until a load shows otherwise."""
+        self._recording, self._recipe, self._mains = recording, recipe, require_mains(recording)
+        self._cycles, phases = recipe.cycles or DEFAULT_CYCLES, len(self._mains.voltage)
+        if recipe.phases not in (None, phases):
+            raise InputError(f"{recording.name} has {phases} phase(s); give a recording with {recipe.phases}.")
+        signs = signs or {"normal": [1] * phases, "reversed": [-1] * phases}.get(recording.labels.polarity)
+        self._signs, self._signs_known = np.array(signs or [1] * phases), signs is not None
+        self._exact_offsets = np.full(phases, np.nan, np.float32)
+        self._segment_start = -1
+        self.position = start
+        """Where the next window may begin. Move it on to skip ahead."""
+
+    def advance(self, end: int | None = None) -> Iterator[Windows]:
+        """Yield in blocks the new windows that end by `end`, or by what the recording now holds.
+
+        Windows with missing values or without mains voltage are passed over.
+        """
+        recording = self._recording
+        end = recording.samples if end is None else min(end, recording.samples)
+        reach = int((self._cycles + 2) / 44 * recording.sample_rate_hz) + 1
+        for segment in recording.segments:
+            last = min(segment.end, end)
+            while (first := max(self.position, segment.start)) < last:
+                high = min(first + max(_BLOCK_SAMPLES, 2 * reach), last)
+                if windows := self._cut(segment.start, first, high):
+                    self.position = int(windows.end[-1])
+                    yield windows
+                self.position = max(self.position, high - reach)
+                if high == last:
+                    break
+
+    def _cut(self, segment_start: int, first: int, high: int) -> Windows | None:
+        recording, count, rate = self._recording, self._cycles, self._recording.sample_rate_hz
+        low = max(first - int(MARGIN_S * rate), segment_start)
+        signals = recording.read(low, high)
+        cycles = measure_cycles(signals, recording.channels, self._mains, rate)
+        # The last window's end is found again a hair apart.
+        cycles = cycles[cycles.start > first - low - 1 - 0.002 * rate]
+        cycles = cycles[: len(cycles) // count * count]
+        whole = np.isfinite(cycles.current_rms_a + cycles.voltage_rms_v).all(1).reshape(-1, count).all(1)
+        cycles = cycles[np.repeat(whole, count)]
+        if not len(cycles):
+            return None
+        if not self._signs_known:
+            directions = cycles.clamp_directions()
+            self._signs = np.where(directions, directions, self._signs)
+        spans = cycles.start[::count], cycles.end[count - 1 :: count]
+        aligned = align(signals, recording.channels, self._mains, rate, spans, (count, self._recipe.points_per_cycle))
+        offsets = self._offsets(segment_start, read_offsets(cycles, count))
+        conditioned = condition(aligned, offsets, self._signs.tolist(), self._recipe.denoise)
+        start, end = (np.ceil(edges + low).astype(np.int64) for edges in spans)
+        return Windows(start, end, conditioned[:, 0], conditioned[:, 1])
+
+    def _offsets(self, segment_start: int, readings: OffsetReadings) -> Signals:
+        """Settle the offsets, with the segment's last exact reading put before them."""
+        if segment_start != self._segment_start:
+            self._segment_start, self._exact_offsets = segment_start, np.full_like(self._exact_offsets, np.nan)
+        exact = np.vstack([np.isfinite(self._exact_offsets), readings.exact])
+        readings = OffsetReadings(np.vstack([self._exact_offsets, readings.offset_a]), exact)
+        offsets = settle_offsets(np.arange(len(exact), dtype=float), readings)
+        self._exact_offsets = np.where(exact.any(0), offsets[-1], np.nan).astype(np.float32)
+        return offsets[1:]
+
+
+def iter_windows(recording: Recording, recipe: Recipe, start: int = 0, end: int | None = None) -> Iterator[Windows]:
+    """Yield a span's windows in blocks, with the clamps decided as a build decides them."""
+    require_mains(recording)
+    yield from WindowStream(recording, recipe, recording_signs(recording.path), start).advance(end)

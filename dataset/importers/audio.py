@@ -32,7 +32,8 @@ def read_audio(path: Path, options: ImportOptions) -> Iterator[Capture]:
         dtype = "float32" if not bits else "int16" if bits <= 16 else "int32"
         blocks = _blocks(file, list(channels), dtype, bits)
         notes = rate_notes(file.samplerate, options)
-        yield Capture(tuple(channels.values()), file.samplerate, dtype, blocks, notes, names)
+        facts = {"encoding": file.subtype, "frames": file.frames, "channels": file.channels}
+        yield Capture(tuple(channels.values()), file.samplerate, dtype, blocks, notes, names, source=facts)
 
 
 def _blocks(file: Any, chosen: list[int], dtype: str, bits: int | None) -> Iterator[Block]:

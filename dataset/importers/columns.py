@@ -9,6 +9,11 @@ from ...schemas import Channel, ImportOptions, InputError, Quantity, fresh_id
 from ...schemas.channels import MAX_CHANNELS
 from .text import key
 
+TIME_NAME = re.compile(
+    "t|ts|x|xaxis|xvalue|seconds?|zeit|temps|tiempo|tempo|时间|unix|epoch|utc|date|(elapsed|relative|unix|date)?time(stamp)?"
+)
+INDEX_NAME = re.compile("index|idx|n|no|nr|id|row|samples?|sample(no|number|index)|points?|sequence|unnamed0|序号")
+
 # Instruments write µ in Windows' code page, which reads as the replacement character.
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "m": 1e-3, "n": 1e-9, "p": 1e-12}
 _PREFIXES |= dict.fromkeys("uµμ\ufffd", 1e-6)

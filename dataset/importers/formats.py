@@ -7,10 +7,19 @@ from typing import NamedTuple
 
 from ...schemas import ImportOptions, InputError
 from .audio import read_audio
+from .cooll import cooll_items, is_cooll
+from .cycles import cycle_items, is_cycles_folder, read_array
+from .houses import house_items, is_house
 from .items import Found, Item, LeftOut, Reader
+from .lilac import is_lilac, lilac_items
 from .manifest import find_manifest, manifest_items
-from .waveform_text import read_waveform_text
+from .plaid import is_plaid, plaid_items
+from .power_text import read_power_text, read_text
+from .refit import is_refit, refit_items
+from .tdms import read_tdms
+from .whited import is_whited, whited_items
 
+_TEXT = (".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc")
 _NOT_DATA = re.compile(r"[.~].*|__macosx|(readme|licen[cs]e|citation|notes)(\..*)?", re.IGNORECASE)
 
 
@@ -31,8 +40,19 @@ def _files(read: Reader, *suffixes: str) -> Format:
 # The first that recognises a path takes it.
 FORMATS = {
     "manifest": Format(find_manifest, lambda path, options: manifest_items(path, options, find_items)),
+    "plaid": Format(is_plaid, plaid_items),
+    "whited": Format(is_whited, whited_items),
+    "cooll": Format(is_cooll, cooll_items),
+    "lilac": Format(is_lilac, lilac_items),
+    "ukdale": Format(is_house, house_items),
+    "redd": Format(is_house, house_items),
+    "refit": Format(is_refit, refit_items),
+    "cycles": Format(is_cycles_folder, cycle_items),
+    "npy": _files(read_array, ".npy"),
+    "tdms": _files(read_tdms, ".tdms"),
     "audio": _files(read_audio, ".wav", ".flac"),
-    "csv": _files(read_waveform_text, ".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc"),
+    "csv": _files(read_text, *_TEXT),
+    "low-rate": _files(read_power_text, *_TEXT),
 }
 
 

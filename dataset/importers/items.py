@@ -36,6 +36,7 @@ class Capture:
     """By channel name, what that channel alone measures."""
     source: Mapping[str, Any] = field(default_factory=dict)
     """Facts to keep in the recording's header."""
+    house: str = ""
 
 
 class Mark(NamedTuple):
@@ -44,6 +45,13 @@ class Mark(NamedTuple):
     loads: tuple[Load, ...]
     start_s: float = 0.0
     end_s: float | None = None
+
+
+class Envelope(NamedTuple):
+    """The current's RMS value in consecutive windows."""
+
+    rms_a: NDArray[Any]
+    window_s: float
 
 
 Reader = Callable[[Path, ImportOptions], AbstractContextManager[Capture]]
@@ -64,6 +72,8 @@ class Item:
     """All that hold the signal, where `path` is not the only one."""
     part: str = ""
     """What tells apart several recordings from the same files."""
+    find_marks: Callable[[Envelope, list[str]], tuple[Mark, ...]] | None = None
+    """Where only the signal tells when the appliances ran. It may add to the notes."""
     details: Mapping[Load, Mapping[str, Any]] = field(default_factory=dict)
     """Make, model and rating of units."""
     credit: str = ""

@@ -36,7 +36,7 @@ def preview(path: StrPath, options: ImportOptions | None = None) -> Preview:
     if not items:
         raise InputError(problems[0])
     with items[0].read(items[0].path, items[0].options) as capture:
-        block = next(iter(capture.blocks), None)
+        block = next((block for block in capture.blocks if block.codes.size), None)
     codes = block.codes[:, :_MAX_SAMPLES] if block else np.empty((len(capture.channels), 0))
     signals = to_signals(codes, capture.channels)
     notes = (*capture.notes, *problems)

@@ -19,7 +19,8 @@ from ...schemas import (
     Span,
     merge_spans,
 )
-from .items import Capture, Item, Mark, marks_of
+from .items import Block, Capture, Item, Mark, marks_of
+from .onsets import EnvelopeMeter
 
 _OVERRUN_S = 0.05
 """People round a file's length when they write where a label ends."""
@@ -29,23 +30,18 @@ def store(
     lab: Lab, item: Item, capture: Capture, source: Mapping[str, Any], advance: Callable[[float], None]
 ) -> RecordingWriter:
     """Return the writer of the finished recording. Its appliances enter lab.toml only once all else is done."""
-    marks = item.marks or marks_of(item.options)
-    loads = [*capture.submeters.values(), *(load for mark in marks for load in mark.loads)]
-    settings = lab.settings.including(loads) if loads else lab.settings
-    units = {name: settings.ids_of(load)[0] for name, load in capture.submeters.items()}
-    fields = {
-        "sample_rate_hz": capture.sample_rate_hz,
-        "channels": [channel.model_copy(update={"submeter": units.get(channel.name)}) for channel in capture.channels],
-        "dtype": capture.dtype,
-        "source": {**source, **capture.source},
-    }
-    with new_recording(lab, item.recording_name, RecordingHeader.checked(fields, item.path)) as writer:
-        starts = _copy(capture, writer, item, advance)
+    options, marks = item.options, item.marks or marks_of(item.options)
+    meter = EnvelopeMeter(capture.channels, capture.sample_rate_hz)
+    find_marks = None if marks else item.find_marks
+    with new_recording(lab, item.recording_name, _header(lab, item, capture, source)) as writer:
+        starts = _copy(meter.watch(capture.blocks) if find_marks else capture.blocks, writer, item, advance)
+        marks = find_marks(meter.envelope(), capture.notes) if find_marks else marks
         spans = [_span(mark, starts, writer, item) for mark in marks]
-        options = item.options
+        loads = [*capture.submeters.values(), *(load for mark in marks for load in mark.loads)]
+        settings = lab.settings.including(loads)
         fields = {
             "recording_id": writer.header.id,
-            "house": options.house,
+            "house": options.house or capture.house,
             "day": options.day,
             "notes": "\n".join(filter(None, [options.notes, item.credit, *capture.notes])),
             "polarity": options.polarity,
@@ -54,23 +50,36 @@ def store(
         }
         writer.labels = Labels.checked(fields, item.path)
         if settings is not lab.settings:
-            lab.settings_file.update(lambda latest: _described(latest.including(loads), item.details))
+            details = {load: item.details[load] for load in loads if load in item.details}
+            lab.settings_file.update(lambda latest: _described(latest.including(loads), details))
     return writer
 
 
+def _header(lab: Lab, item: Item, capture: Capture, source: Mapping[str, Any]) -> RecordingHeader:
+    settings = lab.settings.including(capture.submeters.values())
+    units = {name: settings.ids_of(load)[0] for name, load in capture.submeters.items()}
+    fields = {
+        "sample_rate_hz": capture.sample_rate_hz,
+        "channels": [channel.replace(submeter=units.get(channel.name)) for channel in capture.channels],
+        "dtype": capture.dtype,
+        "source": {**source, **capture.source},
+    }
+    return RecordingHeader.checked(fields, item.path)
+
+
 def _copy(
-    capture: Capture, writer: RecordingWriter, item: Item, advance: Callable[[float], None]
+    blocks: Iterable[Block], writer: RecordingWriter, item: Item, advance: Callable[[float], None]
 ) -> list[tuple[float, int]]:
     """Append all blocks, and return each segment's seconds since the first sample and its first sample."""
     starts = [(0.0, 0)]
     first_ns = 0
-    for codes, start_ns, done in capture.blocks:
+    for codes, start_ns, done in blocks:
         if not writer.samples:
             first_ns = start_ns or 0
         elif start_ns is not None:
-            end_s = starts[-1][0] + (writer.samples - starts[-1][1]) / capture.sample_rate_hz
+            end_s = starts[-1][0] + (writer.samples - starts[-1][1]) / writer.header.sample_rate_hz
             starts.append((max((start_ns - first_ns) / 1e9, end_s), writer.samples))
-        if codes.dtype.kind == "f" and capture.channels[0].quantity != "power" and not np.isfinite(codes).all():
+        if codes.dtype.kind == "f" and writer.header.channels[0].quantity != "power" and not np.isfinite(codes).all():
             raise InputError(f"{item.path} holds values that are not finite numbers; export it again without them.")
         writer.append(codes, start_ns)
         advance(done)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -12,17 +12,13 @@ import numpy as np
 
 from ...schemas import ImportOptions, InputError
 from .clock import Clock
-from .columns import Column, choose_channels, named_column, parse_unit
+from .columns import INDEX_NAME, TIME_NAME, Column, choose_channels, named_column, parse_unit
 from .items import Capture
 from .layout import Layout, find_layout
 from .table import Rows, read_rows
 from .text import key, to_number
 from .time_base import SECONDS, UNIX_FROM_S, Step, Timed, fit_step, no_time_base, plainest_rate, rate_notes, segments
 
-TIME_NAME = re.compile(
-    "t|ts|x|xaxis|xvalue|seconds?|zeit|temps|tiempo|tempo|时间|unix|epoch|utc|date|(elapsed|relative|unix|date)?time(stamp)?"
-)
-_INDEX_NAME = re.compile("index|idx|n|no|nr|id|row|samples?|sample(no|number|index)|points?|sequence|unnamed0|序号")
 _STEP_LABEL = re.compile("sampl(e|ing)(interval|period)|timeinterval|timestep|x?increment|deltax|deltat|dt")
 _RATE_LABEL = re.compile("sampl(e|ing)(rate|frequency|freq)|fs|rate|采样率")
 _LENGTH_LABEL = re.compile("recordlength|numberofdatapoints|segmentsize")
@@ -30,9 +26,13 @@ _QUANTITY = re.compile(r"(?:\w+:)?\s*([-+]?[\d.,]+(?:[eE][-+]?\d+)?)\s*(\S*)")
 _SLOWEST_WAVEFORM_HZ = 400.0
 
 
+def read_waveform_text(path: Path, options: ImportOptions) -> AbstractContextManager[Capture]:
+    return read_waveform(find_layout(path, options), options)
+
+
 @contextmanager
-def read_waveform_text(path: Path, options: ImportOptions) -> Iterator[Capture]:
-    layout = find_layout(path, options)
+def read_waveform(layout: Layout, options: ImportOptions) -> Iterator[Capture]:
+    path = layout.path
     axis, is_index, signals = _sort_columns(layout)
     columns = [replace(column, name=column.name or f"CH{number}") for number, column in enumerate(signals.values(), 1)]
     channels = choose_channels(columns, options, path)
@@ -82,7 +82,7 @@ def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
         name, is_first = key(column.name), position == min(filled) and len(filled) > 1
         if is_first and column.unit == "Hz":
             raise InputError(f"{layout.path} is a spectrum, not a waveform; export the signal against time.")
-        if column.unit.lower() == "sequence" or (_INDEX_NAME.fullmatch(name) and _step(layout, position) == 1):
+        if column.unit.lower() == "sequence" or (INDEX_NAME.fullmatch(name) and _step(layout, position) == 1):
             indices.append(position)
         elif column.unit == "s" or (TIME_NAME.fullmatch(name) and column.unit not in ("V", "A")):
             times.append(position)

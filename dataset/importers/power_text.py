@@ -1,0 +1,115 @@
+"""Low-rate power in one table: a time column, `aggregate` and a column for each appliance."""
+
+import re
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from ...schemas import ImportOptions, InputError
+from .clock import Clock
+from .columns import INDEX_NAME, TIME_NAME
+from .items import Capture
+from .layout import Layout, find_layout
+from .power_grid import AGGREGATE, Meters, on_grid
+from .table import read_rows
+from .text import key
+from .time_base import SECONDS, Timed, Times
+from .vocabulary import appliance_name
+from .waveform_text import read_waveform
+
+_MAINS_NAME = re.compile("(aggregated?|mains)(power)?")
+_NOT_POWER = re.compile("issues|voltage|current|frequency|pf|powerfactor|temperature|energy|.*(kwh|kva|kvar)")
+_HOUSE_NAME = re.compile(r".*?(house|home|building)[-_ ]?\d+", re.IGNORECASE)
+_UNIX_YEARS_S = (6e8, 4.2e9)  # 1989 to 2103
+_EXCEL_1970_DAYS = 25_569
+
+
+@contextmanager
+def read_text(path: Path, options: ImportOptions) -> Iterator[Capture]:
+    """Read a table as power if it has an `aggregate` column, and else as a waveform."""
+    layout = find_layout(path, options)
+    is_power = any(
+        _MAINS_NAME.fullmatch(key(column.name)) and column.unit in ("", "W") for column in layout.columns.values()
+    )
+    read = _read_power if is_power and not (options.voltage or options.current) else read_waveform
+    with read(layout, options) as capture:
+        yield capture
+
+
+def read_power_text(path: Path, options: ImportOptions) -> AbstractContextManager[Capture]:
+    return _read_power(find_layout(path, options), options)
+
+
+def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManager[Capture]:
+    path = layout.path
+    named = {position: column for position, column in layout.columns.items() if position not in layout.clocks}
+    times = [n for n, column in named.items() if column.unit == "s" or TIME_NAME.fullmatch(key(column.name))]
+    if not layout.header or not (times or layout.clocks):
+        raise InputError(f"{path} has no column named time or timestamp; add a header such as time,aggregate,fridge.")
+    names, notes = {}, []
+    for position, column in named.items():
+        if position in times or not column.name or INDEX_NAME.fullmatch(key(column.name)):
+            continue
+        if column.unit in ("", "W") and not _NOT_POWER.fullmatch(key(column.name)):
+            names[position] = AGGREGATE if _MAINS_NAME.fullmatch(key(column.name)) else appliance_name(column.name)
+        else:
+            notes.append(f"The column '{column.title}' is not active power and was left out.")
+    if not names or list(names.values()).count(AGGREGATE) > 1:
+        raise InputError(f"{path} needs one column of mains power; name that one, and no other, aggregate.")
+    # Files of one house at several resolutions must not land on both sides of a split.
+    stem = Path(path.name.removesuffix(".gz")).stem
+    house = match[0] if (match := _HOUSE_NAME.match(stem)) else stem
+    return read_meters(layout, times[0] if times and not layout.clocks else None, names, house, options, notes)
+
+
+@contextmanager
+def read_meters(
+    layout: Layout, time: int | None, names: dict[int, str], house: str, options: ImportOptions, notes: list[str]
+) -> Iterator[Capture]:
+    """Read the columns in `names`, with the time at a position, or else in the columns of dates."""
+    with closing(power_readings(layout, time, list(names), options, notes)) as readings:
+        meters = [Meters(range(len(names)), readings)]
+        with on_grid(layout.path, list(names.values()), meters, house, options, notes) as capture:
+            yield capture
+
+
+def power_readings(
+    layout: Layout, time: int | None, positions: Sequence[int], options: ImportOptions, notes: list[str]
+) -> Generator[Timed, None, None]:
+    """Yield watts at seconds since 1970, UTC."""
+    clock = Clock(layout.path, options)
+    factors = np.array([layout.columns[position].polynomial[1] for position in positions])[:, None]
+    untimed = 0
+    blocks = read_rows(layout, positions, layout.clocks[:2]) if time is None else read_rows(layout, [*positions, time])
+    for numbers, clocks, done in blocks:
+        times = clock.seconds(clocks) if time is None else _seconds(numbers[-1], layout, time, clock, options)
+        watts, timed = numbers[: len(positions)] * factors, np.isfinite(times)
+        untimed += int(np.sum(~timed & np.isfinite(watts).any(0)))
+        if timed.any():
+            yield Timed(times[timed], watts[:, timed], done)
+    if untimed:
+        notes.append(f"Rows left out for want of a time: {untimed}.")
+    if clock.assumed_utc:
+        notes.append("The times name no zone and are taken as UTC; else pass --timezone.")
+    if clock.changes:
+        notes.append(f"Clock changes, taken out: {clock.changes}.")
+
+
+def _seconds(values: Times, layout: Layout, position: int, clock: Clock, options: ImportOptions) -> Times:
+    column, read = layout.columns[position], np.isfinite(values)
+    if not read.any():
+        return values
+    if options.time_unit == "excel":
+        values[read] = clock.to_utc(np.round((values[read] - _EXCEL_1970_DAYS) * SECONDS["excel"], 3))
+        return values
+    if column.unit == "s" or options.time_unit:
+        return values * (column.polynomial[1] if column.unit == "s" else SECONDS[options.time_unit or "s"])
+    usual = float(np.median(values[read]))
+    for unit in ("s", "ms", "us", "ns"):
+        if _UNIX_YEARS_S[0] < usual * SECONDS[unit] < _UNIX_YEARS_S[1]:
+            return values * SECONDS[unit]
+    raise InputError(
+        f"{layout.path}: {values[read][0]:.10g} is no Unix time; pass --time-unit (s, ms, min, h, or excel for day numbers)."
+    )

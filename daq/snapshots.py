@@ -103,7 +103,7 @@ def watch_rig(rig: Rig, seconds: float, progress: Progress = silent) -> Generato
                     yield from flushed()
 
 
-def watch_recording(path: StrPath, seconds: float, progress: Progress = silent) -> Iterator[Snapshot]:
+def watch_recording(path: StrPath, seconds: float, progress: Progress = silent) -> Generator[Snapshot, None, None]:
     """Yield the last `seconds` of a recording whenever it has grown, so that a slow viewer never falls behind."""
     with Recording(path) as recording:
         seen = 0

@@ -140,6 +140,15 @@ class Rig(Document):
             case _:
                 return None
 
+    def rewired(self, source: SourceSettings) -> Self:
+        """Return the rig with another source, and the calibration of only those channels that stay as they are."""
+        if isinstance(source, NiDaqSettings | ScopeSettings) and isinstance(self.source, type(source)):
+            kept = {wired.name for wired in source.channels if wired in self.source.channels}
+        else:
+            kept = self.calibration.keys() if source == self.source else set()
+        calibration = {name: values for name, values in self.calibration.items() if name in kept}
+        return self.replace(source=source, calibration=calibration)
+
 
 def _require_distinct_inputs(inputs: Sequence[NiInput | ScopeInput]) -> None:
     require_distinct((wired.name for wired in inputs), "channel name")

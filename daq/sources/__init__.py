@@ -47,10 +47,10 @@ def load_rig(rig: StrPath | Rig | None = None) -> Rig:
     if path.suffix.lower() != ".toml":
         raise InputError(f"{path} is not a rig; give a file whose name ends in .toml.")
     loaded = Rig.load(path)
-    if isinstance(loaded.source, ReplaySettings):
-        recording = path.absolute().parent / loaded.source.path
-        return loaded.replace(source=loaded.source.replace(path=str(recording)))
-    return loaded
+    # A file that the rig names is looked for beside it, wherever the command is run.
+    files = {field: getattr(loaded.source, field, None) for field in ("path", "catalogue")}
+    beside = {field: str(path.absolute().parent / file) for field, file in files.items() if file}
+    return loaded.replace(source=loaded.source.replace(**beside))
 
 
 def open_source(rig: Rig) -> Source:

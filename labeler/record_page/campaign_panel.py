@@ -1,0 +1,119 @@
+"""The scenario file: making one, and how far the campaign has come."""
+
+from pathlib import Path
+
+from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtWidgets import QFileDialog, QHeaderView, QProgressBar, QTableWidget, QTableWidgetItem, QWidget
+
+from ...daq.guided import CampaignProgress, campaign_progress
+from ...schemas.wording import clock
+from ..page import Page
+from ..theme import current_theme
+from ..widgets import button, column, framed, plain_tip, row, text_label
+from .campaign_dialog import CampaignDialog
+from .rig_panel import RigPanel
+
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class CampaignPanel(QWidget):
+    start_requested = pyqtSignal(Path)
+
+    def __init__(self, page: Page, rig: RigPanel) -> None:
+        super().__init__()
+        self._page, self._session, self._rig = page, page.session, rig
+        self._own_file = self._session.lab.root / "scenarios.toml"
+        self.path = self._own_file
+        self._is_idle, self._has_work = True, False
+        self._file, self.summary = text_label(role="heading"), text_label(role="muted", wrap=True)
+        self._bar = QProgressBar()
+        self.table = _table()
+        self._start = button("Start the guided run", lambda: self.start_requested.emit(self.path), "primary")
+        self._campaign = framed(column(self._file, self._bar, self.summary, self.table, self._start))
+        introduction = text_label(
+            "A guided run tells you what to switch and when, finds each switching in the signal, and writes the "
+            "labels itself. The list goes on where it stopped, on any later day.",
+            "muted",
+            wrap=True,
+        )
+        self._nothing = framed(column(text_label("No scenarios yet", "heading"), introduction))
+        self._choosers = button("Generate…", self._generate), button("Open a file…", self._choose)
+        layout = column(self._nothing, self._campaign, row(*self._choosers), None, margin=12)
+        layout.setStretch(1, 1000)
+        self.setLayout(layout)
+        self._campaign.hide()
+        rig.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        """Count the takes again, which reads every recording's labels."""
+        if self.path.exists():
+            path, lab, simulated = self.path, self._session.lab.root, self._rig.is_simulated
+            self._session.jobs.start(
+                "Counting takes", lambda _: campaign_progress(lab, path, simulated), self._show, disposable=True
+            )
+
+    def set_idle(self, is_idle: bool) -> None:
+        self._is_idle = is_idle
+        self._start.setEnabled(is_idle and self._has_work)
+        for chooser in self._choosers:
+            chooser.setEnabled(is_idle)
+
+    def use(self, path: Path) -> None:
+        self.path = path
+        self.refresh()
+
+    def _generate(self) -> None:
+        dialog = CampaignDialog(self._page, self._own_file, self._rig.simulated_loads())
+        dialog.accepted.connect(lambda: self.use(self._own_file))
+        dialog.open()
+
+    def _choose(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(self, "Open a scenario file", str(self.path.parent), "TOML (*.toml)")
+        if name:
+            self.use(Path(name))
+
+    def _show(self, progress: CampaignProgress) -> None:
+        self._nothing.hide()
+        self._campaign.show()
+        self._file.setText(f"{self.path.name:.36}")
+        self._file.setToolTip(plain_tip(str(self.path)))
+        self._bar.setRange(0, progress.takes)
+        self._bar.setValue(progress.takes_done)
+        self._has_work = progress.takes_done < progress.takes
+        takes = f"{progress.takes_done} of {progress.takes} {'simulated ' * progress.simulated}takes done"
+        self.summary.setText(
+            f"{takes} · {clock(progress.bench_s_left)} of bench time left" if self._has_work else takes
+        )
+        self.table.setRowCount(len(progress.scenarios))
+        for line, scenario in enumerate(progress.scenarios):
+            is_done = scenario.done == scenario.repeats
+            texts = scenario.name, f"{scenario.done} of {scenario.repeats}", clock(scenario.bench_s_left)
+            for place, text in enumerate(texts):
+                item = QTableWidgetItem("done" if is_done and place == 2 else text)
+                item.setToolTip(plain_tip(scenario.name))
+                if place:
+                    item.setTextAlignment(_RIGHT)
+                if is_done:
+                    item.setForeground(current_theme().colour("good"))
+                self.table.setItem(line, place, item)
+        self.set_idle(self._is_idle)
+
+
+def _table() -> QTableWidget:
+    table = QTableWidget(0, 3)
+    table.setHorizontalHeaderLabels(["Scenario", "Takes", "Left"])
+    table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+    table.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
+    table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    columns, rows = table.horizontalHeader(), table.verticalHeader()
+    assert columns is not None and rows is not None
+    columns.setDefaultSectionSize(62)
+    columns.setDefaultAlignment(_RIGHT)
+    columns.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    rows.setDefaultSectionSize(24)
+    rows.hide()
+    if title := table.horizontalHeaderItem(0):
+        title.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+    return table

@@ -1,0 +1,171 @@
+"""The signal as it comes in: readings, findings, waveforms and the power so far."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PyQt6.QtWidgets import QGridLayout, QLabel, QWidget
+
+from ...daq.readings import QUANTITIES, Reading, written
+from ...daq.wiring import Finding
+from ...schemas import Channel
+from ..plots import Plot
+from ..theme import ACTIVE, CURRENT, VOLTAGE
+from ..widgets import column, framed, row, set_role, text_label
+from .feed import Frame
+
+_TREND_S = 120
+_FAULT_HOLD_S = 3.0  # One clipped inrush must stay long enough to be read.
+_SHOWN_FINDINGS = 3
+_RANGE_FRAMES = 8
+
+
+class LiveView(QWidget):
+    """It lays itself out for the channels of its first frame."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.frame: Frame | None = None
+        """The latest."""
+        self.meter = _Meter()
+        self.findings = _Findings()
+        self.voltage = _Waveforms("voltage", "Voltage (V)", least_range=1.0)
+        self.current = _Waveforms("current", "Current (A)", least_range=0.05)
+        self.trend = Plot("Time before now (s)", "Power (W)")
+        self.trend.getViewBox().setRange(xRange=(-_TREND_S, 0), padding=0)
+        self._trend_curves: list[Any] = []
+        self._history: deque[list[float]] = deque()
+        layout = column(self.meter, self.findings, row(self.voltage, self.current), self.trend)
+        layout.setStretch(2, 3)
+        layout.setStretch(3, 2)
+        self.setLayout(layout)
+
+    def reset(self, *, advice: bool) -> None:
+        """Begin again. Without `advice`, findings that are no faults are left out."""
+        self.frame = None
+        self._history.clear()
+        self.findings.reset(advice)
+
+    def add(self, frames: Sequence[Frame]) -> None:
+        for frame in frames:
+            if self.frame is None:
+                self._lay_out(frame.snapshot.channels, frame.report.readings)
+            self.frame = frame
+            self.findings.add(frame.report.findings, frame.taken_at)
+            self._history.append([frame.taken_at, *(reading.active_w for reading in frame.report.readings)])
+            while self._history[0][0] < frame.taken_at - _TREND_S:
+                self._history.popleft()
+        if frames:
+            self._draw(frames[-1])
+
+    def _lay_out(self, channels: Sequence[Channel], readings: Sequence[Reading]) -> None:
+        self.meter.lay_out(readings)
+        self.voltage.lay_out(channels, VOLTAGE)
+        self.current.lay_out(channels, CURRENT)
+        self.trend.remove_curves()
+        self._trend_curves = [_curve(self.trend, [r.channel for r in readings], r.channel, ACTIVE) for r in readings]
+
+    def _draw(self, frame: Frame) -> None:
+        self.meter.draw(frame.report.readings)
+        self.voltage.draw(frame)
+        self.current.draw(frame)
+        times, *powers = np.array(self._history).T
+        for curve, power in zip(self._trend_curves, powers, strict=True):
+            curve.setData(times - frame.taken_at, power)
+        known = np.nan_to_num(powers)
+        self.trend.getViewBox().setYRange(known.min(initial=0), known.max(initial=10), padding=0.08)
+
+
+class _Meter(QWidget):
+    """A row of readings for each current channel."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[list[QLabel]] = []
+        self._table = QWidget()
+        self._layout = column(self._table)
+        self.setLayout(self._layout)
+
+    def lay_out(self, readings: Sequence[Reading]) -> None:
+        grid = QGridLayout()
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(0)
+        is_single = len(readings) == 1
+        self.rows = [[text_label("-", "figure" if is_single else "heading") for _ in QUANTITIES] for _ in readings]
+        for place, (title, _) in enumerate(QUANTITIES.values(), 1):
+            grid.addWidget(text_label(title, "muted"), 0, place)
+            grid.setColumnStretch(place, 1)
+        for line, (reading, labels) in enumerate(zip(readings, self.rows, strict=True), 1):
+            if not is_single:
+                grid.addWidget(text_label(f"{reading.channel:.24}", "muted"), line, 0)
+                grid.setColumnStretch(0, 1)
+            for place, label in enumerate(labels, 1):
+                label.setMinimumWidth(60)  # So that the columns keep their places as the digits change.
+                grid.addWidget(label, line, place)
+        self._table.hide()
+        self._table.deleteLater()
+        self._table = framed(grid)
+        self._layout.addWidget(self._table)
+
+    def draw(self, readings: Sequence[Reading]) -> None:
+        for labels, reading in zip(self.rows, readings, strict=True):
+            for label, text in zip(labels, written(reading), strict=True):
+                label.setText(text)
+
+
+class _Findings(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines = [text_label(wrap=True) for _ in range(_SHOWN_FINDINGS)]
+        self.setLayout(column(*self.lines, spacing=2))
+        self.reset(advice=True)
+
+    def reset(self, advice: bool) -> None:
+        self._advice = advice
+        self._faults: dict[tuple[str, str], tuple[Finding, float]] = {}
+
+    def add(self, findings: Sequence[Finding], now: float) -> None:
+        self._faults = {key: held for key, held in self._faults.items() if now - held[1] < _FAULT_HOLD_S}
+        self._faults |= {(finding.kind, finding.channel): (finding, now) for finding in findings if finding.is_fault}
+        shown: list[Any] = [(f"Fault: {finding.text}", "danger") for finding, _ in self._faults.values()]
+        shown += [(finding.text, "warning") for finding in findings if self._advice and not finding.is_fault]
+        shown = shown or [("The wiring looks right." if self._advice else "No wiring fault is seen.", "good")]
+        if len(shown) > len(self.lines):
+            shown[len(self.lines) - 1 :] = [(f"And {len(shown) - len(self.lines) + 1} more.", "muted")]
+        for number, line in enumerate(self.lines):
+            line.setVisible(number < len(shown))
+            if number < len(shown):
+                line.setText(shown[number][0])
+                set_role(line, shown[number][1])
+
+
+class _Waveforms(Plot):
+    """The last cycles of every channel of one quantity."""
+
+    def __init__(self, quantity: str, title: str, least_range: float) -> None:
+        super().__init__("Time (ms)", title)
+        self.curves: dict[int, Any] = {}
+        self._quantity, self._least_range = quantity, least_range
+        self._peaks: deque[float] = deque(maxlen=_RANGE_FRAMES)
+
+    def lay_out(self, channels: Sequence[Channel], colour: int) -> None:
+        self.remove_curves()
+        self._peaks.clear()
+        names = {number: channel.name for number, channel in enumerate(channels) if channel.quantity == self._quantity}
+        self.curves = {number: _curve(self, list(names.values()), name, colour) for number, name in names.items()}
+
+    def draw(self, frame: Frame) -> None:
+        milliseconds = frame.seconds * 1e3
+        for number, curve in self.curves.items():
+            curve.setData(milliseconds, frame.waveforms[number])
+        # The range follows the recent peaks in steps, so that noise does not shake the axis.
+        self._peaks.append(float(np.nanmax(np.abs(frame.waveforms[list(self.curves)]), initial=self._least_range)))
+        limit = 1.25 ** np.ceil(np.log(max(self._peaks) * 1.1) / np.log(1.25))
+        span_ms = float(f"{milliseconds[-1]:.2g}") or 1.0
+        self.getViewBox().setRange(xRange=(0, span_ms), yRange=(-limit, limit), padding=0)
+
+
+def _curve(plot: Plot, names: list[str], name: str, colour: int) -> Any:
+    """A lone line has its quantity's colour; several are told apart by colour and a legend."""
+    return plot.curve(colour) if len(names) == 1 else plot.curve(names.index(name), name)

@@ -1,0 +1,72 @@
+"""Lines above the live view: what a recording came to, and recordings that were interrupted."""
+
+from pathlib import Path
+
+from PyQt6.QtWidgets import QFrame, QPushButton
+
+from ...daq.recorder.messages import Status
+from ...daq.recovery import Recovery, recover, state_of
+from ...schemas.wording import clock, counted
+from ..session import Session
+from ..widgets import button, row, set_role, text_label
+
+
+class _Notice(QFrame):
+    def __init__(self, session: Session, action: QPushButton) -> None:
+        super().__init__()
+        self.setObjectName("notice")
+        self._session = session
+        self.text = text_label(wrap=True)
+        line = row(self.text, action, button("Dismiss", self.hide, "link"))
+        line.setContentsMargins(12, 6, 6, 6)
+        line.setStretch(0, 1)
+        self.setLayout(line)
+        self.hide()
+
+
+class OutcomeNotice(_Notice):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, button("Open in Label", lambda: session.open_recording(self._name)))
+        self._name = ""
+
+    def tell(self, status: Status) -> None:
+        if status.error:
+            self._session.report(status.error)
+        if status.path:
+            self._name = status.path.stem
+            counts = {"label": status.labels, "gap": status.gaps, "flag": status.flags}
+            facts = ", ".join([clock(status.duration_s), *(counted(n, thing) for thing, n in counts.items() if n)])
+            self.text.setText(f"Saved {', '.join(path.stem for path in status.paths)}: {facts}. {status.warning}")
+            set_role(self, "warning" if status.error or status.warning or status.flags else "")
+            self.show()
+
+
+class RecoveryNotice(_Notice):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, button("Recover", self._recover))
+        self.setProperty("role", "warning")
+
+    def refresh(self) -> None:
+        lab = self._session.lab
+        self._session.jobs.start(
+            "Looking for interrupted recordings",
+            lambda _: [path for path in lab.recording_paths() if state_of(path) == "interrupted"],
+            self._show,
+            disposable=True,
+        )
+
+    def _show(self, paths: list[Path]) -> None:
+        if paths:
+            which = f"{paths[0].stem} was" if len(paths) == 1 else f"{len(paths)} recordings were"
+            self.text.setText(f"{which} interrupted. The samples are safe; recovering lets other programs open them.")
+        self.setVisible(bool(paths))
+
+    def _recover(self) -> None:
+        lab = self._session.lab
+        self._session.jobs.start("Recovering", lambda progress: recover(lab, progress=progress), self._recovered)
+
+    def _recovered(self, recovery: Recovery) -> None:
+        if recovery.failed:
+            self._session.report(" ".join(recovery.failed))
+        self._session.say(f"Recovered {counted(len(recovery.recovered), 'recording')}.")
+        self.refresh()

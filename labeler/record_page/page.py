@@ -1,0 +1,220 @@
+"""The Record page: it runs the wiring check or the recorder, and tells its panels how things stand."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import QStackedWidget, QTabWidget
+
+from ...daq import Recorder
+from ...daq.snapshots import watch_recording, watch_rig
+from ...schemas import Load
+from ..page import Page
+from ..session import Session
+from ..widgets import card, column, confirm, empty_state, row
+from .calibration_panel import CalibrationPanel
+from .campaign_panel import CampaignPanel
+from .controls import Controls
+from .details_panel import KEYS, DetailsPanel
+from .feed import Feed
+from .live_view import LiveView
+from .notices import OutcomeNotice, RecoveryNotice
+from .prompt_banner import PromptBanner
+from .rig_panel import RigPanel
+
+_POLL_MS = 50
+_SIDE_WIDTH = 340
+
+
+class RecordPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.recorder: Recorder | None = None
+        self._feed: Feed | None = None
+        """Of the wiring check, or of the file that is being recorded."""
+        self._after_feed: Callable[[], object] | None = None
+        self._watched: Path | None = None
+        self._is_guided, self._takes_done = False, 0
+        self.details = DetailsPanel(self)
+        self._make_actions()
+        self.controls = Controls(self, self._record, self._check)
+        self.recovery, self.outcome = RecoveryNotice(session), OutcomeNotice(session)
+        self.prompt = PromptBanner(self._skip, self._redo)
+        self.live = LiveView()
+        self.rig = RigPanel(self)
+        self.campaign = CampaignPanel(self, self.rig)
+        self.calibration = CalibrationPanel(self.rig)
+        self._lay_out()
+        self.details.marked.connect(self._mark)
+        self.campaign.start_requested.connect(self._start_recording)
+        self.rig.changed.connect(self._rig_changed)
+        self._timer = QTimer(self)
+        self._timer.setInterval(_POLL_MS)
+        self._timer.timeout.connect(self._poll)
+        self._show_state()
+
+    @property
+    def is_checking(self) -> bool:
+        return self._feed is not None and self._watched is None
+
+    def showEvent(self, a0: QShowEvent | None) -> None:
+        self.rig.reload()
+        self.recovery.refresh()
+        self.campaign.refresh()
+        self.setFocus()
+
+    def can_close(self) -> bool:
+        return self.recorder is None or confirm(self, "A recording is running.", "Stop it and close")
+
+    def finish(self) -> None:
+        self._timer.stop()
+        self._after_feed = None
+        if self._feed:
+            self._feed.stop()
+            self._feed.job.wait()
+        if self.recorder:
+            self.recorder.stop()
+            self.recorder.wait()
+        self.recorder = self._feed = None
+        self._show_state()
+
+    def _make_actions(self) -> None:
+        self._record = self.add_action("Start or stop recording", "Ctrl+R", self._toggle_recording)
+        self._check = self.add_action("Start or stop the wiring check", "Ctrl+K", self._toggle_check)
+        self._redo = self.add_action(
+            "Redo this take", "R", lambda: self.recorder and self.recorder.redo(), "Guided run"
+        )
+        self._skip = self.add_action(
+            "Skip this take", "S", lambda: self.recorder and self.recorder.skip(), "Guided run"
+        )
+        self._keys = [
+            self.add_action(f"Label appliance {number} on or off", key, partial(self.details.press, key), "Label keys")
+            for number, key in enumerate(KEYS, 1)
+        ]
+
+    def _lay_out(self) -> None:
+        self._stage = QStackedWidget()
+        hint = "Check the wiring first: a reversed clamp takes a minute to mend now, and an afternoon later."
+        self._stage.addWidget(empty_state("Nothing is being measured", hint))
+        self._stage.addWidget(self.live)
+        self.tabs = QTabWidget()
+        panels = {"Recording": self.details, "Scenarios": self.campaign, "Rig": self.rig, "Calibrate": self.calibration}
+        for title, panel in panels.items():
+            self.tabs.addTab(panel, title)
+        side = card("", self.tabs, margin=4)
+        side.setFixedWidth(_SIDE_WIDTH)
+        main = column(self.controls, self.recovery, self.outcome, self.prompt, card("", self._stage))
+        main.setStretch(4, 1)
+        self.setLayout(row(main, side, margin=12))
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+
+    def _toggle_recording(self) -> None:
+        if self.recorder:
+            self.recorder.stop()
+        else:
+            self._start_recording()
+
+    def _toggle_check(self) -> None:
+        if self.is_checking:
+            self._end_feed()
+        else:
+            self._start_check()
+
+    def _start_check(self) -> None:
+        self.rig.reload()
+        self._start_feed(Feed(partial(watch_rig, self.rig.rig()), self.session.lab.settings.grid), advice=True)
+
+    def _start_recording(self, scenario: Path | None = None) -> None:
+        def start() -> None:
+            self.rig.reload()
+            details = self.details.form.value()
+            place = {"house": details.house, "day": details.day}
+            lab = self.session.lab.root
+            self.recorder = Recorder(lab, self.rig.rig(), details.name, details.stop_after_s, scenario, **place).start()
+            self._is_guided = scenario is not None
+            self.outcome.hide()
+            self.setFocus()  # So that keys label, and do not type into a field.
+            self._timer.start()
+
+        self._end_feed(then=start)
+
+    def _rig_changed(self) -> None:
+        if self.is_checking:
+            self._end_feed(then=self._start_check)
+        self._show_state()
+
+    def _mark(self, load: Load) -> None:
+        if self.recorder:
+            self.recorder.mark(load)
+
+    def _start_feed(self, feed: Feed, *, advice: bool) -> None:
+        self._feed = feed
+        feed.job.failed.connect(self.session.report)
+        feed.job.ended.connect(self._feed_ended)
+        self.live.reset(advice=advice)
+        self._timer.start()
+        self._show_state()
+
+    def _end_feed(self, then: Callable[[], object] | None = None) -> None:
+        """Go on only once the feed has let go of the instrument, which can take an oscilloscope seconds."""
+        self._after_feed = then
+        if self._feed:
+            self._feed.stop()
+            self._show_state()
+        else:
+            self._feed_ended()
+
+    def _feed_ended(self) -> None:
+        then, self._feed, self._after_feed = self._after_feed, None, None
+        if not self.recorder:
+            self._watched = None
+        if then:
+            self.attempt(then)
+        self._show_state()
+
+    def _poll(self) -> None:
+        if self._feed and (frames := self._feed.take()):
+            self.live.add(frames)
+            self._stage.setCurrentWidget(self.live)
+        if self.recorder:
+            self._follow(self.recorder)
+        elif not self._feed:
+            self._timer.stop()
+        self._show_state()
+
+    def _follow(self, recorder: Recorder) -> None:
+        status = recorder.status
+        if status.state == "finished":
+            self.recorder = None
+            self._end_feed()
+            self.outcome.tell(status)
+            self.session.refresh()
+            self.recovery.refresh()
+            self.campaign.refresh()
+        elif status.path and status.path != self._watched:
+            self._watched = status.path
+            watch, grid = partial(watch_recording, status.path), self.session.lab.settings.grid
+            self._end_feed(then=lambda: self._start_feed(Feed(watch, grid), advice=False))
+        if status.prompt and status.prompt.takes_done != self._takes_done:
+            self._takes_done = status.prompt.takes_done
+            self.campaign.refresh()
+
+    def _show_state(self) -> None:
+        status = self.recorder.status if self.recorder else None
+        is_live = self._feed is not None and not self._feed.is_stopping
+        can_mark = status is not None and status.state == "recording" and not self._is_guided
+        self._check.setEnabled(status is None)
+        for action in self._keys:
+            action.setEnabled(can_mark)
+        for action in (self._skip, self._redo):
+            action.setEnabled(bool(status and status.prompt))
+        self.controls.show_state(status, self.is_checking, self.rig.title.text(), self.rig.is_simulated)
+        self.prompt.show_prompt(status and status.prompt)
+        self.live.setEnabled(is_live)
+        self.details.form.setEnabled(status is None)
+        self.details.show_marks(can_mark, status.on if status else ())
+        self.campaign.set_idle(status is None)
+        self.rig.set_idle(status is None)
+        self.calibration.offer(self.live.frame.snapshot if self.live.frame and is_live and self.is_checking else None)

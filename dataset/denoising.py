@@ -1,6 +1,7 @@
 """Denoising whole mains cycles by thresholding their continuous wavelet transform."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from .wavelets import Scale, Spectra, morlet_scales
 # A coefficient is kept if its square is this many times the noise's mean square.
 _REPEATING_THRESHOLD = 3.0
 _CHANGING_THRESHOLD = 5.0
+_STANDING = 1.2
 # Loads change far less here than at low harmonics, and any rate from 4 kHz up has its noise here.
 _QUIET_HARMONICS = (18, 45)
 _BATCH_POINTS = 100_000  # Stays in the processor's cache.
@@ -45,12 +47,19 @@ def _denoise(signals: Signals, cycles: int, points: int) -> Signals:
     if cycles > 1:
         spectra -= _below(scales, coefficients, _CHANGING_THRESHOLD * noise, spectra.shape)
 
+    noise /= 1 - 1 / max(cycles, 2)
     scales = morlet_scales(1, points)
-    nearest = [np.abs(harmonics - scale.centre).argmin() for scale in scales]
-    noise = noise[nearest] / (1 - 1 / max(cycles, 2))
     coefficients = [scale.transform(repeating) for scale in scales]
-    spectra[:, ::cycles] = repeating - _below(scales, coefficients, _REPEATING_THRESHOLD * noise, repeating.shape)
+    limits = _REPEATING_THRESHOLD * noise[_nearest(harmonics, np.array([scale.centre for scale in scales]))]
+    removed = _below(scales, coefficients, limits, repeating.shape)
+    # Thresholding trims a pulse's skirts, which would shrink its harmonics; those above the noise stay whole.
+    standing = np.abs(repeating) ** 2 > _STANDING * noise[_nearest(harmonics, np.arange(repeating.shape[1]))].T
+    spectra[:, ::cycles] = np.where(standing, repeating, repeating - removed)
     return np.asarray(fft.irfft(spectra, cycles * points))
+
+
+def _nearest(harmonics: NDArray[np.float64], wanted: NDArray[Any]) -> NDArray[np.intp]:
+    return np.abs(harmonics - wanted[:, None]).argmin(1)
 
 
 def _noise_by_scale(coefficients: Sequence[Spectra], harmonics: NDArray[np.float64]) -> Signals:

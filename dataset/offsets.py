@@ -10,6 +10,7 @@ from ..daq.recording import Signals
 
 _NEGLIGIBLE_SHARE = 0.005
 _NEGLIGIBLE_A = 0.002
+_CREDIBLE_SHARE = 0.03  # A coarse converter's own distortion can pass for less DC than this.
 
 
 class OffsetReadings(NamedTuple):
@@ -37,8 +38,9 @@ def read_offsets(cycles: Cycles, count: int) -> OffsetReadings:
     orders = np.arange(2, 1 + HARMONICS, 2)
     at_zero = (even * np.exp(-1j * orders * np.angle(fundamental)[..., None])).imag.sum(-1) * np.sqrt(2)
     # The factor stands for the harmonics of a half-wave that lie beyond those measured.
-    estimate = mean + at_zero * (orders[-1] + 1) / orders[-1]
-    return OffsetReadings(np.where(exact, mean, estimate).astype(np.float32), exact)
+    real_dc = -at_zero * (orders[-1] + 1) / orders[-1]
+    believed = ~exact & (real_dc**2 > _CREDIBLE_SHARE**2 * mean_square)
+    return OffsetReadings((mean - np.where(believed, real_dc, 0)).astype(np.float32), exact)
 
 
 def settle_offsets(positions: NDArray[np.float64], readings: OffsetReadings) -> Signals:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ...daq import Cycles, Recording
@@ -15,6 +16,7 @@ from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetInfo
 from ..alignment import condition, control_values, read_aligned
 from ..polarity import Signs
+from ..set_file import Mask
 from .candidates import Reason, Table, candidate_fields
 from .faults import find_faults, fingerprints, read_excerpt
 from .label_checks import median_phasors
@@ -94,7 +96,8 @@ def _measure(recording: Recording, switching: Switching, recipe: Recipe, row: An
     outward = [excerpts[_BEFORE].cycles[::-1], excerpts[_AFTER].cycles]
     vectors = [np.nan_to_num(cycles.current[..., 1:]).reshape(len(cycles), -1) for cycles in outward]
     lengths = [count * max(min(_STEADY_CYCLES, (len(cycles) + 1) // 2) // count, 1) for cycles in outward]
-    skipped = _steady_places(vectors, lengths, recipe)
+    faulty = [find_faults(excerpt, excerpt.cycles, 1, recipe.cleaning) > 0 for excerpt in excerpts]
+    skipped = _steady_places(vectors, [faulty[_BEFORE][::-1], faulty[_AFTER]], lengths, recipe)
     if isinstance(skipped, Reason):
         return skipped
     steady = [cycles[skip : skip + length] for cycles, skip, length in zip(outward, skipped, lengths, strict=True)]
@@ -112,7 +115,9 @@ def _measure(recording: Recording, switching: Switching, recipe: Recipe, row: An
     return Reason.KEPT
 
 
-def _steady_places(vectors: Sequence[Vectors], lengths: Sequence[int], recipe: Recipe) -> list[int] | Reason:
+def _steady_places(
+    vectors: Sequence[Vectors], faulty: Sequence[Mask], lengths: Sequence[int], recipe: Recipe
+) -> list[int] | Reason:
     """Return how many cycles from the event each side's nearest steady run begins.
 
     A run is steady if it neither drifts nor jumps, compared with the step and with the side's own noise. It must
@@ -125,9 +130,9 @@ def _steady_places(vectors: Sequence[Vectors], lengths: Sequence[int], recipe: R
     if recipe.cleaning.contradictions and step < min(noise) / np.sqrt(min(lengths)) + _SMALLEST_STEP_A:
         return Reason.NO_CHANGE
     places = []
-    for side, length, own_noise, other_level in zip(vectors, lengths, noise, levels[::-1], strict=True):
+    for side, faults, length, own_noise, other_level in zip(vectors, faulty, lengths, noise, levels[::-1], strict=True):
         # One cycle more than is used, where there is one, so that even a single cycle is compared with something.
-        runs = np.lib.stride_tricks.sliding_window_view(side, min(length + 1, len(side)), axis=0)
+        runs = sliding_window_view(side, min(length + 1, len(side)), axis=0)
         half, mean = (runs.shape[-1] + 1) // 2, runs.mean(-1)
         drift = np.linalg.norm(runs[..., :half].mean(-1) - runs[..., -half:].mean(-1), axis=1)
         spread = np.linalg.norm(runs - mean[..., None], axis=1).max(-1)
@@ -136,7 +141,8 @@ def _steady_places(vectors: Sequence[Vectors], lengths: Sequence[int], recipe: R
         steady &= np.linalg.norm(mean - other_level, axis=1) >= step / 2
         if recipe.cleaning.transients and not steady.any():
             return Reason.NEVER_SETTLES
-        places.append(int(steady.argmax()))
+        sound = ~sliding_window_view(faults, runs.shape[-1]).any(-1)
+        places.append(int((2 * steady + sound).argmax()))
     return places
 
 

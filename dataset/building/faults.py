@@ -103,7 +103,7 @@ def _inspect(codes: Signals, rails: Signals, bounds: NDArray[np.int64]) -> NDArr
                     change = abs(value - signal[max(sample - 1, 0)])
                     held = held + 1 if change == 0 else 1
                     holds[cycle] = max(holds[cycle], held)
-                    peak, step = max(peak, abs(value)), min(step, change if change > 0 else step)
+                    peak, step = max(peak, abs(value)), min(step, change if change > 1e-5 * peak else step)
                     if not abs(value) < 1e30:  # Oscilloscopes write 9.9e37 for no reading.
                         found[0, window] = True
                     elif value <= rails[channel, 0] or value >= rails[channel, 1]:

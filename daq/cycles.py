@@ -88,10 +88,12 @@ class Cycles:
         """Return for each phase 1 if its clamp is the right way round, -1 if reversed, 0 if undecidable.
 
         Only loaded cycles whose fundamental has a high power factor vote: a capacitor can read negative on
-        a good clamp.
+        a good clamp, by as much as 0.5 between two lines. An idle phase shows only its neighbours' crosstalk.
         """
         power = self.voltage[..., 1] * self.current[..., 1].conj()
-        votes = np.where(np.abs(power.real) > np.maximum(0.5 * np.abs(power), 2), power.real, 0)
+        least_w = np.maximum(0.2 * np.abs(power).max(1, keepdims=True), 2)
+        least_power_factor = 0.5 if power.shape[1] == 1 else 0.75
+        votes = np.where(np.abs(power.real) > np.maximum(least_power_factor * np.abs(power), least_w), power.real, 0)
         return (np.sign(votes.sum(0)) * (np.abs(votes.sum(0)) > 0.8 * np.abs(votes).sum(0))).astype(np.int8)
 
 

@@ -67,6 +67,12 @@ class RecordingHeader(Document):
     source: dict[str, Any] = {}
     """A snapshot of the rig, or where an import came from."""
 
+    def describe(self) -> str:
+        """Return the rig in a line, such as `ni-daq, 12,500 Hz, int32, channels V I`."""
+        origin = self.source.get("rig", {}).get("source", self.source).get("kind", "unknown source")
+        names = " ".join(channel.name for channel in self.channels)
+        return f"{'simulated' if self.simulated else origin}, {self.sample_rate_hz:,.6g} Hz, {self.dtype}, channels {names}"
+
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         require_distinct((channel.name for channel in self.channels), "channel name")

@@ -1,0 +1,24 @@
+"""Recurrence graphs: how far apart each two moments of a cycle are."""
+
+import numpy as np
+
+from ...daq import Signals
+
+
+def piecewise_aggregate(cycles: Signals, width: int) -> Signals:
+    """Return the means of `width` equal parts of the last axis (PAA); a point on a border is shared out."""
+    points = cycles.shape[-1]
+    borders = np.linspace(0, points, width + 1)
+    share_before = np.clip(borders - np.arange(points)[:, None], 0, 1)
+    return cycles @ (np.diff(share_before) * width / points).astype(np.float32)
+
+
+def distance_matrix(cycles: Signals, width: int) -> Signals:
+    """Return (..., width, width) of absolute differences, in the signal's own unit."""
+    reduced = piecewise_aggregate(cycles, width)
+    return np.abs(reduced[..., :, None] - reduced[..., None, :])
+
+
+def recurrence_graph(distances: Signals, gain: float, ceiling: float) -> Signals:
+    """Count each distance in whole steps of 1 / `gain`, up to `ceiling`. A ceiling of 1 gives the binary graph."""
+    return np.minimum(np.floor(distances * gain), ceiling)

@@ -1,0 +1,46 @@
+"""Attention layers that weigh a feature map's channels or places."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+
+class EfficientChannelAttention(nn.Module):
+    """ECA: each channel is weighed by the means of a few neighbouring channels."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        kernel = int(math.log2(channels) + 1) // 2 | 1
+        self.neighbours = nn.Conv1d(1, 1, kernel, padding=kernel // 2, bias=False)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        weights = self.neighbours(maps.mean((2, 3))[:, None]).sigmoid()
+        return maps * weights[:, 0, :, None, None]
+
+
+class BottleneckChannelAttention(nn.Module):
+    """CBAM's channel half: one narrow perceptron reads every channel's mean and its maximum."""
+
+    def __init__(self, channels: int, reduction: int = 16) -> None:
+        super().__init__()
+        narrow = channels // reduction
+        self.perceptron = nn.Sequential(
+            nn.Linear(channels, narrow, bias=False), nn.ReLU(), nn.Linear(narrow, channels, bias=False)
+        )
+
+    def forward(self, maps: Tensor) -> Tensor:
+        weights = (self.perceptron(maps.mean((2, 3))) + self.perceptron(maps.amax((2, 3)))).sigmoid()
+        return maps * weights[:, :, None, None]
+
+
+class SpatialAttention(nn.Module):
+    """SAM: each place is weighed by the mean and the maximum over channels around it."""
+
+    def __init__(self, kernel: int = 7) -> None:
+        super().__init__()
+        self.surroundings = nn.Conv2d(2, 1, kernel, padding=kernel // 2, bias=False)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        summary = torch.stack([maps.mean(1), maps.amax(1)], 1)
+        return maps * self.surroundings(summary).sigmoid()

@@ -1,0 +1,47 @@
+"""ECA-ResNet34 on the time-enhanced HSV trajectory."""
+
+from pydantic import Field
+from torch import nn
+from torchvision.models import resnet
+
+from ...dataset import Samples
+from ...dataset.features.hsv_trajectory import hsv_trajectory
+from ...schemas.run import TrainingSettings
+from .attention import EfficientChannelAttention
+from .base import Inputs, Network, Preset, Shapes
+from .torchvision_nets import ImageNetwork
+
+
+class Settings(TrainingSettings):
+    image_size: int = Field(default=128, ge=32, le=512)
+    time: bool = True
+
+
+def _network(shapes: Shapes, settings: Settings) -> Network:
+    body = resnet.resnet34()
+    for block in [block for block in body.modules() if isinstance(block, resnet.BasicBlock)]:
+        # Attention weighs the residual, before the shortcut is added.
+        block.bn2 = nn.Sequential(block.bn2, EfficientChannelAttention(block.conv2.out_channels))
+    return ImageNetwork(body, shapes)
+
+
+def _images(samples: Samples, settings: Settings) -> Inputs:
+    return (hsv_trajectory(samples.voltage, samples.current, settings.image_size, settings.time),)
+
+
+def _preset(description: str, time: bool) -> Preset[Settings]:
+    return Preset(
+        description=description,
+        kinds=("events", "windows"),
+        task="single-label",
+        settings=Settings(time=time, sample_budget=10_000, schedule="cosine"),
+        features=_images,
+        network=_network,
+        published={"epochs": 50, "schedule": "constant"},
+    )
+
+
+PRESETS = {
+    "eca-resnet34": _preset("ECA-ResNet34 on the 3-D HSV trajectory", time=True),
+    "eca-resnet34-no-time": _preset("ECA-ResNet34 on the flat HSV trajectory", time=False),
+}

@@ -2,12 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from .console import ForceOption, JsonOption, SeedOption, progress_display, show
 from .evaluate import DeviceOption, describe_scores
+
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Override a setting, such as time_limit_s=600.")
+]
 
 
 def command(
@@ -18,10 +22,7 @@ def command(
     mix: Annotated[bool, typer.Option("--mix", help="Also learn from sums of the training samples.")] = False,
     seed: SeedOption = 0,
     published: Annotated[bool, typer.Option("--published", help="Start from the paper's own settings.")] = False,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Override a setting, such as time_limit_s=600."),
-    ] = None,
+    assignments: SetOption = None,
     transfer: Annotated[
         Path | None, typer.Option(metavar="RUN", help="Start from this run's layers, with a new last one.")
     ] = None,
@@ -33,9 +34,6 @@ def command(
     from ..training import train
     from ..training.run_folder import REPORT
 
-    settings: dict[str, Any] = {}
-    for name, _, value in (assignment.partition("=") for assignment in assignments or ()):
-        settings[name.strip().replace("-", "_")] = None if value.strip().lower() == "none" else value.strip()
     with progress_display() as progress:
         info = train(
             dataset,
@@ -44,7 +42,7 @@ def command(
             epochs=epochs,
             mix=mix,
             seed=seed,
-            settings=settings,
+            settings=parse_settings(assignments),
             published=published,
             transfer=transfer,
             device=device,
@@ -60,3 +58,9 @@ def command(
     ]
     if os.environ.get("RANK", "0") == "0":  # Under torchrun, one process speaks for all.
         show(info, "\n".join(lines), as_json)
+
+
+def parse_settings(assignments: list[str] | None) -> dict[str, str | None]:
+    """Return `--set`'s values as text, which the settings' model converts; `none` clears one."""
+    pairs = ([part.strip() for part in assignment.partition("=")] for assignment in assignments or ())
+    return {name.replace("-", "_"): None if value.lower() == "none" else value for name, _, value in pairs}

@@ -48,6 +48,8 @@ class TrainingSettings(Model):
     clip_norm: float | None = Field(default=None, gt=0)
     patience: int | None = Field(default=None, ge=1)
     """Stop after this many epochs without a better validation score, but not before half the training is done."""
+    keep_after: float = Field(default=0.0, ge=0, le=1)
+    """The best epoch is sought after this share of training: on few validation samples an early one wins by luck."""
     time_limit_s: float | None = Field(default=None, gt=0)
     """Stop after this much training. With `epochs` left out, train for just this long."""
     mixed_precision: bool = True

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from ..dataset import SampleSet
 from ..schemas import Progress
 from ..schemas.run import Evaluation, Scores, Task
-from .metrics import score
+from .metrics import decide, score
 from .run_folder import Predictions
-from .yardsticks import Clues, read_clues, yardsticks
+from .yardsticks import Clues, read_clues, yardstick_votes
 
 if TYPE_CHECKING:
     from .classifier import Classifier
@@ -45,7 +45,8 @@ def assess(
     scores = score(targets, decisions, info.classes, task)
     forest = control = None
     if lessons is not None:
-        forest, control = yardsticks(lessons, read_clues(samples, indices), info.classes, task, seed, progress)
+        votes = yardstick_votes(lessons, read_clues(samples, indices), seed, progress)
+        forest, control = (score(targets, decide(each, task), info.classes, task) for each in votes)
     notes = [*_control_note(scores, control)]
     if trained_on:
         names = ", ".join(trained_on[:5]) + (f" and {len(trained_on) - 5} more" if len(trained_on) > 5 else "")

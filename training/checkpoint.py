@@ -22,15 +22,21 @@ class Attempt:
 
     history: list[Epoch] = field(default_factory=list)
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    best_epoch: int = 0
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def best(self) -> Epoch:
-        """By validation F1, then validation loss; the latest, when there is no validation."""
-        return max(self.history, key=lambda at: (at.validation_f1 or 0, -(at.validation_loss or 0), at.number))
+    def record(self, epoch: Epoch, network: nn.Module, contested: bool) -> None:
+        """Add an epoch. In a contest it becomes the best only if validation F1, and then loss, are no worse."""
+        self.history.append(epoch)
+        if not (contested and self.best_epoch) or _merit(epoch) >= _merit(self.history[self.best_epoch - 1]):
+            self.best_epoch, self.best_weights = epoch.number, _weights_of(network)
 
 
-def weights_of(network: nn.Module) -> dict[str, Tensor]:
+def _merit(epoch: Epoch) -> tuple[float, float]:
+    return epoch.validation_f1 or 0, -(epoch.validation_loss or 0)
+
+
+def _weights_of(network: nn.Module) -> dict[str, Tensor]:
     """Return a copy that safetensors can store."""
     return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in network.state_dict().items()}
 
@@ -60,16 +66,17 @@ class Checkpoint:
         best_weights = groups.pop("best")
         state = {int(parameter): tensors for parameter, tensors in groups.items()}
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-        return Attempt(_HISTORY.validate_json(metadata["history"]), best_weights)
+        return Attempt(_HISTORY.validate_json(metadata["history"]), best_weights, int(metadata["best_epoch"]))
 
     def save_if_due(self, network: nn.Module, optimiser: optim.Optimizer, attempt: Attempt) -> None:
         if (began := time.monotonic()) < self._due:
             return
-        groups = {"network": weights_of(network), "best": attempt.best_weights} | optimiser.state_dict()["state"]
+        groups = {"network": _weights_of(network), "best": attempt.best_weights} | optimiser.state_dict()["state"]
         tensors = {
             f"{group}/{name}": tensor.contiguous() for group, part in groups.items() for name, tensor in part.items()
         }
-        metadata = {"fingerprint": self._fingerprint, "history": _HISTORY.dump_json(attempt.history).decode()}
+        history = _HISTORY.dump_json(attempt.history).decode()
+        metadata = {"fingerprint": self._fingerprint, "history": history, "best_epoch": str(attempt.best_epoch)}
         with atomic_file(self.path, force=True) as scratch:
             save_file(tensors, scratch, metadata)
         self._due = began + _WORK_PER_SAVE * (time.monotonic() - began)

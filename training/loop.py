@@ -11,12 +11,13 @@ from torch import Tensor, nn, optim
 from ..schemas import InputError, Progress
 from ..schemas.run import Epoch, TrainingSettings
 from .batches import Batches
-from .checkpoint import Attempt, Checkpoint, weights_of
+from .checkpoint import Attempt, Checkpoint
 from .classifier import Classifier
 from .hardware import Team
 from .metrics import score
 
 _WARM_UP = 0.05
+_AVERAGED_BATCHES = 10  # After which the momentum is PyTorch's usual 0.1.
 
 
 class _Objective(nn.Module):
@@ -65,10 +66,11 @@ def fit(
 
     def finished() -> bool:
         done, patience = share_done(len(attempt.history)), settings.patience or math.inf
-        return bool(team.agree(done >= 1 or (done >= 0.5 and len(attempt.history) - attempt.best.number >= patience)))
+        return bool(team.agree(done >= 1 or (done >= 0.5 and len(attempt.history) - attempt.best_epoch >= patience)))
 
     while not (attempt.history and finished()):
         epoch = len(attempt.history)
+        contested = share_done(epoch) >= settings.keep_after
         # Each epoch has its own seed, so a resumed training takes the same steps as an unbroken one.
         random = np.random.default_rng([seed, epoch])
         torch.manual_seed(int(random.integers(2**62)) + team.rank)
@@ -80,6 +82,7 @@ def fit(
             if (done := share_done(epoch + (taken + 0.5) / steps)) >= 1 and taken:
                 break
             progress("Training", done, 1)
+            _forget_initial_statistics(network, epoch * steps + taken)
             total += _step(objective(*batch), network, optimiser, _learning_rate(settings, done, epoch), settings)
             taken += 1
         train_loss = total.item() / taken
@@ -91,9 +94,7 @@ def fit(
             raise InputError("Training diverged in its first epoch; lower the rate with --set learning_rate=NUMBER.")
         seconds = time.monotonic() - began
         result = Epoch(number=epoch + 1, seconds=seconds, train_loss=train_loss, validation_loss=loss, validation_f1=f1)
-        attempt.history.append(result)
-        if attempt.best is result:
-            attempt.best_weights = weights_of(network)
+        attempt.record(result, network, contested)
         if team.leads:
             checkpoint.save_if_due(network, optimiser, attempt)
             if on_epoch:
@@ -123,6 +124,17 @@ def _learning_rate(settings: TrainingSettings, share_done: float, epoch: int) ->
     if settings.schedule == "step":
         return settings.learning_rate * settings.step_factor ** (epoch // settings.step_epochs)
     return settings.learning_rate
+
+
+def _forget_initial_statistics(network: nn.Module, step: int) -> None:
+    """Have batch normalisation take the plain mean of its first batches.
+
+    Its moving average starts from a variance of 1, which would spoil a short training's predictions.
+    """
+    if step < _AVERAGED_BATCHES:
+        for layer in network.modules():
+            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+                layer.momentum = 1 / (step + 1)
 
 
 def _step(

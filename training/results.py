@@ -52,7 +52,7 @@ def write_run(
         train_samples=len(plan.training),
         learned_from=tuple(np.unique(learned_from).tolist()),
         history=tuple(attempt.history),
-        best_epoch=attempt.best.number,
+        best_epoch=attempt.best_epoch,
         evaluation=evaluation,
         notes=(*plan.notes, *attempt.notes),
     )

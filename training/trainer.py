@@ -36,7 +36,7 @@ def train(
     """
     with ExitStack() as stack:
         samples = dataset if isinstance(dataset, SampleSet) else stack.enter_context(SampleSet(dataset))
-        _require_writable(output, force)
+        require_writable(output, force)
         overrides = dict(settings or {}) | ({} if epochs is None else {"epochs": epochs})
         plan = make_plan(samples, model, overrides, published, mix, seed, transfer)
 
@@ -63,7 +63,7 @@ class _Rehearsed(Exception):
     pass
 
 
-def _require_writable(output: StrPath, force: bool) -> None:
+def require_writable(output: StrPath, force: bool) -> None:
     """Meet any refusal to write the folder before hours of training, not after."""
     with suppress(_Rehearsed), atomic_folder(output, force=force):
         raise _Rehearsed

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from ..dataset import SampleSet
 from ..dataset.features.phasors import phasors
 from ..schemas import Progress, silent
-from ..schemas.run import Scores, Task
-from .metrics import decide, score
 
 _HARMONICS = 25
 _TREES = 100
@@ -41,17 +39,14 @@ def read_lessons(samples: SampleSet, training: NDArray[Any], seed: int = 0) -> C
     return read_clues(samples, np.sort(np.random.default_rng(seed).permutation(training)[:_MAX_LESSONS]))
 
 
-def yardsticks(
-    lessons: Clues, test: Clues, classes: tuple[str, ...], task: Task, seed: int = 0, progress: Progress = silent
-) -> tuple[Scores, Scores]:
-    """Return the scores of the forest on current harmonics, and of the control."""
-    scores = []
-    for done, (known, asked) in enumerate([(lessons.harmonics, test.harmonics), (lessons.control, test.control)]):
-        progress("Yardsticks", done, 2)
-        votes = _forest_votes(known, lessons.targets, asked, seed)
-        scores.append(score(test.targets, decide(votes, task), classes, task))
+def yardstick_votes(lessons: Clues, test: Clues, seed: int = 0, progress: Progress = silent) -> list[NDArray[Any]]:
+    """Return the probabilities of the forest on current harmonics, and of the control."""
+    votes = []
+    for known, asked in ((lessons.harmonics, test.harmonics), (lessons.control, test.control)):
+        progress("Yardsticks", len(votes), 2)
+        votes.append(_forest_votes(known, lessons.targets, asked, seed))
     progress("Yardsticks", 2, 2)
-    return scores[0], scores[1]
+    return votes
 
 
 def _forest_votes(known: NDArray[Any], targets: NDArray[Any], asked: NDArray[Any], seed: int) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """Harmonics of aligned cycles."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,13 @@ def phasors(waveforms: Waveforms, harmonics: int) -> NDArray[np.complex64]:
     points = waveforms.shape[-1]
     terms = np.asarray(waveforms, np.float32).reshape(-1, points) @ _analyser(points, harmonics)
     return terms.view(np.complex64).reshape(*waveforms.shape[:-1], 1 + harmonics)
+
+
+def synthesise(harmonics: NDArray[Any], points: int) -> Waveforms:
+    """Return the cycles that have these `phasors`."""
+    terms = np.ascontiguousarray(harmonics, np.complex64).view(np.float32)
+    cycles = terms.reshape(-1, terms.shape[-1]) @ (points * _analyser(points, harmonics.shape[-1] - 1).T)
+    return cycles.reshape(*terms.shape[:-1], points)
 
 
 @cache

@@ -43,6 +43,7 @@ PRESETS = {
             batch_size=128,
             learning_rate=3e-3,
             schedule="cosine",
+            keep_after=0.7,
             mixed_precision=False,
         ),
         features=_harmonics,

@@ -94,10 +94,11 @@ def _preset(description: str, colour: bool, spectrum: bool, attention: bool) -> 
             min_epochs=5,
             learning_rate=2e-3,
             schedule="cosine",
+            keep_after=0.7,
         ),
         features=_images,
         network=FD2DCNN,
-        published={"epochs": 50, "learning_rate": 0.01, "schedule": "constant", "scale": "sample"},
+        published={"epochs": 50, "learning_rate": 0.01, "schedule": "constant", "keep_after": 0, "scale": "sample"},
     )
 
 

@@ -1,0 +1,198 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from training_sets import PAIRS, formula_lab, formula_set
+
+from nilmlab.dataset import SampleSet
+from nilmlab.schemas import InputError
+from nilmlab.training import evaluate, train
+from nilmlab.training.models.fd2dcnn import PRESETS
+from nilmlab.training.run import Run
+from nilmlab.training.run_folder import read_predictions, read_run
+
+QUICK = {"report": False, "device": "cpu"}
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    return formula_set(tmp_path_factory.mktemp("singles"))
+
+
+@pytest.fixture(scope="module")
+def run(dataset):
+    train(dataset, dataset.parent / "run", epochs=6, device="cpu")
+    return dataset.parent / "run"
+
+
+def weights(run):
+    return load_file(run / "weights.safetensors")
+
+
+def test_the_default_model_learns(cli, run):
+    scores = cli.json("evaluate", run)
+    assert scores["f1"] == {"fan": 1, "kettle": 1, "laptop": 1}
+    assert (scores["f1_macro"], scores["forest"]["f1_macro"], scores["held_out"]) == (1, 1, "other recordings")
+    assert scores["simulated"]
+
+
+@pytest.mark.parametrize("model", PRESETS)
+def test_fd2dcnn_and_each_ablation_learn(dataset, tmp_path, model):
+    samples = SampleSet(dataset)
+    small = {"image_size": 80, "batch_size": 8}
+    info = train(samples.subset(np.arange(0, len(samples), 3)), tmp_path, model, epochs=7, settings=small, **QUICK)
+    assert info.evaluation.f1_macro > 0.9
+
+
+def test_a_loaded_run_repeats_its_stored_predictions(dataset, run):
+    stored, loaded = read_predictions(run), Run(run)
+    samples = SampleSet(dataset).read(stored.indices)
+    np.testing.assert_allclose(loaded(samples.voltage, samples.current), stored.probabilities, atol=1e-5)
+    assert loaded.embeddings(samples).shape == (len(stored.indices), loaded.network.head.in_features)
+    with pytest.raises(InputError, match="with the run's recipe"):
+        loaded(samples.voltage[:, :, :1], samples.current[:, :, :1])
+
+
+def test_test_samples_never_reach_the_weights_and_the_seed_does(dataset, tmp_path):
+    samples = SampleSet(dataset)
+    without_test = samples.subset(np.flatnonzero(samples.column("split") != "test"))
+    runs = [
+        train(source, tmp_path / str(number), epochs=1, mix=True, seed=seed, **QUICK)
+        for number, (source, seed) in enumerate([(samples, 0), (without_test, 0), (samples, 1)])
+    ]
+    assert runs[0].weights_sha256 == runs[1].weights_sha256 != runs[2].weights_sha256
+    with pytest.raises(InputError, match="no test samples"):
+        evaluate(tmp_path / "1")
+
+
+def test_an_interrupted_training_goes_on_to_the_same_weights(dataset, run, tmp_path):
+    def interrupt(epoch):
+        if epoch.number == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(dataset, tmp_path / "run", epochs=6, on_epoch=interrupt, **QUICK)
+    assert not (tmp_path / "run").exists()
+    epochs = []
+    resumed = train(dataset, tmp_path / "run", epochs=6, on_epoch=epochs.append, **QUICK)
+    assert epochs[0].number > 1
+    assert [epoch.train_loss for epoch in resumed.history] == [epoch.train_loss for epoch in read_run(run).history]
+    assert resumed.weights_sha256 == read_run(run).weights_sha256
+    assert [entry.name for entry in tmp_path.iterdir()] == ["run"]
+
+
+def test_a_checkpoint_of_other_settings_is_not_used(dataset, tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        train(dataset, tmp_path / "run", epochs=2, on_epoch=lambda _: 1 / 0, **QUICK)
+    epochs = []
+    train(dataset, tmp_path / "run", epochs=2, seed=1, on_epoch=epochs.append, **QUICK)
+    assert [epoch.number for epoch in epochs] == [1, 2]
+
+
+def test_patience_stops_early_and_the_best_epoch_is_kept(dataset, tmp_path):
+    # At this rate the validation loss jumps about.
+    rough = {"patience": 1, "optimiser": "sgd", "schedule": "step", "learning_rate": 3, "clip_norm": 1}
+    info = train(dataset, tmp_path, epochs=30, settings=rough | {"min_epoch_samples": 0, "keep_after": 0}, **QUICK)
+    best = info.history[info.best_epoch - 1]
+    assert info.best_epoch < len(info.history)
+    assert 15 <= len(info.history) < 30
+    assert best.validation_f1 == max(epoch.validation_f1 for epoch in info.history)
+    samples, kept = SampleSet(dataset, "validation").read(), Run(tmp_path)
+    embeddings, targets = torch.from_numpy(kept.embeddings(samples)), torch.from_numpy(samples.targets).float()
+    assert kept.network.loss(embeddings, targets, kept.task).item() == pytest.approx(best.validation_loss, rel=1e-3)
+
+
+def test_a_time_limit_ends_training_before_its_epochs(dataset, tmp_path):
+    assert len(train(dataset, tmp_path, epochs=1000, settings={"time_limit_s": 1e-6}, **QUICK).history) == 1
+
+
+def test_transfer_keeps_every_layer_but_the_last(run, tmp_path):
+    two_classes = formula_set(tmp_path, classes=("fan", "kettle"))
+    train(two_classes, tmp_path / "run", epochs=1, settings={"learning_rate": 1e-12}, transfer=run, **QUICK)
+    before, after = weights(run), weights(tmp_path / "run")
+    assert (len(before.pop("head.weight")), len(after.pop("head.weight"))) == (3, 2)
+    del before["head.bias"], after["head.bias"]
+    torch.testing.assert_close(before, after)
+    with pytest.raises(InputError, match="same model"):
+        train(two_classes, tmp_path / "other", "fd2dcnn", transfer=run, **QUICK)
+
+
+def test_an_event_is_given_to_exactly_one_appliance(tmp_path):
+    info = train(formula_set(tmp_path, kind="events", cycles=None), tmp_path / "run", epochs=3, **QUICK)
+    assert info.evaluation.f1_macro == 1
+    np.testing.assert_allclose(read_predictions(tmp_path / "run").probabilities.sum(1), 1, atol=1e-5)
+
+
+def test_mixing_teaches_combinations_that_were_never_recorded(dataset, tmp_path):
+    train(dataset, tmp_path / "run", epochs=8, mix=True, **QUICK)
+    assert evaluate(tmp_path / "run", formula_lab(tmp_path / "pairs", PAIRS, 1, seed=9)).f1_macro == 1
+
+
+def test_another_lab_is_scored_and_recordings_that_were_trained_on_are_named(cli, dataset, run, tmp_path):
+    other = formula_lab(tmp_path / "other", [("kettle", 0.5, 1.0)], 1, seed=9)
+    scores = cli.json("evaluate", run, other, "-o", tmp_path / "other.html")
+    assert (scores["f1"], scores["f1_macro"]) == ({"fan": None, "kettle": 1, "laptop": None}, 1)
+    assert (scores["leaks"], scores["forest"]["f1_macro"]) == (False, 1)
+    assert "every labelled sample of other" in (tmp_path / "other.html").read_text("utf-8")
+    samples, own = SampleSet(dataset), evaluate(run, dataset.parent / "lab")
+    assert own.leaks
+    assert set(own.trained_on) == set(samples.column("recording")[samples.column("split") != "test"])
+
+
+def test_the_command_takes_settings_and_replaces_a_run_only_when_forced(cli, dataset, tmp_path):
+    command = ("train", dataset, "-o", tmp_path / "run", "--epochs", 1, "--set", "width=16", "--set", "patience=none")
+    assert "Macro F1" in cli(*command).out
+    assert read_run(tmp_path / "run").settings["width"] == 16
+    assert "--force" in cli.refusal(*command)
+    train(dataset, tmp_path / "run", epochs=1, force=True, **QUICK)
+    assert not (tmp_path / "run" / "report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["--model", "nonesuch"], "fd2dcnn"),
+        (["--model", "awrg"], "--recipe events"),
+        (["--set", "colour=red"], "no setting 'colour'"),
+        (["--set", "batch_size=many"], "batch_size"),
+        (["--transfer", "nowhere"], "nowhere does not exist"),
+        (["--set", "learning_rate=1e30", "--set", "schedule=constant"], "diverged"),
+    ],
+)
+def test_a_wrong_option_is_one_sentence_and_writes_nothing(cli, dataset, tmp_path, options, advice):
+    assert advice in cli.refusal("train", dataset, "-o", tmp_path / "run", *options)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("length", [None, 0, 5000])
+def test_a_missing_empty_or_truncated_set_is_named(cli, dataset, tmp_path, length):
+    if length is not None:
+        (tmp_path / "bad.h5").write_bytes(dataset.read_bytes()[:length])
+    assert "bad.h5" in cli.refusal("train", tmp_path / "bad.h5", "-o", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("name", ["run.json", "weights.safetensors", "yardsticks.npz"])
+def test_a_truncated_file_of_a_run_is_named(cli, dataset, run, tmp_path, name):
+    copy = shutil.copytree(run, tmp_path / "run")
+    (copy / name).write_bytes((run / name).read_bytes()[:200])
+    assert name in cli.refusal("evaluate", copy, dataset.parent / "lab")
+
+
+def test_without_pytorch_training_names_the_extra_and_a_run_can_still_be_read(dataset, run, tmp_path):
+    def without_torch(*arguments):
+        code = "import sys; sys.modules['torch'] = None; from nilmlab.cli.main import main; main()"
+        return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, cwd=tmp_path)
+
+    refused = without_torch("train", dataset, "-o", "run")
+    assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
+    assert "train extra" in refused.stderr
+    assert not any(tmp_path.iterdir())
+    assert json.loads(without_torch("evaluate", run, "--json").stdout)["f1_macro"] == 1

@@ -8,7 +8,8 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QGroupBox, QLineEdit, QWidget
 
 from ..schemas import Model
-from .widgets import button, card, column, plain_tip, row, text_label
+from .theme import icon
+from .widgets import button, column, framed, plain_tip, row, text_label
 
 M = TypeVar("M", bound=Model)
 Schema = dict[str, Any]
@@ -35,10 +36,17 @@ class ModelForm(QWidget, Generic[M]):
 
     def value(self) -> M:
         """Return what the form says, or raise an `InputError` that names the field at fault."""
-        return self._model.checked(self._fields.get(), "Check the form")
+        return self._model.checked(self.fields(), "Check the form")
 
     def set_value(self, value: M) -> None:
-        self._fields.set(value.model_dump(mode="json"))
+        self.set_fields(value.model_dump(mode="json"))
+
+    def fields(self) -> dict[str, Any]:
+        """Return what the form says, unchecked."""
+        return self._fields.get()
+
+    def set_fields(self, fields: dict[str, Any]) -> None:
+        self._fields.set(fields)
 
     def field(self, name: str) -> QWidget:
         """Return the line edit, combo box or check box of the first field with this name."""
@@ -211,9 +219,11 @@ class _Rows(_Editor):
         editor = _editor_for(self._item, self._hidden)
         editor.set(value)
         editor.changed.connect(self.changed)
-        remove = button("Remove", lambda: self._remove(editor), "link")
+        remove = button("", lambda: self._remove(editor), "link")
+        remove.setIcon(icon("close"))
+        remove.setToolTip("Remove")
         remove.clicked.connect(self.changed)
-        self._panels[editor] = card("", editor, row(None, remove), margin=8)
+        self._panels[editor] = framed(row(editor, column(remove, None), margin=2), "entry")
         self._list.addWidget(self._panels[editor])
 
     def _remove(self, editor: _Editor) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from threading import Event, Thread
 from typing import Any, TypeVar
 
-from PyQt6.QtCore import QObject, Qt, pyqtSignal
+from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QProgressBar, QWidget
 
 from ..schemas import Progress
@@ -14,6 +14,7 @@ from .widgets import button, row, text_label
 Result = TypeVar("Result")
 
 _PROGRESS_INTERVAL_S = 0.05
+_FLICKER_MS = 500
 
 
 class _Cancelled(BaseException):
@@ -108,6 +109,33 @@ class Jobs(QObject):
             job.wait()
 
 
+class Newest:
+    """Runs one disposable job at a time. Of the requests that arrive meanwhile, only the newest is answered."""
+
+    def __init__(self, jobs: Jobs, title: str) -> None:
+        self._jobs, self._title = jobs, title
+        self._job: Job | None = None
+        self._waiting: tuple[Callable[[], Any], Callable[[Any], object]] | None = None
+
+    def request(self, work: Callable[[], Result], on_done: Callable[[Result], object]) -> None:
+        self.cancel()
+        self._waiting = work, on_done
+        if not self._job:
+            self._next()
+
+    def cancel(self) -> None:
+        self._waiting = None
+        if self._job:
+            self._job.cancel()
+
+    def _next(self) -> None:
+        self._job = None
+        if self._waiting:
+            (work, on_done), self._waiting = self._waiting, None
+            self._job = self._jobs.start(self._title, lambda progress: work(), on_done, disposable=True)
+            self._job.ended.connect(self._next)
+
+
 class JobProgress(QWidget):
     """A job's stage, a bar and a button that cancels it. It removes itself when the job ends."""
 
@@ -122,6 +150,9 @@ class JobProgress(QWidget):
         self.setLayout(row(self._stage, self._bar, cancel))
         job.progressed.connect(self._show)
         job.ended.connect(self.deleteLater)
+        if job.disposable:
+            self.hide()
+            QTimer.singleShot(_FLICKER_MS, self.show)
 
     def _show(self, stage: str, done: float, total: float) -> None:
         self._stage.setText(stage)

@@ -30,6 +30,7 @@ class Plot(pg.PlotWidget):
             axis.setStyle(tickFont=small, maxTickLevel=0, maxTextLevel=0)
             axis.setTickDensity(1.4)
             axis.label.setFont(small)
+        self._item.getAxis("bottom").setHeight(32)
         self.name_axes(x_label, y_label)
         self._restyle()
 

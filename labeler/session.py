@@ -28,6 +28,8 @@ class Session(QObject):
         self.preferences = preferences
         """What this user's app remembers between runs."""
         self.recording_names = [path.stem for path in lab.recording_paths()]
+        self.chosen_recording = ""
+        """The one that the Label page shows."""
         self._settings = lab.settings
         self._complaint = ""
         # Polling also sees changes on network drives, which file watchers miss.
@@ -60,6 +62,7 @@ class Session(QObject):
 
     def open_recording(self, name: str, start: int | None = None, end: int | None = None) -> None:
         """Show a recording on the Label page: whole, or zoomed to these samples."""
+        self.chosen_recording = name
         self.refresh()
         self.show_page("Label")
         self.recording_requested.emit(name, start, end)

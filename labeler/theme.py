@@ -31,6 +31,8 @@ class Theme:
     warning_wash: str
     danger: str
     danger_wash: str
+    reviewed: str
+    unreviewed: str
     series: tuple[str, ...]
     """Okabe and Ito's colours, which stay apart under every common colour blindness."""
 
@@ -46,12 +48,14 @@ THEMES = {
         window="#f3f5f8", surface="#ffffff", hover="#edf0f5", border="#e0e4eb", outline="#c3cad5",
         text="#1b2330", muted="#5f6b7c", accent="#0b6bcb", accent_text="#0b62ba", selection="#dfecfb",
         good="#00795a", warning="#8f5b00", warning_wash="#fdf1d7", danger="#b8380f", danger_wash="#fde9e2",
+        reviewed="#b5e2d6", unreviewed="#f7d488",
         series=("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#b8a900", "#55606e"),
     ),
     "dark": Theme(
         window="#14171c", surface="#1d2128", hover="#282e38", border="#2d333e", outline="#454e5d",
         text="#e4e8ee", muted="#98a3b3", accent="#2277d4", accent_text="#72b4f7", selection="#213752",
         good="#3cc9a0", warning="#f0b94a", warning_wash="#3a3019", danger="#ff9470", danger_wash="#41231b",
+        reviewed="#1b5548", unreviewed="#c9962e",
         series=("#56b4e9", "#e69f00", "#1fb88c", "#ee7a2a", "#cc79a7", "#2b86c5", "#f0e442", "#aab3c0"),
     ),
 }  # fmt: skip

@@ -18,7 +18,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-TextRole = Literal["", "title", "heading", "figure", "muted", "good", "warning", "danger"]
+TextRole = Literal["", "title", "heading", "figure", "caption", "muted", "good", "warning", "danger"]
 ButtonRole = Literal["", "primary", "danger", "link"]
 Part = QWidget | QLayout | None
 """What goes in a row or a column; `None` is space that stretches."""

@@ -1,5 +1,5 @@
 """The Label page."""
 
-from ..page import Page as LabelPage
+from .page import LabelPage
 
 __all__ = ["LabelPage"]

@@ -1,0 +1,1 @@
+"""What the Label page shows and does, without Qt."""

@@ -1,0 +1,50 @@
+"""Changing a lab's appliances without breaking the labels that refer to them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...schemas import Appliance, ConflictError, Lab, Labels, LabSettings, fresh_id, labels_path
+
+Fields = dict[str, Any]
+
+
+def with_ids(drafts: Sequence[Fields], before: LabSettings) -> list[Appliance]:
+    """Return the appliances that a form describes. New units and states get ids that no label can refer to yet."""
+    known = _all_ids(before.appliances)
+    unit_ids, appliances = {unit for unit, _ in known}, []
+    for draft in drafts:
+        units = _identified(draft["units"], unit_ids, f"{draft['name']}#")
+        state_ids = {state for unit, state in known if any(unit == each["id"] for each in units)}
+        fields = draft | {"units": units, "states": _identified(draft["states"], state_ids, "")}
+        appliances.append(Appliance.checked(fields, draft["name"] or "The new appliance"))
+    return appliances
+
+
+def save_settings(lab: Lab, before: LabSettings, after: LabSettings) -> None:
+    """Write lab.toml, unless it is no longer `before` or a label needs something that `after` lacks."""
+    if dropped := _all_ids(before.appliances) - _all_ids(after.appliances):
+        for path in filter(lambda path: labels_path(path).exists(), lab.recording_paths()):
+            if used := dropped & {(label.unit, label.state) for label in Labels.load(labels_path(path)).labels}:
+                raise ConflictError(
+                    f"{before.load_of(*min(used))} is labelled in {path.stem}; delete or change those labels first."
+                )
+
+    def exchange(latest: LabSettings) -> LabSettings:
+        if latest != before:
+            raise ConflictError("lab.toml was changed elsewhere meanwhile; close this form and open it again.")
+        return after
+
+    lab.settings_file.update(exchange)
+
+
+def _all_ids(appliances: Sequence[Appliance]) -> set[tuple[str, str]]:
+    return {(unit.id, state.id) for each in appliances for unit in each.units for state in each.states}
+
+
+def _identified(entries: Sequence[Fields], taken: set[str], prefix: str) -> list[Fields]:
+    """Give each entry without an id one that is not `taken`, and add it to those."""
+    completed = []
+    for entry in entries:
+        completed.append({"id": fresh_id(prefix + entry["name"] or "new", taken)} | entry)
+        taken.add(completed[-1]["id"])
+    return completed

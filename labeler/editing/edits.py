@@ -1,0 +1,120 @@
+"""Changes to a recording's labels, each of which can be turned round to undo it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
+
+from ...schemas import ConflictError, InputError, Label, Labels, NamedSpan, Span, merge_spans, subtract_spans
+
+Mark = Label | NamedSpan
+"""What a person draws: a label or a scenario."""
+Ids = tuple[str, str]
+"""A unit's and a state's id."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """It names only what it changes, so it applies on top of whatever another window has saved."""
+
+    name: str
+    add: tuple[Mark, ...] = ()
+    remove: tuple[Mark, ...] = ()
+    review: tuple[Span, ...] = ()
+    unreview: tuple[Span, ...] = ()
+    flag: tuple[NamedSpan, ...] = ()
+    unflag: tuple[NamedSpan, ...] = ()
+    details: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """The old and the new value of fields such as `house`."""
+
+    def __bool__(self) -> bool:
+        return bool(set(self.add) != set(self.remove) or self.review or self.unreview or self.unflag or self.details)
+
+    def inverse(self) -> "Edit":
+        details = {name: (new, old) for name, (old, new) in self.details.items()}
+        return Edit(self.name, self.remove, self.add, self.unreview, self.review, self.unflag, self.flag, details)
+
+    def applied_to(self, labels: Labels) -> Labels:
+        """Raises `ConflictError` if the result is impossible, or what it changes was changed elsewhere."""
+        changes: dict[str, object] = {
+            "scenarios": _exchanged(labels.scenarios, _scenarios(self.remove), _scenarios(self.add)),
+            "flags": _exchanged(labels.flags, self.unflag, self.flag),
+        }
+        if self.review or self.unreview:
+            changes["reviewed"] = merge_spans([*subtract_spans(labels.reviewed, self.unreview), *self.review])
+        for name, (old, new) in self.details.items():
+            if getattr(labels, name) != old:
+                raise ConflictError(f"The {name} was changed elsewhere; look at it again.")
+            changes[name] = new
+        return labels.edited(add=_labels(self.add), remove=_labels(self.remove)).model_copy(update=changes)
+
+
+def moved(marks: Collection[Mark], by: int, samples: int) -> Edit:
+    """Shift marks together, as far as the recording's `samples` allow."""
+    by = max(min(by, samples - max(mark.end for mark in marks)), -min(mark.start for mark in marks))
+    return _replacing("Move", marks, (replace(mark, start=mark.start + by, end=mark.end + by) for mark in marks))
+
+
+def resized(marks: Collection[Mark], edge: str, sample: int) -> Edit:
+    """Put the `start` or the `end` of each mark at `sample`."""
+    return _replacing("Resize", marks, (replace(mark, **{edge: sample}) for mark in marks))
+
+
+def split(marks: Collection[Mark], sample: int) -> Edit:
+    cut = [mark for mark in marks if mark.start < sample < mark.end]
+    if not cut:
+        raise InputError("The cursor is not inside a selected label; click where it should be split.")
+    halves = (half for mark in cut for half in (replace(mark, end=sample), replace(mark, start=sample)))
+    return _replacing("Split", cut, halves)
+
+
+def merged(marks: Collection[Mark]) -> Edit:
+    """Join the marks of each lane into one, which takes the state or name of the first."""
+    lanes: defaultdict[str | None, list[Mark]] = defaultdict(list)
+    for mark in sorted(marks, key=attrgetter("start")):
+        lanes[mark.unit if isinstance(mark, Label) else None].append(mark)
+    if len(lanes) == len(marks):
+        raise InputError("Merging needs two labels in one lane; select more with Ctrl+click.")
+    return _replacing("Merge", marks, (replace(lane[0], end=max(mark.end for mark in lane)) for lane in lanes.values()))
+
+
+def relabelled(marks: Collection[Mark], ids: Ids) -> Edit:
+    labels = _labels(marks)
+    return _replacing("Relabel", labels, (Label(*ids, label.start, label.end) for label in labels))
+
+
+def renamed(marks: Collection[Mark], name: str) -> Edit:
+    scenarios = _scenarios(marks)
+    return _replacing("Rename", scenarios, (replace(scenario, name=name) for scenario in scenarios))
+
+
+def reviewed(labels: Labels, span: Span) -> Edit:
+    """Mark a span as reviewed, which also answers the flags inside it."""
+    answered = tuple(flag for flag in labels.flags if span.start <= flag.start and flag.end <= span.end)
+    return Edit("Review", review=subtract_spans([span], labels.reviewed), unflag=answered)
+
+
+def unreviewed(labels: Labels, span: Span) -> Edit:
+    return Edit("Unreview", unreview=subtract_spans([span], subtract_spans([span], labels.reviewed)))
+
+
+def _replacing(name: str, old: Iterable[Mark], new: Iterable[Mark]) -> Edit:
+    return Edit(name, add=tuple(new), remove=tuple(old))
+
+
+def _labels(marks: Iterable[Mark]) -> list[Label]:
+    return [mark for mark in marks if isinstance(mark, Label)]
+
+
+def _scenarios(marks: Iterable[Mark]) -> list[NamedSpan]:
+    return [mark for mark in marks if isinstance(mark, NamedSpan)]
+
+
+def _exchanged(spans: tuple[NamedSpan, ...], old: Collection[NamedSpan], new: Collection[NamedSpan]) -> object:
+    if not old and not new:
+        return spans
+    if gone := set(old).difference(spans):
+        raise ConflictError(f"'{gone.pop().name}' was changed elsewhere; look at it again.")
+    if any(span.start >= span.end for span in new):
+        raise ConflictError("A scenario must end after it starts.")
+    return tuple(sorted(set(spans).difference(old).union(new), key=attrgetter("start", "end", "name")))

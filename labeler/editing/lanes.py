@@ -1,0 +1,105 @@
+"""A recording's labels laid out in lanes: the review, the scenarios, and one for each unit."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas import Label, Labels, LabSettings, NamedSpan, subtract_spans
+from .tracks import Item, LaneKey, Numbers, Special, Track, kind_of, lane_of
+
+REVIEWED, UNREVIEWED = "reviewed", "not reviewed"
+
+
+@dataclass(frozen=True)
+class Lane:
+    key: LaneKey
+    title: str
+    track: Track
+    states: Mapping[str, str]
+    """Each state's name by its id."""
+    first_colour: int = 0
+
+    def colour(self, state: str) -> int | str:
+        """Return a colour's number or name in the theme. The states of one lane all differ."""
+        if self.key is Special.REVIEW:
+            return {REVIEWED: "reviewed", UNREVIEWED: "unreviewed"}.get(state, "danger")
+        return self.first_colour + list(self.states).index(state) if state in self.states else "outline"
+
+    def state_name(self, state: str) -> str:
+        return self.states.get(state, state)
+
+
+class Lanes:
+    """The units that the recording had labels for when it was opened come first; then lanes stay in place."""
+
+    def __init__(self, settings: LabSettings, labels: Labels, samples: int, earlier: "Lanes | None" = None) -> None:
+        """Only the units whose labels differ from `earlier` cost any time."""
+        tracks = {unit: _track(unit, members, earlier) for unit, members in _by_unit(labels.labels)}
+        self._leading: Collection[LaneKey] = earlier._leading if earlier else set(tracks)
+        self.units = sorted(_unit_lanes(settings, tracks), key=lambda lane: lane.key not in self._leading)
+        self._unreviewed = Track(
+            [NamedSpan(UNREVIEWED, *span) for span in subtract_spans([(0, samples)], labels.reviewed)]
+        )
+        review = [*self._unreviewed.items, *(NamedSpan(REVIEWED, *span) for span in labels.reviewed), *labels.flags]
+        self.review, self.scenarios, self.unnamed = (
+            Lane(key, key.value, Track(sorted(spans, key=attrgetter("start"))), {})
+            for key, spans in zip(Special, (review, labels.scenarios, ()), strict=True)
+        )
+        self.by_key = {lane.key: lane for lane in (self.review, self.scenarios, self.unnamed, *self.units)}
+        self.reviewed_share = 1 - int((self._unreviewed.end - self._unreviewed.start).sum()) / max(samples, 1)
+
+    @property
+    def editable(self) -> list[Lane]:
+        return [self.scenarios, *self.units]
+
+    def __contains__(self, item: Item) -> bool:
+        return lane_of(item) in self.by_key and item in self.by_key[lane_of(item)].track
+
+    def is_unreviewed(self, starts: Numbers, ends: Numbers) -> NDArray[np.bool_]:
+        """Say for each span whether a part of it is not reviewed."""
+        return self._unreviewed.covering(starts, ends) >= 0
+
+    def unreviewed_labels(self) -> int:
+        return sum(int(self.is_unreviewed(lane.track.start, lane.track.end).sum()) for lane in self.units)
+
+    def names(self, item: Item) -> tuple[str, str]:
+        """Return the title of an item's lane, and its state's name."""
+        lane, (state, _) = self.by_key.get(lane_of(item), self.unnamed), kind_of(item)
+        return lane.title, lane.state_name(state)
+
+    def describe(self, item: Item) -> str:
+        title, state = self.names(item)
+        return title if state in ("on", "") else f"{title}: {state}"
+
+    def obstacle(self, label: Label, ignored: Collection[Item] = ()) -> Item | None:
+        """Return a label that has this one's unit in use during it."""
+        others = self.by_key[label.unit].track.within(label.start, label.end) if label.unit in self.by_key else []
+        return next((other for other in others if other not in ignored), None)
+
+
+def _by_unit(labels: tuple[Label, ...]) -> Iterator[tuple[str, tuple[Label, ...]]]:
+    first = 0
+    while first < len(labels):
+        last = bisect_right(labels, labels[first].unit, first, key=attrgetter("unit"))
+        yield labels[first].unit, labels[first:last]
+        first = last
+
+
+def _track(unit: str, labels: tuple[Label, ...], earlier: Lanes | None) -> Track:
+    known = earlier.by_key.get(unit) if earlier else None
+    return known.track if known and known.track.items == labels else Track(labels)
+
+
+def _unit_lanes(settings: LabSettings, tracks: dict[str, Track]) -> Iterator[Lane]:
+    strays, empty = dict(tracks), Track()
+    for number, appliance in enumerate(settings.appliances):
+        states = {state.id: state.name for state in appliance.states}
+        for unit in appliance.units:
+            title = f"{appliance.name} #{unit.name}" if len(appliance.units) > 1 else appliance.name
+            yield Lane(unit.id, title, strays.pop(unit.id, empty), states, number)
+    for unit, track in strays.items():
+        yield Lane(unit, f"{unit} (not in lab.toml)", track, {})

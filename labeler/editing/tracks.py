@@ -1,0 +1,83 @@
+"""Spans as arrays, so that drawing and finding them costs the same for ten as for 100,000."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from enum import Enum
+from operator import attrgetter
+from typing import TYPE_CHECKING, Union
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas import Label, NamedSpan
+
+if TYPE_CHECKING:
+    from ...dataset.suggestions import Suggestion
+
+Item = Union[Label, NamedSpan, "Suggestion"]  # The suggestions load SciPy, which the first picture need not wait for.
+Numbers = NDArray[np.int64]
+
+
+class Special(Enum):
+    """The lanes that belong to no unit, with their titles."""
+
+    REVIEW = "Review"
+    SCENARIOS = "Scenarios"
+    UNNAMED = "Not yet named"
+
+
+LaneKey = str | Special
+"""A unit's id, or a special lane."""
+
+
+class Track:
+    """Items in the order of their starts."""
+
+    def __init__(self, items: Sequence[Item] = ()) -> None:
+        self.items = items
+        self.start, self.end = (np.fromiter(map(attrgetter(edge), items), np.int64) for edge in ("start", "end"))
+        self._reach = np.maximum.accumulate(self.end)
+        numbers: dict[tuple[str, str], int] = {}
+        self.kind = np.array([numbers.setdefault(kind_of(item), len(numbers)) for item in items], np.int64)
+        """Each item's place in `kinds`."""
+        self.kinds = list(numbers)
+
+    def __contains__(self, item: Item) -> bool:
+        return item in self.items[slice(*np.searchsorted(self.start, [item.start, item.start + 1]))]
+
+    def covering(self, starts: Numbers, ends: Numbers) -> Numbers:
+        """Return for each span the number of an item that overlaps it, or -1. A nested item wins."""
+        if not self.items:
+            return np.full(len(starts), -1)
+        last = np.searchsorted(self.start, ends) - 1
+        first = np.searchsorted(self._reach, starts, "right")
+        return np.where(first > last, -1, np.where(self.end[last] > starts, last, first))
+
+    def within(self, start: int, end: int) -> list[Item]:
+        """Return the items that overlap a span."""
+        near = self.items[np.searchsorted(self._reach, start, "right") : np.searchsorted(self.start, end)]
+        return [item for item in near if item.end > start]
+
+
+def kind_of(item: Item) -> tuple[str, str]:
+    """Return an item's state id or name, and its origin."""
+    if isinstance(item, Label):
+        return item.state, item.origin
+    if isinstance(item, NamedSpan):
+        return item.name, ""
+    return item.ids[1] if item.ids else "", "suggested"
+
+
+def lane_of(item: Item) -> LaneKey:
+    if isinstance(item, Label):
+        return item.unit
+    if isinstance(item, NamedSpan):
+        return Special.SCENARIOS
+    return item.ids[0] if item.ids else Special.UNNAMED
+
+
+def tracks_by_lane(items: Iterable[Item]) -> dict[LaneKey, Track]:
+    lanes: defaultdict[LaneKey, list[Item]] = defaultdict(list)
+    for item in sorted(items, key=attrgetter("start")):
+        lanes[lane_of(item)].append(item)
+    return {key: Track(members) for key, members in lanes.items()}

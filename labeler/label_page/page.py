@@ -1,0 +1,191 @@
+"""The Label page: a bar of tools above the open recording."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtGui import QAction, QHideEvent, QShowEvent
+from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QToolButton
+
+from ...daq import Recording
+from ...daq.recording import is_unclosed
+from ..editing.history import History
+from ..page import Page
+from ..session import Session
+from ..theme import icon
+from ..widgets import button, column, empty_state, framed, plain_tip, row, text_label
+from .desk import Desk
+from .inspector import Inspector
+from .keys import KEYS
+from .open_recording import OpenRecording
+from .suggestion_queue import LabSuggester
+
+_DRAW_FIRST_MS = 100
+_POLL_MS = 1000
+_LANE_KEYS = "123456789"
+
+
+class LabelPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.desk: Desk | None = None
+        self.inspector, self.chooser = Inspector(session.jobs), QComboBox()
+        self.remarks = text_label(role="muted")
+        self._source = LabSuggester(session)
+        self._histories = defaultdict[str, History](History)
+        self._actions = self._add_actions()
+        self._tools = framed(self._make_tools())
+        self._nothing = empty_state(
+            "No recordings yet",
+            "Record from the simulator or an instrument, or import files that you already have.",
+            button("Record", lambda: session.show_page("Record"), "primary"),
+            button("Import…", session.import_requested.emit),
+        )
+        self._layout = column(self._tools, self._nothing, None, margin=8, spacing=6)
+        self._layout.setStretch(1, 1000)
+        self.setLayout(self._layout)
+        self._analyse, self._poll = QTimer(self), QTimer(self)
+        self._analyse.setSingleShot(True)
+        self._analyse.timeout.connect(self._on_desk(lambda desk: desk.opened.analyse()))
+        self._poll.timeout.connect(self._on_desk(self._reopen_if_finished))
+        self._poll.start(_POLL_MS)
+        session.recordings_changed.connect(self._list_recordings)
+        session.recording_requested.connect(self._show_requested)
+        self._list_recordings()
+
+    def open(self, name: str) -> None:
+        """Show a recording in place of the open one."""
+        self.finish()
+        self.session.chosen_recording = name
+        self.chooser.setCurrentIndex(
+            self.session.recording_names.index(name) if name in self.session.recording_names else -1
+        )
+        self.attempt(lambda: self._set_up_desk(name))
+        self._describe()
+
+    def finish(self) -> None:
+        if self.desk:
+            self.desk.finish()
+            self.desk = None
+
+    def showEvent(self, a0: QShowEvent | None) -> None:
+        self._open_chosen()
+
+    def hideEvent(self, a0: QHideEvent | None) -> None:
+        # HDF5 refuses to open a finished file while this process still reads it as a live one.
+        if self.desk and self.desk.opened.was_unclosed:
+            self.finish()
+
+    def _set_up_desk(self, name: str) -> None:
+        recording = Recording(self.session.lab.recording_path(name))
+        try:
+            opened = OpenRecording(self.session, recording, self._histories[recording.header.id])
+        except BaseException:
+            recording.close()
+            raise
+        self.desk = Desk(self, opened, self._source, self.inspector, self._actions["Snap"].isChecked)
+        self._layout.insertWidget(1, self.desk, 1000)
+        self.desk.timeline.plots.setFocus()
+        opened.labels_changed.connect(self._describe)
+        opened.analysed.connect(self._describe)
+        self._analyse.start(_DRAW_FIRST_MS)
+
+    def _open_chosen(self) -> None:
+        names, chosen = self.session.recording_names, self.session.chosen_recording
+        if names and self.isVisible() and not self.desk:
+            self.open(chosen if chosen in names else names[0])
+
+    def _show_requested(self, name: str, start: int | None, end: int | None) -> None:
+        if not self.desk or self.desk.opened.recording.name != name:
+            self.open(name)
+        if self.desk and start is not None and end is not None:
+            self.desk.view.frame(start, end, margin=2.0)
+            self.desk.selection.choose_range(end, start)
+
+    def _list_recordings(self) -> None:
+        names = self.session.recording_names
+        self.chooser.clear()
+        self.chooser.addItems(names)
+        self._tools.setVisible(bool(names))
+        self._nothing.setVisible(not names)
+        if self.desk and self.desk.opened.recording.name in names:
+            self.chooser.setCurrentIndex(names.index(self.desk.opened.recording.name))
+        else:
+            self.finish()
+            self._open_chosen()
+
+    def _step_recording(self, by: int) -> None:
+        if 0 <= (index := self.chooser.currentIndex() + by) < self.chooser.count():
+            self.open(self.chooser.itemText(index))
+
+    def _reopen_if_finished(self, desk: Desk) -> None:
+        if desk.opened.was_unclosed and not is_unclosed(desk.opened.recording.path):
+            self._step_recording(0)
+
+    def _describe(self) -> None:
+        opened = self.desk.opened if self.desk else None
+        self._actions["Undo"].setEnabled(bool(opened and opened.history.done))
+        self._actions["Redo"].setEnabled(bool(opened and opened.history.undone))
+        remarks = {
+            "Simulated": opened and opened.recording.header.simulated,
+            "Reversed clamp, shown corrected": opened and -1 in opened.clamp_signs,
+            "Still recording or interrupted; F5 reloads": opened and opened.was_unclosed,
+        }
+        self.remarks.setText(" · ".join(remark for remark, holds in remarks.items() if holds))
+        self.chooser.setToolTip(plain_tip(self.chooser.currentText()))
+
+    def _edit_appliances(self) -> None:
+        from .appliances_dialog import AppliancesDialog
+
+        AppliancesDialog(self, self.session).open()
+
+    def _on_desk(self, run: Callable[[Desk], object]) -> Callable[[], object]:
+        return lambda: self.desk and run(self.desk)
+
+    def _add_actions(self) -> dict[str, QAction]:
+        actions = {
+            text: self.add_action(text, keys, self._on_desk(run), group)
+            for group, members in KEYS.items()
+            for text, keys, run in members
+        }
+        for key in _LANE_KEYS:
+            label = partial(lambda lane, desk: desk.commands.label_in_lane(lane), int(key))
+            self.add_action(f"Label in lane {key}; again for its next state", key, self._on_desk(label), "Lanes")
+        for name, text, keys, run in (
+            ("Previous", "Previous recording", "Ctrl+PgUp", partial(self._step_recording, -1)),
+            ("Next", "Next recording", "Ctrl+PgDown", partial(self._step_recording, 1)),
+            ("Choose", "Choose a recording", "Ctrl+P", self.chooser.showPopup),
+            ("Reload", "Reload the recording", "F5", partial(self._step_recording, 0)),
+            ("Appliances", "Appliances…", "A", self._edit_appliances),
+            ("Snap", "Snap to events and cycles", "X", lambda: None),
+        ):
+            actions[name] = self.add_action(text, keys, run, "Lab")
+        actions["Snap"].setCheckable(True)
+        actions["Snap"].setChecked(True)
+        actions["Snap"].setIconText("Snap")
+        return actions
+
+    def _make_tools(self) -> QHBoxLayout:
+        self.chooser.setFixedWidth(280)
+        self.chooser.setMaxVisibleItems(24)
+        self.chooser.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.chooser.activated.connect(lambda: self._step_recording(0))
+        icons = {"Previous": "up", "Next": "down", "Undo": "undo", "Redo": "redo", "Snap": ""}
+        previous, following, undo, redo, snap = (_tool(self._actions[name], image) for name, image in icons.items())
+        buttons = []
+        for name, role in (("Appliances", ""), ("Label as…", ""), ("Suggest", "primary")):
+            buttons.append(made := button(self._actions[name].text(), self._actions[name].trigger, role))
+            made.setToolTip(self._actions[name].toolTip())
+            made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        return row(self.chooser, previous, following, self.remarks, None, undo, redo, snap, *buttons, spacing=4)
+
+
+def _tool(action: QAction, image: str) -> QToolButton:
+    if image:
+        action.setIcon(icon(image))
+        action.setIconVisibleInMenu(False)
+    tool = QToolButton()
+    tool.setDefaultAction(action)
+    tool.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return tool

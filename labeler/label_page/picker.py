@@ -1,0 +1,105 @@
+"""A pop-up list, narrowed by typing, from which an appliance or a scenario's name is picked or made."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from PyQt6.QtCore import QEvent, QObject, QPoint, Qt
+from PyQt6.QtGui import QColor, QIcon, QKeyEvent, QPixmap
+from PyQt6.QtWidgets import QApplication, QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
+
+from ...schemas import InputError, parse_loads
+from ..editing.edits import Ids
+from ..editing.lanes import Lane
+from ..page import Page
+from ..theme import current_theme
+from ..widgets import column, text_label
+
+_LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+
+_Entry = tuple[str, QColor | None, Callable[[], object]]
+
+
+class Picker(QFrame):
+    """It covers `anchor`, so that the signal stays in view."""
+
+    def __init__(self, page: Page, anchor: QWidget) -> None:
+        super().__init__(page, Qt.WindowType.Popup)
+        self.setObjectName("picker")
+        self._page, self._anchor = page, anchor
+        self._entries: list[_Entry] = []
+        self._shown: list[_Entry] = []
+        self._create: Callable[[str], object] = str
+        self._title, self.line, self.list = text_label(role="heading", wrap=True), QLineEdit(), QListWidget()
+        self.line.textChanged.connect(self._narrow)
+        self.line.returnPressed.connect(self._pick)
+        self.line.installEventFilter(self)
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.clicked.connect(self._pick)
+        self.setLayout(column(self._title, self.line, self.list, margin=10))
+
+    def ask_load(self, title: str, lanes: Sequence[Lane], chosen: Callable[[Ids], object]) -> None:
+        """A name that the lab lacks, such as `fan#2:speed_1`, is added to it."""
+        entries: list[_Entry] = [
+            (
+                lane.title if len(lane.states) == 1 and name == "on" else f"{lane.title}: {name}",
+                current_theme().colour(lane.colour(state)),
+                partial(chosen, (str(lane.key), state)),
+            )
+            for lane in lanes
+            for state, name in lane.states.items()
+        ]
+        self._ask(title, "Search, or type a new one: fan#2:speed_1", entries, lambda text: chosen(self._register(text)))
+
+    def ask_name(self, title: str, known: Iterable[str], chosen: Callable[[str], object]) -> None:
+        self._ask(title, "Type a name", [(name, None, partial(chosen, name)) for name in dict.fromkeys(known)], chosen)
+
+    def eventFilter(self, a0: QObject | None, a1: QEvent | None) -> bool:
+        if isinstance(a1, QKeyEvent) and a1.type() == QEvent.Type.KeyPress and a1.key() in _LIST_KEYS:
+            return QApplication.sendEvent(self.list, a1)
+        return False
+
+    def _ask(self, title: str, hint: str, entries: list[_Entry], create: Callable[[str], object]) -> None:
+        self._entries, self._create = entries, create
+        self._title.setText(title)
+        self.line.setPlaceholderText(hint)
+        self.line.clear()
+        self._narrow()
+        self.resize(self._anchor.size())
+        self.move(self._anchor.mapToGlobal(QPoint()))
+        self.show()
+        self.line.setFocus()
+
+    def _narrow(self) -> None:
+        typed = self.line.text().strip()
+        words = typed.casefold().replace(":", " ").replace("#", " #").split()
+        self._shown = [entry for entry in self._entries if all(word in entry[0].casefold() for word in words)]
+        self._shown.sort(key=lambda entry: not entry[0].casefold().startswith(typed.casefold()))
+        exact = [entry for entry in self._shown if entry[0].casefold() == typed.casefold()]
+        if typed:
+            new: list[_Entry] = [(f"Add “{typed}”", None, partial(self._create, typed))]
+            self._shown = exact + [entry for entry in self._shown if entry not in exact] + ([] if exact else new)
+        self.list.clear()
+        for text, colour, _ in self._shown:
+            self.list.addItem(QListWidgetItem(_swatch(colour), text) if colour else QListWidgetItem(text))
+        self.list.setCurrentRow(0)
+
+    def _pick(self) -> None:
+        if self._shown:
+            self.hide()
+            self._page.attempt(self._shown[self.list.currentRow()][2])
+
+    def _register(self, text: str) -> Ids:
+        if len(loads := parse_loads(text)) != 1:
+            raise InputError(f"'{text}' is not one appliance; write it like kettle, or fan#2:speed_1.")
+        ids = self._page.session.lab.register(loads)[loads[0]]
+        self._page.session.refresh()
+        return ids
+
+
+def _swatch(colour: QColor) -> QIcon:
+    pixmap = QPixmap(10, 10)
+    pixmap.fill(colour)
+    icon = QIcon(pixmap)
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)
+    return icon

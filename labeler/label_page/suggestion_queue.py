@@ -1,0 +1,149 @@
+"""The suggestions for the open recording, and accepting them."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from PyQt6.QtCore import QObject, pyqtSignal
+
+from ...schemas import Label, NamedSpan, Progress, Span
+from ..editing.edits import Edit, Ids
+from ..editing.tracks import LaneKey, Track, tracks_by_lane
+from ..jobs import Newest
+from ..session import Session
+from .commands import Commands
+
+if TYPE_CHECKING:
+    from ...dataset.suggestions import Suggester, Suggestion
+
+
+class LabSuggester(QObject):
+    """One suggester for the whole lab, which outlives the open recording and carries its names to the next."""
+
+    prepared = pyqtSignal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.suggester: Suggester | None = None
+        self.known: set[str] = set()
+        """The names of the recordings that it has analysed."""
+        self.worker = Newest(session.jobs, "Updating the suggestions")
+        self._session = session
+        self._preparing = False
+
+    def prepare(self) -> None:
+        def work(progress: Progress) -> "Suggester":
+            from ...dataset.suggestions import Suggester
+
+            (suggester := Suggester(self._session.lab)).prepare(progress)
+            return suggester
+
+        def keep(suggester: "Suggester") -> None:
+            self.suggester, self.known = suggester, names
+            self.prepared.emit()
+
+        if not self._preparing:
+            names, self._preparing = set(self._session.recording_names), True
+            job = self._session.jobs.start("Finding events", work, keep, disposable=True)
+            job.ended.connect(lambda: setattr(self, "_preparing", False))
+
+
+class SuggestionQueue(QObject):
+    """They are made again after each edit, so that every name given improves the rest."""
+
+    changed = pyqtSignal()
+
+    def __init__(self, commands: Commands, source: LabSuggester) -> None:
+        super().__init__()
+        self.waiting: list[Suggestion] | None = None
+        """Doubtful ones first; `None` until they have been asked for."""
+        self.tracks: dict[LaneKey, Track] = {}
+        self._commands, self._source = commands, source
+        self._opened, self._selection = commands.opened, commands.selection
+        self._dismissed: set[Span] = set()
+        self._go_to_first = False
+        commands.suggestion_named.connect(self._accept_current_as)
+        self._opened.labels_changed.connect(self._refresh)
+        source.prepared.connect(self._refresh)
+        self._refresh()
+
+    @property
+    def current(self) -> "Suggestion | None":
+        last = self._selection.last
+        return None if isinstance(last, Label | NamedSpan) else last
+
+    def close(self) -> None:
+        self._source.prepared.disconnect(self._refresh)
+        self._source.worker.cancel()
+
+    def start(self) -> None:
+        """Find suggestions, learning from the lab as it is now, and go to the first."""
+        self._go_to_first = True
+        self._source.prepare()
+
+    def look_alikes(self, suggestion: "Suggestion") -> "list[Suggestion]":
+        return [other for other in self.waiting or () if other.group == suggestion.group]
+
+    def accept(self, whole_group: bool, rename: bool = False) -> None:
+        """Make labels of the selected suggestion or its group, asking for a name if need be, and move on."""
+        if not (current := self.current):
+            if self.waiting:
+                self._commands.go_to(self.waiting[0])
+        elif current.ids and not rename:
+            self._accept_current_as(current.ids, whole_group)
+        else:
+            count = len(self.look_alikes(current)) if whole_group else 1
+            title = f"Label these {count} look-alikes as" if count > 1 else "Label this suggestion as"
+            self._commands.picker.ask_load(
+                title, self._opened.lanes.units, lambda ids: self._accept_current_as(ids, whole_group)
+            )
+
+    def dismiss(self) -> None:
+        if current := self.current:
+            self._dismissed.add(Span(current.start, current.end))
+            self._move_on([current])
+
+    def _accept_current_as(self, ids: Ids, whole_group: bool = False) -> None:
+        if not (current := self.current):
+            return
+        members = self.look_alikes(current) if whole_group else [current]
+        # The one in view comes first, so it is the one whose conflict is explained.
+        labels = {current: Label(*ids, current.start, current.end, "accepted")}
+        for member in members:
+            label = Label(*ids, member.start, member.end, "accepted")
+            clashes = any(label.start < other.end and other.start < label.end for other in labels.values())
+            if not clashes and not self._opened.lanes.obstacle(label):
+                labels[member] = label
+        self._opened.apply(Edit("Accept", add=tuple(labels.values())))
+        left = f"; {len(members) - len(labels)} left, as that unit is in use then" if len(labels) < len(members) else ""
+        self._opened.session.say(f"Labelled {len(labels)} as {self._opened.lanes.describe(labels[current])}{left}")
+        self._move_on(labels)
+        if whole_group and not current.ids and self.current and not self.current.ids:
+            self.accept(whole_group=True)
+
+    def _move_on(self, settled: "Iterable[Suggestion]") -> None:
+        gone = set(settled)
+        self._set([each for each in self.waiting or () if each not in gone])
+        if self.waiting:
+            self._commands.go_to(self.waiting[0])
+        else:
+            self._selection.choose([])
+            self._commands.view.show(0, self._opened.axis.length)
+
+    def _refresh(self) -> None:
+        suggester, name, labels = self._source.suggester, self._opened.recording.name, self._opened.labels
+        if suggester and name in self._source.known:
+            self._source.worker.request(lambda: suggester.suggest(name, labels), self._take)
+
+    def _take(self, suggestions: "list[Suggestion]") -> None:
+        current = self.current
+        self._set([each for each in suggestions if (each.start, each.end) not in self._dismissed])
+        if self._go_to_first and self.waiting:
+            self._commands.go_to(self.waiting[0])
+        elif current:
+            same = [each for each in self.waiting or () if (each.start, each.end) == (current.start, current.end)]
+            self._selection.choose(same[:1])
+        self._go_to_first = False
+
+    def _set(self, waiting: "list[Suggestion]") -> None:
+        self.waiting, self.tracks = waiting, tracks_by_lane(waiting)
+        self.changed.emit()

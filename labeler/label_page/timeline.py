@@ -1,0 +1,72 @@
+"""The overview bar, the plots and the lanes in one card, above a line on what is still to review."""
+
+from PyQt6.QtGui import QResizeEvent
+from PyQt6.QtWidgets import QFrame, QSizePolicy
+
+from ...schemas import Span
+from ..widgets import button, column, row, set_role, text_label
+from .commands import Commands
+from .lane_strip import LANE_HEIGHTS, LaneStrip
+from .overview_bar import OverviewBar
+from .signal_plots import SignalPlots
+from .suggestion_queue import SuggestionQueue
+
+_LANES_SHARE = 0.46
+
+
+class Timeline(QFrame):
+    def __init__(self, commands: Commands, queue: SuggestionQueue) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self._opened, attempt = commands.opened, commands.page.attempt
+        self.overview, self.plots, self.lanes = OverviewBar(commands), SignalPlots(commands), LaneStrip(commands, queue)
+        self.advice = text_label()
+        self.advice.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.advice.setFixedHeight(30)
+        whole = Span(0, self._opened.axis.samples)
+        self._review_buttons = (
+            button("Review the view (R)", lambda: attempt(commands.review), "link"),
+            button("Review all", lambda: attempt(lambda: commands.review(whole)), "link"),
+        )
+        footer = row(self.advice, *self._review_buttons, spacing=2)
+        footer.setContentsMargins(10, 0, 4, 0)
+        footer.setStretch(0, 1)
+        layout = column(self.overview, self.plots, self.lanes, footer, spacing=0)
+        layout.setContentsMargins(0, 4, 0, 2)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self._opened.labels_changed.connect(self._advise)
+        self._opened.labels_changed.connect(self._share_height)
+        queue.changed.connect(self._share_height)
+        commands.selection.changed.connect(
+            lambda: self._review_buttons[0].setText(f"Review the {'range' if commands.selection.range else 'view'} (R)")
+        )
+        self._advise()
+
+    def resizeEvent(self, a0: QResizeEvent | None) -> None:
+        self._share_height()
+
+    def _share_height(self) -> None:
+        count, room = len(self.lanes.lanes), int(self.height() * _LANES_SHARE)
+        each = min(max(room // count, LANE_HEIGHTS[0]), LANE_HEIGHTS[-1])
+        self.lanes.setFixedHeight(each * min(count, max(room // each, 3)))
+        self.lanes.fit_scroll_bar()
+
+    def _advise(self) -> None:
+        lanes = self._opened.lanes
+        share, waiting, flags = lanes.reviewed_share, lanes.unreviewed_labels(), len(self._opened.labels.flags)
+        if waiting:
+            subject = "1 label stays" if waiting == 1 else f"{waiting:,} labels stay"
+            text = f"{subject} out of datasets until reviewed. Label all that is on, then:"
+        elif not lanes.units:
+            text = "Drag over the plots where an appliance is on, then press L to name it."
+        elif not self._opened.labels.labels and not share:
+            text = "Drag in a lane to label it, or press G for suggestions."
+        elif share < 1:
+            text = f"{int(100 * share)}% reviewed. Only reviewed time goes into datasets."
+        else:
+            text = "All reviewed: whatever has no label here counts as off."
+        self.advice.setText(f"{flags} flagged in red. {text}" if flags else text)
+        set_role(self.advice, "warning" if waiting or flags else "muted")
+        for each in self._review_buttons:
+            each.setVisible(share < 1 or flags > 0)

@@ -9,7 +9,7 @@ from ..daq.writer import LIBVER
 from ..schemas import InputError, Lab, Progress, StrPath, atomic_file, silent
 from ..schemas.recipe import Kind, Recipe, SplitRecipe, load_recipe
 from ..schemas.set_info import SetInfo
-from .building.workers import Job, open_workers
+from .building.workers import Job, cluster_workers, local_workers
 
 # Each module has `write_set(job, file) -> SetInfo`.
 _KINDS: dict[Kind, str] = {"windows": ".building.windows", "events": ".building.events", "low-rate": ".low_rate"}
@@ -27,7 +27,7 @@ def build(
 ) -> SetInfo:
     """Turn a lab's reviewed labels into a dataset, which appears whole or not at all.
 
-    `recipe` is a name, a TOML file or a `Recipe`. The work runs on `workers` threads, by default one for each core,
+    `recipe` is a name, a TOML file or a `Recipe`. The work runs on `workers` cores, by default up to eight,
     or on the Dask scheduler at `cluster`; the result is the same.
     """
     lab, recipe = Lab(Path(lab).absolute() if cluster else lab), load_recipe(recipe)
@@ -36,7 +36,7 @@ def build(
     kind = import_module(_KINDS[recipe.kind], __package__)
     with (
         atomic_file(output, force=force) as scratch,
-        open_workers(workers, cluster) as pool,
+        cluster_workers(cluster) if cluster else local_workers(lab, workers, kind.__name__) as pool,
         h5py.File(scratch, "w", libver=LIBVER) as file,
     ):
         return kind.write_set(Job(lab, recipe, pool, progress), file)

@@ -15,7 +15,7 @@ from ..daq.recording import Signals
 from ..schemas import ConflictError, InputError, StrPath
 from ..schemas.recipe import Grouping, SplitRecipe
 from ..schemas.set_info import SPLITS, SetInfo
-from .set_file import FORMAT, Catalogue, Numbers, read_catalogue
+from .set_file import FORMAT, NOT_SAMPLE_ARRAYS, Catalogue, Numbers, read_catalogue
 
 
 class Samples(NamedTuple):
@@ -91,6 +91,15 @@ class SampleSet:
                 count, row = min(end - low, 1024), int(rows[low])
                 values[low : low + count] = stored[row : row + count]
         return values
+
+    @property
+    def array_names(self) -> list[str]:
+        """The per-sample arrays: a model's inputs and its targets."""
+        return [name for name in self._file if name not in NOT_SAMPLE_ARRAYS]
+
+    def class_counts(self, indices: ArrayLike) -> NDArray[np.int64]:
+        """Return for each class the number of these samples in which it is on."""
+        return self.catalogue.class_counts(np.asarray(indices, np.intp))
 
     @cached_property
     def control(self) -> Signals:

@@ -12,6 +12,7 @@ from ..schemas import Load
 from ..schemas.set_info import SPLITS, SetInfo, SetSource
 
 FORMAT = "nilmlab-dataset"
+NOT_SAMPLE_ARRAYS = ("info", "classes", "samples", "dropped", "loads", "load_targets", "control")
 TRAIN, VALIDATION, TEST, UNUSED = range(4)
 
 ROW = np.dtype(
@@ -69,7 +70,7 @@ class Catalogue:
         names, numbers = np.unique(np.array(texts, object), return_inverse=True)
         return Groups(numbers[self.rows[field]], names.tolist())
 
-    def class_counts(self, chosen: Mask) -> NDArray[np.int64]:
+    def class_counts(self, chosen: Mask | Numbers) -> NDArray[np.int64]:
         return np.bincount(self.rows["loads"][chosen], minlength=len(self.loads)) @ self.targets
 
 

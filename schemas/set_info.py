@@ -31,6 +31,7 @@ class SetSource(Model):
     day: str = ""
     simulated: bool = False
     sample_rate_hz: float
+    rig: str = ""
     clamp_signs: tuple[int, ...] = ()
     """For each phase, -1 where the current was turned round."""
 

@@ -122,7 +122,7 @@ def _describe_sources(job: Job, survey: Survey, whole_lab: Survey) -> tuple[SetS
     if any(0 in clamps.directions for clamps in evidence):
         unlabelled = sorted({source.path for source in whole_lab.sources} - set(paths))
         evidence += tuple(job.map("Checking other recordings' clamps", clamp_evidence, unlabelled))
-    shared = ("name", "id", "labels_sha256", "house", "day", "simulated", "sample_rate_hz")
+    shared = ("name", "id", "labels_sha256", "house", "day", "simulated", "sample_rate_hz", "rig")
     return tuple(
         SetSource(sha256=digest, clamp_signs=signs, **{name: getattr(source, name) for name in shared})
         for source, digest, signs in zip(survey.sources, digests, decide_signs(evidence), strict=False)

@@ -39,6 +39,7 @@ class Source:
     day: str
     simulated: bool
     sample_rate_hz: float
+    rig: str
     phases: int
     """How many have both a voltage and a current."""
     parts: tuple[Part, ...]
@@ -108,6 +109,7 @@ def _survey(path: Path, numbers: dict[frozenset[tuple[str, str]], int]) -> Sourc
             labels.day,
             recording.header.simulated,
             recording.sample_rate_hz,
+            recording.header.describe(),
             len(mains.voltage) if mains else 0,
             parts,
             merge_spans((flag.start, flag.end) for flag in labels.flags),

@@ -1,12 +1,15 @@
-"""Running a build's tasks on threads or on a Dask cluster, in order and in bounded memory."""
+"""Running a build's tasks on this computer or on a Dask cluster, in order and in bounded memory."""
 
-import os
+import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import NamedTuple, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from ...schemas import InputError, Lab, Progress
 from ...schemas.errors import require_extra
@@ -15,7 +18,10 @@ from ...schemas.recipe import Recipe
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_MAX_THREADS = 16
+_RECORDING_S, _BYTES_PER_S = 0.01, 20e6  # Roughly what a build costs.
+_WORTH_A_PROCESS_S = 2.5
+_MAX_PROCESSES = 8
+_IDLE_S = 60  # So that the workers of a killed build end by themselves.
 _CONNECT_S = 10
 
 
@@ -46,13 +52,31 @@ class Job:
 
 
 @contextmanager
-def open_workers(count: int | None, cluster: str | None) -> Iterator[Pool]:
-    if cluster is None:
-        # Threads start at once, and the heavy steps all release the interpreter's lock.
-        count = count or min(os.cpu_count() or 1, _MAX_THREADS)
-        with ThreadPoolExecutor(count) as executor:
-            yield Pool(executor, count)
+def local_workers(lab: Lab, count: int | None, module: str) -> Iterator[Pool]:
+    """Use threads, which start at once, for a small lab, and for a large one processes that import `module`."""
+    work_s = sum(_RECORDING_S + path.stat().st_size / _BYTES_PER_S for path in lab.recording_paths())
+    if work_s < 2 * _WORTH_A_PROCESS_S or count == 1:
+        with ThreadPoolExecutor(count or 2) as threads, threadpool_limits(1):
+            yield Pool(threads, count or 2)
         return
+    from joblib import cpu_count
+    from joblib.externals.loky import ProcessPoolExecutor  # Unlike the standard one, it needs no `__main__` guard.
+
+    count = count or min(cpu_count(), int(work_s / _WORTH_A_PROCESS_S), _MAX_PROCESSES)
+    single_threaded = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    processes = ProcessPoolExecutor(count, timeout=_IDLE_S, initializer=_start, initargs=(module,), env=single_threaded)
+    with processes:
+        processes.submit(int)  # They start up while the labels are read.
+        yield Pool(processes, count)
+
+
+def _start(module: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle.
+    import_module(module)
+
+
+@contextmanager
+def cluster_workers(cluster: str) -> Iterator[Pool]:
     require_extra("cluster", "distributed")
     from distributed import Client
 

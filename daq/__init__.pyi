@@ -1,3 +1,7 @@
+from .calibration import calibrate_like as calibrate_like
+from .calibration import calibrate_load as calibrate_load
+from .calibration import calibrate_zero as calibrate_zero
+from .calibration import set_calibration as set_calibration
 from .cycles import Cycles as Cycles
 from .cycles import Mains as Mains
 from .cycles import find_mains as find_mains
@@ -14,7 +18,11 @@ from .recording import Signals as Signals
 from .recording import to_signals as to_signals
 from .recovery import recover as recover
 from .resampling import resample_cycles as resample_cycles
+from .simulation import Bench as Bench
+from .simulation import Simulation as Simulation
 from .simulation import simulate as simulate
 from .sources import load_rig as load_rig
 from .sources import open_source as open_source
+from .sources.discovery import find_devices as find_devices
+from .wiring import check_wiring as check_wiring
 from .writer import new_recording as new_recording

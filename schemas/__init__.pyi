@@ -5,6 +5,7 @@ from .appliances import State as State
 from .appliances import Unit as Unit
 from .appliances import fresh_id as fresh_id
 from .appliances import parse_loads as parse_loads
+from .catalogue import Catalogue as Catalogue
 from .channels import Calibration as Calibration
 from .channels import Channel as Channel
 from .channels import Quantity as Quantity
@@ -42,6 +43,7 @@ from .run import RunInfo as RunInfo
 from .scenario import Campaign as Campaign
 from .scenario import Scenario as Scenario
 from .set_info import SetInfo as SetInfo
+from .simulator import SimulatedSettings as SimulatedSettings
 from .spans import Span as Span
 from .spans import merge_spans as merge_spans
 from .spans import subtract_spans as subtract_spans

@@ -69,9 +69,10 @@ class RecordingHeader(Document):
 
     def describe(self) -> str:
         """Return the rig in a line, such as `ni-daq, 12,500 Hz, int32, channels V I`."""
-        origin = self.source.get("rig", {}).get("source", self.source).get("kind", "unknown source")
+        kind = self.source.get("rig", {}).get("source", self.source).get("kind", "unknown source")
+        origin = "simulated" if self.simulated else kind
         names = " ".join(channel.name for channel in self.channels)
-        return f"{'simulated' if self.simulated else origin}, {self.sample_rate_hz:,.6g} Hz, {self.dtype}, channels {names}"
+        return f"{origin}, {self.sample_rate_hz:,.6g} Hz, {self.dtype}, channels {names}"
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:

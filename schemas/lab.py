@@ -19,6 +19,10 @@ class Lab:
         self.root = Path(root)
         self.recordings_folder = self.root / "recordings"
         self.cache_folder = self.root / ".cache"
+        # Where the app and the demo put their results; the commands write wherever they are told.
+        self.datasets_folder = self.root / "datasets"
+        self.exports_folder = self.root / "exports"
+        self.runs_folder = self.root / "runs"
         if self.root.is_file():
             raise InputError(f"{self.root} is a file; give a lab's folder.")
         self.settings_file = DocumentFile(self.root / "lab.toml", LabSettings())

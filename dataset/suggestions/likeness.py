@@ -41,3 +41,9 @@ def look_alikes(signatures: Signatures, noise_va: np.ndarray) -> np.ndarray:
             clusters[distances < nearest] = seed
             nearest = np.minimum(nearest, distances)
     return clusters
+
+
+def typical(signatures: Signatures) -> Signatures:
+    """Return the one nearest to all others, which a few wrong labels do not move."""
+    some = signatures[:: len(signatures) // 200 + 1]
+    return some[distance(some, some[:, None]).sum(0).argmin()]

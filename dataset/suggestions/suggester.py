@@ -14,7 +14,7 @@ from ...daq.steps import Signatures, power_w, reactive_var
 from ...schemas import Lab, Label, Labels, Progress, Span, StrPath, silent
 from .events import Event, as_events, cached_switchings, part_of
 from .evidence import EDGE_TOLERANCE_S, Evidence, Ids, gather_evidence
-from .likeness import distance, look_alikes
+from .likeness import distance, look_alikes, typical
 from .pairing import Activation
 
 _ALIKE = 4.0  # Beyond this distance from all that is labelled, no name is proposed.
@@ -103,10 +103,8 @@ class Suggester:
         if recording not in self._paired:
             evidence = self._evidence[recording]
             known = self._known(evidence.switchings[0].added) if evidence.switchings else {}
-            typical = {
-                ids: examples[distance(examples, examples[:, None]).sum(0).argmin()] for ids, examples in known.items()
-            }
-            changes = [(typical[one], typical[other]) for one, other in combinations(typical, 2) if one[0] == other[0]]
+            usual = {ids: typical(examples) for ids, examples in known.items()}
+            changes = [(usual[one], usual[other]) for one, other in combinations(usual, 2) if one[0] == other[0]]
             self._paired[recording] = evidence.activations(changes)
         return self._paired[recording]
 

@@ -1,0 +1,76 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .console import JsonOption, show, table
+
+if TYPE_CHECKING:
+    from ..dataset.summary import LabSummary, RecordingSummary
+    from ..schemas import RunInfo
+
+
+def command(
+    path: Annotated[Path, typer.Argument(help="A lab, a recording, a dataset or a run.")], as_json: JsonOption = False
+) -> None:
+    """Describe a lab, a recording, a dataset or a run."""
+    from ..dataset.summary import LabSummary, RecordingSummary
+    from ..schemas import SetInfo
+    from ..workflows import info
+
+    match about := info(path):
+        case LabSummary():
+            text = _lab(about)
+        case RecordingSummary():
+            text = f"{_recordings([about])}\nRig: {about.rig}."
+        case SetInfo():
+            text = "\n".join([f"Classes: {', '.join(about.classes)}.", *about.summary()])
+        case _:
+            text = _run(about)
+    show(about, text, as_json)
+
+
+def _lab(lab: "LabSummary") -> str:
+    from ..schemas.wording import clock, counted
+
+    recordings = lab.recordings
+    recorded_s, reviewed_s = sum(each.duration_s for each in recordings), sum(each.reviewed_s for each in recordings)
+    lines = [
+        _recordings(list(recordings)),
+        f"Appliances: {', '.join(appliance.name for appliance in lab.settings.appliances) or 'none yet'}.",
+        f"{counted(len(recordings), 'recording')}, {clock(recorded_s)} in all, {clock(reviewed_s)} reviewed.",
+        *lab.unreadable,
+    ]
+    if any(each.state == "interrupted" for each in recordings):
+        lines.append("To close the interrupted recordings, run nilmlab recover.")
+    return "\n".join(lines if recordings else lines[1:])
+
+
+def _recordings(recordings: "list[RecordingSummary]") -> str:
+    from ..schemas.wording import clock
+
+    rows = (
+        (
+            each.name,
+            clock(each.duration_s) if each.duration_s >= 1 else f"{each.duration_s * 1000:.3g} ms",
+            f"{each.sample_rate:,.6g} Hz",
+            len(each.channels),
+            each.labels,
+            f"{each.reviewed_s / (each.duration_s or 1):.0%}",
+            each.house,
+            each.day,
+            " ".join(["simulated"] * each.simulated + [each.state] * (each.state != "closed")),
+        )
+        for each in recordings
+    )
+    return table([("recording", "length", "rate", "channels", "labels", "reviewed", "house", "day", ""), *rows])
+
+
+def _run(run: "RunInfo") -> str:
+    from .evaluate import describe_scores
+
+    trained = (
+        f"{run.model}, {run.parameters:,} parameters, trained on {run.train_samples:,} samples for "
+        f"{len(run.history)} epochs in {run.train_seconds:,.0f} s on {run.hardware}."
+    )
+    return "\n".join([trained, *([describe_scores(run.evaluation)] if run.evaluation else []), *run.notes])

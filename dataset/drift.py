@@ -1,0 +1,89 @@
+"""Comparing each unit's signature with its own earlier ones, to catch wear while it still runs."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..daq import Recording, find_mains, read_cycles
+from ..daq.steps import Signatures, power_w, reactive_var, size_va
+from ..schemas import InputError, Lab, Progress, StrPath, silent
+from .suggestions.events import cached_switchings, part_of
+from .suggestions.evidence import Ids, gather_evidence
+from .suggestions.likeness import distance, typical
+
+_BASELINE_SITTINGS = 3
+# In units of `distance`. Electronics, known by their distortion, draw what their work of the day demands.
+_ALARM, _ALARM_PER_DISTORTION = 1.2, 4.0
+_SPREADS = 3.0
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """A unit's state on one day, or in one recording that names no day."""
+
+    name: str
+    active_w: float
+    reactive_var: float
+    distortion: float
+    """The low harmonics' share of the current."""
+    drift: float
+    """The distance from the baseline, where 1 raises the alarm."""
+    is_baseline: bool
+
+
+@dataclass(frozen=True)
+class Health:
+    load: str
+    verdict: Literal["steady", "drifted", "too few sittings"]
+    """Of the latest sitting."""
+    sittings: tuple[Sitting, ...]
+    """The earliest first."""
+    simulated: bool
+
+
+def health(lab: StrPath, progress: Progress = silent) -> list[Health]:
+    """Judge every labelled unit and state that was seen switching, or running alone in a capture."""
+    lab = Lab(lab)
+    paths = lab.recording_paths()
+    seen: defaultdict[tuple[Ids, int], defaultdict[str, list[Signatures]]] = defaultdict(lambda: defaultdict(list))
+    began_ns: dict[str, int] = {}
+    volts: defaultdict[str, list[float]] = defaultdict(list)
+    simulated: set[Ids] = set()
+    for done, path in enumerate(paths):
+        with Recording(path) as recording:
+            if not (recording.labels.labels and recording.segments and find_mains(recording.channels)):
+                continue
+            sitting, start_ns = recording.labels.day or recording.name, recording.segments[0].start_ns
+            began_ns[sitting] = min(began_ns.get(sitting, start_ns), start_ns)
+            volts[sitting] += read_cycles(recording, 0, int(recording.sample_rate_hz)).voltage_rms_v.max(1).tolist()
+            switchings = cached_switchings(lab, recording, part_of(progress, done, len(paths)))
+            for ids, signature in gather_evidence(recording, switchings).examples(recording.labels):
+                seen[ids, len(signature)][sitting].append(signature)
+                simulated |= {ids} if recording.header.simulated else set()
+    if not seen:
+        raise InputError(f"{lab.root} has no labelled switching or single-appliance capture; label some first.")
+    results = []
+    for (ids, _), by_sitting in seen.items():
+        names = sorted(by_sitting, key=lambda name: (began_ns[name], name))
+        signatures = np.array([typical(np.array(by_sitting[name])) for name in names])
+        sittings = _compare(
+            names, signatures, np.array([np.nanmedian(volts[name] or [lab.settings.grid.voltage_v]) for name in names])
+        )
+        verdict = "too few sittings" if len(names) < 2 else "drifted" if sittings[-1].drift > 1 else "steady"
+        results.append(Health(str(lab.settings.load_of(*ids)), verdict, sittings, ids in simulated))
+    return sorted(results, key=lambda result: (result.verdict != "drifted", result.load))
+
+
+def _compare(names: list[str], signatures: Signatures, volts: np.ndarray) -> tuple[Sitting, ...]:
+    """The first sittings are the baseline, and how far they differ among themselves widens the limit."""
+    baseline = signatures[: np.clip(len(names) - 1, 1, _BASELINE_SITTINGS)]
+    # A change that the day's voltage explains is no drift, whether the load keeps its power or its impedance.
+    scales = (volts[: len(baseline)].mean() / volts) ** np.linspace(0, 2, 5)[:, None]
+    distances = distance(signatures * scales[..., None, None], baseline.mean(0)).min(0)
+    distortions = size_va(signatures[..., 1:]) / size_va(signatures)
+    alarm = _ALARM + _ALARM_PER_DISTORTION * distortions[: len(baseline)].mean()
+    drifts = distances / max(alarm, _SPREADS * distances[: len(baseline)].mean())
+    rows = np.column_stack([power_w(signatures), reactive_var(signatures), distortions, drifts]).tolist()
+    return tuple(Sitting(names[number], *row, is_baseline=number < len(baseline)) for number, row in enumerate(rows))

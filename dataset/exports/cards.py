@@ -1,0 +1,50 @@
+"""The card that says what an export holds and how it was made."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from pydantic_core import to_json
+
+from ...schemas import Lab
+from ..sample_set import SampleSet
+from ..summary import summarise_lab
+from .batches import split_indices
+
+
+def write_set_card(samples: SampleSet, format: str, folder: Path) -> None:
+    info = samples.info
+    _write(
+        "set",
+        folder,
+        info,
+        format=format,
+        name=samples.path.stem,
+        counts={split: samples.class_counts(indices) for split, indices in split_indices(samples).items()},
+        shapes={name: samples.read_array(name, []).shape[1:] for name in samples.array_names},
+        rigs=Counter(source.rig for source in info.sources),
+        recipe=tomli_w.dumps(info.recipe.model_dump(mode="json", exclude_none=True)),
+    )
+
+
+def write_lab_card(lab: Lab, format: str, folder: Path) -> None:
+    summary = summarise_lab(lab)
+    rigs = Counter(recording.rig for recording in summary.recordings)
+    _write("lab", folder, summary, format=format, name=lab.root.resolve().name, rigs=rigs)
+
+
+def _write(kind: str, folder: Path, about: Any, **values: Any) -> None:
+    loader = FileSystemLoader(Path(__file__).parent / "templates")
+    environment = Environment(loader=loader, trim_blocks=True, undefined=StrictUndefined)
+    environment.filters["text"] = _as_text
+    card = environment.get_template(f"{kind}.md").render(about=about, **values)
+    (folder / "dataset-card.md").write_text(card + "\n", "utf-8")
+    (folder / "dataset-card.json").write_bytes(to_json(about, indent=1))
+
+
+def _as_text(value: object) -> str:
+    """Keep Markdown from reading anything into a user's text. An underscore inside a word is harmless."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|\b_|_\b|^[#+-]", r"\\\g<0>", " ".join(str(value).split()))

@@ -1,0 +1,115 @@
+"""Labels from a CSV table, for recordings that the lab already has."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
+
+from ...daq import Recording
+from ...schemas import InputError, Lab, Label, Labels, LabSettings, Load, NamedSpan, Origin, Span, StrPath
+from ...schemas.import_options import DecimalMark
+from ..csv_text import unguarded
+from ..exports.label_table import COLUMNS
+from .sheets import Row, read_sheet
+
+_REQUIRED = ("recording", "start_s", "end_s")
+
+
+@dataclass
+class _Entries:
+    """What the table says of one recording."""
+
+    labels: list[Label] = field(default_factory=list)
+    scenarios: list[NamedSpan] = field(default_factory=list)
+    flags: list[NamedSpan] = field(default_factory=list)
+    reviewed: list[Span] = field(default_factory=list)
+
+    def applied_to(self, labels: Labels, force: bool, origin: Path) -> Labels:
+        kept = {name: () if force else getattr(labels, name) for name in vars(self)}
+        present = {(label.unit, label.state, label.start, label.end) for label in kept["labels"]}
+        new = vars(self) | {"labels": [x for x in self.labels if (x.unit, x.state, x.start, x.end) not in present]}
+        merged = {name: list(dict.fromkeys([*kept[name], *new[name]])) for name in kept}
+        return Labels.checked(dict(labels) | merged, origin)
+
+
+def import_labels(
+    lab: StrPath,
+    table: StrPath,
+    *,
+    force: bool = False,
+    decimal: DecimalMark | None = None,
+    encoding: str = "utf-8-sig",
+) -> dict[str, int]:
+    """Add a table's rows to the recordings that it names, and return each one's number of labels.
+
+    With `force` they replace what those recordings had. If any row is at fault, nothing changes.
+    """
+    lab, table = Lab(lab), Path(table)
+    rows = read_sheet(table, COLUMNS, required=_REQUIRED, numbers=_REQUIRED[1:], decimal=decimal, encoding=encoding)
+    if not rows:
+        raise InputError(f"{table} has no rows under its header; add some.")
+    loads = [_load(row) for row in rows if _kind(row) == "label"]
+    settings = lab.settings.including(loads)
+    by_name: defaultdict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        by_name[_text(row, "recording")].append(row)
+    paths = {path.stem: path for path in lab.recording_paths()}
+    updates = {}
+    for name, own in by_name.items():
+        if name not in paths:
+            raise InputError(f"{own[0].place}: {lab.root} has no recording '{name}'; `nilmlab info` lists its names.")
+        with Recording(paths[name]) as recording:
+            entries = _entries(own, recording, settings)
+            entries.applied_to(recording.labels, force, table)
+            updates[name] = recording.labels_file, entries
+    lab.register(loads)
+    return {
+        name: len(file.update(lambda labels, entries=entries: entries.applied_to(labels, force, table)).labels)
+        for name, (file, entries) in updates.items()
+    }
+
+
+def _entries(rows: list[Row], recording: Recording, settings: LabSettings) -> _Entries:
+    entries = _Entries()
+    origins: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
+    for row in rows:
+        span = _span(row, recording)
+        match _kind(row):
+            case "label":
+                origin = origins.get(_text(row, "origin").lower(), "imported")
+                entries.labels.append(Label(*settings.ids_of(_load(row)), *span, origin))
+            case "scenario":
+                entries.scenarios.append(NamedSpan(_text(row, "name"), *span))
+            case "flag":
+                entries.flags.append(NamedSpan(_text(row, "name"), *span))
+            case "reviewed":
+                entries.reviewed.append(span)
+            case other:
+                raise InputError(f"{row.place}: there is no kind '{other}'; write label, reviewed, scenario or flag.")
+    return entries
+
+
+def _span(row: Row, recording: Recording) -> Span:
+    start_s, end_s = row.number("start_s") or 0, row.number("end_s")
+    length_s = recording.duration_s
+    end_s = length_s if end_s is None else end_s
+    if not 0 <= start_s < min(end_s, length_s) or end_s > 1.01 * length_s + 0.05:
+        raise InputError(
+            f"{row.place}: {recording.name} lasts {length_s:g} s, so nothing can run from {start_s:g} s to "
+            f"{end_s:g} s; correct start_s and end_s."
+        )
+    return Span(round(start_s * recording.sample_rate_hz), round(min(end_s, length_s) * recording.sample_rate_hz))
+
+
+def _load(row: Row) -> Load:
+    if "appliance" not in row.cells:
+        raise InputError(f"{row.place} names no appliance; fill it in.")
+    return Load(_text(row, "appliance"), _text(row, "unit") or "1", _text(row, "state") or "on")
+
+
+def _kind(row: Row) -> str:
+    return _text(row, "kind").lower() or "label"
+
+
+def _text(row: Row, column: str) -> str:
+    return unguarded(row.cells.get(column, ""))

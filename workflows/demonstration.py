@@ -1,0 +1,38 @@
+"""The whole path on simulated signals: record, label, build, export, train and report."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import daq, dataset, training
+from ..dataset.summary import summarise_lab
+from ..schemas import ConflictError, Lab, Progress, StrPath, require_extra, silent
+
+
+@dataclass(frozen=True)
+class Demo:
+    lab: Path
+    dataset: Path
+    export: Path
+    run: Path
+    report: Path
+    f1_macro: float | None
+    held_out: str
+    simulated: bool = True
+
+
+def demo(folder: StrPath, *, force: bool = False, progress: Progress = silent) -> Demo:
+    """Make `folder` a simulated lab with a dataset, an export and a trained run."""
+    require_extra("train", "torch")
+    folder = Path(folder)
+    if folder.is_dir() and any(folder.iterdir()) and not force:
+        raise ConflictError(f"{folder} is not empty; choose another folder or pass --force.")
+    lab = Lab(folder, create=True)
+    if not all(recording.simulated for recording in summarise_lab(lab).recordings):
+        raise ConflictError(f"{folder} is a lab with real recordings; choose another folder for the demo.")
+    samples, export, run = lab.datasets_folder / "demo.h5", lab.exports_folder / "demo", lab.runs_folder / "demo"
+    daq.simulate(lab, "demo", progress=progress)
+    dataset.build(lab, samples, force=force, progress=progress)
+    dataset.export(samples, export, force=force, progress=progress)
+    trained = training.train(samples, run, force=force, progress=progress)
+    f1_macro = trained.evaluation.f1_macro if trained.evaluation else None
+    return Demo(folder, samples, export, run, run / "report.html", f1_macro, trained.dataset.held_out)

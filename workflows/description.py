@@ -1,0 +1,34 @@
+"""Saying what is at a path: a lab, a recording, a dataset or a run."""
+
+from pathlib import Path
+
+import h5py
+
+from ..daq.hdf5 import is_unclosed
+from ..dataset import SampleSet
+from ..dataset.set_file import FORMAT as SET_FORMAT
+from ..dataset.summary import LabSummary, RecordingSummary, summarise_lab, summarise_recording
+from ..schemas import InputError, RunInfo, SetInfo, StrPath
+
+
+def info(path: StrPath) -> LabSummary | RecordingSummary | SetInfo | RunInfo:
+    """Describe what is there. It reads no signal, and works while a recorder is writing."""
+    path = Path(path)
+    if (path / "lab.toml").is_file():
+        return summarise_lab(path)
+    if (path / "run.json").is_file():
+        return RunInfo.load(path / "run.json")
+    if not path.is_file():
+        problem = "has no lab.toml or run.json" if path.exists() else "does not exist"
+        raise InputError(f"{path} {problem}; give a lab, a recording, a dataset or a run.")
+    if is_unclosed(path):
+        return summarise_recording(path)
+    try:
+        with h5py.File(path, "r") as file:
+            is_set = str(file.attrs.get("format")) == SET_FORMAT
+    except OSError as error:
+        raise InputError(f"{path} is empty, cut short or not HDF5; give an intact recording or dataset.") from error
+    if not is_set:
+        return summarise_recording(path)
+    with SampleSet(path) as samples:
+        return samples.info

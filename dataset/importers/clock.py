@@ -14,10 +14,11 @@ from ...schemas import ImportOptions, InputError
 from .time_base import Times
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DATE = r"(?P<a>\d{1,4}|[a-z]{3,9})(?P<mark>[-/. 年]+)(?P<b>\d\d?|[a-z]{3,9})[-/., 月]+(?P<c>\d{1,4})日?"
+_MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
+_DATE = rf"(?P<a>\d{{1,4}}|{_MONTH})(?P<mark>[-/. 年]+)(?P<b>\d\d?|{_MONTH})(?:[-/. 月]+|, )(?P<c>\d{{1,4}})日?"
 _TIME = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?P<half>[ap]\.?m\.?)?"
 _ZONE = r"(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
-_SPELLING = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{_DATE})?[t, ]*(?:{_TIME} ?{_ZONE})?$"
+SPELLING = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{_DATE})?(?:t|,? +|_)?(?:{_TIME} ?{_ZONE})?$"
 _QUARTER_S = 900
 _HOUR_S = 3600
 
@@ -86,7 +87,7 @@ class Clock:
         return np.where((local_s <= latest[:-1]) & (first > second)[index], second[index], first[index])
 
     def _spelt(self, text: Any, compute: Any) -> tuple[Times, Times | None]:
-        parts = compute.extract_regex(compute.utf8_lower(text), _SPELLING)
+        parts = compute.extract_regex(compute.utf8_lower(text), SPELLING)
         self._require(parts.is_valid().to_numpy(zero_copy_only=False), text)
 
         def field(name: str, convert: Any = _whole) -> NDArray[Any]:

@@ -54,6 +54,7 @@ def cycle_items(folder: Path, options: ImportOptions) -> Found:
     labels, houses = (_per_cycle(folder / name, count, "") for name in ("labels.npy", "houses.npy"))
     switched_on = _per_cycle(folder / "on_events.npy", count, 1)
     classes = _classes(options.classes, folder)
+    loads_of = {label: _loads(label, classes, folder) for label in labels}
     notes = [_NOTE]
     if not options.sample_rate:
         grid_hz = 60 if np.std(voltage[0]) * abs(options.voltage_scale) < 150 else 50
@@ -67,7 +68,7 @@ def cycle_items(folder: Path, options: ImportOptions) -> Found:
         if not row or switched_on[row] or not switched_on[row - 1] or labels[row] != labels[row - 1]
     ]
     for start, end in pairwise([*starts, count]):
-        loads = _loads(labels[start], classes, folder)
+        loads = loads_of[labels[start]]
         marks = _marks(loads, switched_on[start:end], cycle_s) if loads else ()
         read = partial(_read, voltage[start:end], current[start:end], switched_on[start:end], notes)
         own = with_defaults(options, house=str(houses[start]))
@@ -127,6 +128,8 @@ def _per_cycle(path: Path, count: int, default: object) -> list[Any]:
     values = _load(path)
     if values.size != count:
         raise InputError(f"{path} has {values.size} values for {count} cycles; save one for each.")
+    if values.dtype.kind == "f" and np.isnan(values).any():
+        raise InputError(f"{path} has missing values; save one for each cycle.")
     return (values.astype(str) if values.dtype.kind == "S" else values).ravel().tolist()
 
 
@@ -134,7 +137,7 @@ def _classes(text: str, folder: Path) -> dict[str, str]:
     pairs = [[word.strip() for word in pair.split("=", 1)] for pair in text.split(",") if pair.strip()]
     if any(len(pair) != 2 for pair in pairs):
         raise InputError(f"{folder}: --classes is '{text:.40}'; write it like 1=kettle,2=fan.")
-    return {number: name for number, name in pairs}
+    return {pair[0]: pair[1] for pair in pairs}
 
 
 def _loads(label: str | float, classes: dict[str, str], folder: Path) -> tuple[Load, ...]:

@@ -14,7 +14,7 @@ from .power_text import power_readings
 from .text import open_text
 from .vocabulary import appliance_name, plain_name
 
-_READING = re.compile(rb"\s*1\d{9}(\.\d+)?[ \t]+-?[\d.]+\s")
+_READING = re.compile(r"\s*1\d{9}(\.\d+)?[ \t]+-?[\d.]+\s+")
 _CREDITS = {"redd": "REDD, by Kolter and Johnson.", "ukdale": "UK-DALE, by Kelly and Knottenbelt."}
 _DEFAULTS = {"redd": {"period_s": 3.0}, "ukdale": {"period_s": 6.0, "hold_s": 120.0}}
 
@@ -43,12 +43,13 @@ def house_items(path: Path, options: ImportOptions) -> Found:
 
 
 def _named_meters(path: Path) -> list[Path]:
-    meters = []
-    for file in sorted(path.glob("[!.]*.dat")) if path.is_dir() else [path] if path.suffix == ".dat" else []:
-        with file.open("rb") as opened:
-            if _READING.fullmatch(opened.readline(100)):
-                meters.append(file)
-    return meters
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    return [file for file in files if file.suffix.lower() == ".dat" and file.is_file() and _starts_as_meter(file)]
+
+
+def _starts_as_meter(path: Path) -> bool:
+    with open_text(path, "utf-8-sig") as file:
+        return bool(_READING.fullmatch(file.readline(100)))
 
 
 def _labels(path: Path, options: ImportOptions) -> dict[int, str]:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from ...daq.recording import Recording
-from ...schemas import ImportOptions, InputError, Lab, Labels, Progress, StrPath, labels_path, silent
+from ...schemas import ImportOptions, InputError, Lab, Labels, Progress, StrPath, labels_path, lock_for, silent
 from .formats import find_items
 from .items import Item, LeftOut, marks_of
 from .store import store
@@ -73,7 +73,7 @@ def import_files(
     failed = [item for item in found if isinstance(item, LeftOut)]
     imported: list[Imported] = []
     skipped: list[LeftOut] = []
-    with _lab_unless_empty(Path(lab)) as target:
+    with _lab_unless_empty(Path(lab)) as target, lock_for(target.root / "import"):
         importer = _Importer(target, force)
         for number, item in enumerate(items):
             try:
@@ -124,7 +124,7 @@ class _Importer:
         digest = self._digest(item.files or (item.path,))
         copy = self._listed[item.manifest, digest, item.part]
         self._listed[item.manifest, digest, item.part] += item.manifest is not None
-        return _Content(digest, item.part, copy)
+        return _Content(digest, item.part + item.options.group, copy)
 
 
 def _take_place(new: Path, labels: Labels, samples: int, old: Path) -> Labels:

@@ -107,7 +107,11 @@ def marks_of(options: ImportOptions) -> tuple[Mark, ...]:
     """Return the label that options or a manifest's row give, if any."""
     if not options.appliances.strip():
         return ()
-    return (Mark(parse_loads(options.appliances, options.state), options.start_s, options.end_s),)
+    # A Chinese keyboard types ＋, ＃ and ： at full width.
+    text = options.appliances.translate(str.maketrans("＋＃：", "+#:"))
+    if any(mark in text for mark in ",;，；、"):
+        raise InputError(f"'{text:.60}' looks like a list; join appliances with +, as in kettle+laptop.")
+    return (Mark(parse_loads(text, options.state), options.start_s, options.end_s),)
 
 
 def with_defaults(options: ImportOptions, **defaults: Any) -> ImportOptions:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...schemas import ImportOptions, InputError
 from ...schemas.import_options import DecimalMark
+from .clock import SPELLING
 from .columns import Column, named_column, parse_unit
 from .text import DELIMITERS, NO_READING, decimal_mark, is_number, key, not_text, open_text, split
 
@@ -14,10 +15,7 @@ _HEAD_CHARACTERS = 1 << 18
 _HEAD_LINES = 300
 _JUDGED_LINES = 12
 _RUN = 5
-_CLOCK = re.compile(
-    r"(?:[A-Za-z]{3,9},? )?(?:\d{1,4}[-/. 年]+(?:\d\d?|[A-Za-z]{3,9})[-/. 月]+\d{1,4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}"
-    r"|\d\d?:\d\d|\d{8}T\d)(?:[\d:.,+/ 日TZ-]|[AaPp]\.?[Mm]|UTC|GMT)*"
-)
+_CLOCK = re.compile(SPELLING, re.IGNORECASE)
 _FACT = re.compile(r"[#%;/\s]*([^:=]+?)\s*[:=]\s*(\S.*)")
 
 Cells = list[str]
@@ -28,7 +26,8 @@ class Layout:
     path: Path
     encoding: str
     delimiter: str
-    decimal: DecimalMark
+    decimal: DecimalMark | None
+    """None if the first rows hold only whole numbers."""
     skipped_lines: int
     """How many lines stand above the numbers."""
     header: Cells
@@ -38,6 +37,8 @@ class Layout:
     """The positions of dates and times of day."""
     rows: list[Cells]
     """The first rows of the block."""
+    later_lines: list[str]
+    """Those that follow, up to some thousands."""
     facts: dict[str, Cells]
     """What the instrument says of the capture: by label, the cells that follow it."""
 
@@ -45,17 +46,19 @@ class Layout:
         """Return the first values of a column."""
         return [cell for row in self.rows if (cell := _at(row, position)).lower() not in NO_READING]
 
+    def is_filled(self, position: int) -> bool:
+        return any(_at(row, position).lower() not in NO_READING for row in self.rows)
+
 
 def find_layout(path: Path, options: ImportOptions) -> Layout:
     with open_text(path, options.encoding) as file:
         head = file.read(_HEAD_CHARACTERS)
         if "\0" in head:
             raise not_text(path, options.encoding)
-        lines = head.split("\n", _HEAD_LINES)
-        if len(lines) > _HEAD_LINES or len(head) == _HEAD_CHARACTERS:
-            lines.pop()
+        lines = head.split("\n")[: -1 if len(head) == _HEAD_CHARACTERS else None]
+        lines, later_lines = lines[:_HEAD_LINES], lines[_HEAD_LINES:]
         delimiter = _delimiter(lines, options, path)
-        table = [split(line, delimiter) for line in lines]
+        table = [split(line.removeprefix("# ").removeprefix("% "), delimiter) for line in lines]
     kinds = _value_kinds(table)
     start = _first_row(table, kinds)
     if start is None:
@@ -64,19 +67,19 @@ def find_layout(path: Path, options: ImportOptions) -> Layout:
     above = [row for row in table[:start] if any(row)]
     numbered = [(line, row) for line, row in enumerate(table[start:], start + 1) if any(row)]
     rows = [row for _, row in numbered]
-    header, units = _header(above, kinds)
+    header, units = _header(_whole_titles(above, len(rows[0])) if delimiter == " " else above, kinds)
     beside = [row[:2] for row in rows if min(kinds) > 1 and not header]
     facts = _facts([*above, *beside, *map(list, zip(header, units, strict=False))])
     spare = [
         position
         for position, title in enumerate(header)
-        if title and all(_kind(_at(row, position)) != "text" for row in rows)
+        if title and position not in kinds and all(_kind(_at(row, position)) != "text" for row in rows)
     ]
     columns = _columns(sorted({*kinds, *spare}), header, units, facts)
     cells = ((line, _at(row, position)) for line, row in numbered for position in columns)
     decimal = options.decimal or decimal_mark(cells, delimiter, path)
     clocks = tuple(position for position, kind in kinds.items() if kind == "clock")
-    return Layout(path, options.encoding, delimiter, decimal, start, header, columns, clocks, rows, facts)
+    return Layout(path, options.encoding, delimiter, decimal, start, header, columns, clocks, rows, later_lines, facts)
 
 
 def _at(row: Cells, position: int) -> str:
@@ -103,7 +106,7 @@ def _delimiter(lines: list[str], options: ImportOptions, path: Path) -> str:
             rows = (split(line, delimiter) for line in judged)
             scores[delimiter] = sum(len(row[position]) + 1 for row in rows for position in _values(row))
     numbers = [line.strip() for line in filled if is_number(line.strip())]
-    if len(numbers) < len(filled) / 2 or any(char in "".join(judged[-2:]) for char in "\t;|"):
+    if len(numbers) <= len(filled) / 2 or any(char in "".join(judged[-2:]) for char in "\t;|"):
         return max(scores, key=scores.__getitem__, default="\t")
     if " " in numbers[-1]:
         return " "
@@ -137,9 +140,15 @@ def _first_row(table: list[Cells], kinds: dict[int, str]) -> int | None:
     for number, row in enumerate(table if kinds else []):
         # A label to the left makes it a line of the preamble, unless many such lines follow one another.
         labelled = any(_kind(cell) == "text" for cell in row[: min(kinds)])
-        if fits(row) and (not labelled or all(map(fits, table[number : number + _RUN]))):
+        if fits(row) and (not labelled or all(map(fits, islice(filter(any, table[number:]), _RUN)))):
             return number
     return None
+
+
+def _whole_titles(above: list[Cells], width: int) -> list[Cells]:
+    """Where spaces part the cells, keep `Time (ms)` together, and drop lines whose words fit no columns."""
+    joined = [row if len(row) == width else re.split(r" (?![(\[])", " ".join(row)) for row in above]
+    return [row for row in joined if len(row) == width]
 
 
 def _header(above: list[Cells], kinds: dict[int, str]) -> tuple[Cells, Cells]:

@@ -1,24 +1,27 @@
 """manifest.csv: which files to import, with their settings and labels."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from ...schemas import ImportOptions, InputError
 from .items import Found, Item, LeftOut, Mark, marks_of
 from .sheets import Row, read_sheet
 
+_NAME = re.compile(r"manifest.*\.(csv|tsv|txt|xlsx?|ods)", re.IGNORECASE)
 _NUMBERS = ("start_s", "end_s", "voltage_scale", "current_scale", "sample_rate", "period_s", "hold_s")
 _KEYWORDS = ("format", "polarity", "time_unit", "decimal", "date_order")
 _PER_LABEL = ("appliances", "state", "start_s", "end_s", "notes")
 
 
 def find_manifest(path: Path) -> Path | None:
-    """Return the manifest that `path` is or holds."""
-    candidates = path.glob("[mM]*") if path.is_dir() else [path]
-    return next((file for file in candidates if file.name.lower() == "manifest.csv"), None)
+    """Return the manifest that `path` is or holds, also as `Manifest (1).csv` or `manifest.csv.txt`."""
+    named = [file for file in (path.iterdir() if path.is_dir() else [path]) if _NAME.fullmatch(file.name)]
+    return min(named, key=lambda file: (file.suffix.lower() != ".csv", len(file.name), file.name), default=None)
 
 
 def manifest_items(path: Path, options: ImportOptions, find: Callable[[Path, ImportOptions], Found]) -> Found:
@@ -37,7 +40,7 @@ def manifest_items(path: Path, options: ImportOptions, find: Callable[[Path, Imp
         if "file" in row.cells:
             by_file[_locate(manifest.parent, row.cells["file"])].append(row)
         else:
-            yield LeftOut(str(manifest), f"{row.place} names no file; fill in its first column or delete the row.")
+            yield LeftOut(str(manifest), f"{row.place} names no file; name one or delete the row.")
     for file, own in by_file.items():
         try:
             if not file.exists() or find_manifest(file):
@@ -56,7 +59,8 @@ def _locate(folder: Path, name: str) -> Path:
     path = folder / name.replace("\\", "/")
     if path.exists() or not path.parent.is_dir():
         return path
-    return next((other for other in path.parent.iterdir() if other.name.lower() == path.name.lower()), path)
+    alike = (other for other in path.parent.iterdir() if normalize("NFC", other.name).lower() == path.name.lower())
+    return next(alike, path)
 
 
 def _settings(rows: list[Row], options: ImportOptions) -> tuple[ImportOptions, tuple[Mark, ...]]:

@@ -43,7 +43,7 @@ def plaid_items(folder: Path, options: ImportOptions) -> Found:
     for file in files:
         place = "/".join([folder.resolve().name, *file.relative_to(folder).parts]).lower()
         part = max(("submetered", "aggregated"), key=place.rfind)
-        if part not in place or part not in entries and part not in file.parent.name.lower():
+        if part not in place or (part not in entries and part not in file.parent.name.lower()):
             part = next(iter(entries))
         try:
             if file.stem not in entries.get(part, {}):

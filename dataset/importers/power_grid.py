@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...schemas import Channel, ImportOptions, InputError, Load, fresh_id
 from ...schemas.channels import MAX_CHANNELS
 from .items import Block, Capture
-from .time_base import Timed, Times
+from .time_base import Timed, Times, require_possible
 from .vocabulary import plain_name
 
 AGGREGATE = "aggregate"
@@ -25,7 +25,6 @@ _MAX_PAGE_STEPS = 1 << 17
 _MAX_FILLED_STEPS = 1_000_000
 """A longer silence of all meters begins a new segment."""
 _MAX_STEPS_PER_READING = 1000
-_LATEST_S = 9e9  # Nanoseconds since 1970 overflow in 2262.
 
 Watts = NDArray[np.float32]
 
@@ -119,8 +118,7 @@ class _Grid:
     def _spill(self, number: int) -> Iterator[tuple[int, float]]:
         previous = -np.inf
         for times, values, done in self._sources[number].readings:
-            if np.abs(times).max() > _LATEST_S:
-                raise InputError(f"{self._path} has the impossible time {np.abs(times).max():g}; delete its row.")
+            require_possible(times, 1.0, self._path)
             self._counts["Backward steps in time, put in order"] += int(np.sum(np.diff(times, prepend=previous) < 0))
             previous = times[-1]
             order = np.argsort(times, kind="stable")

@@ -15,14 +15,13 @@ from .layout import Layout, find_layout
 from .power_grid import AGGREGATE, Meters, on_grid
 from .table import read_rows
 from .text import key
-from .time_base import SECONDS, Timed, Times
+from .time_base import SECONDS, UNIX_YEARS_S, Timed, Times
 from .vocabulary import appliance_name
 from .waveform_text import read_waveform
 
 _MAINS_NAME = re.compile("(aggregated?|mains)(power)?")
 _NOT_POWER = re.compile("issues|voltage|current|frequency|pf|powerfactor|temperature|energy|.*(kwh|kva|kvar)")
 _HOUSE_NAME = re.compile(r".*?(house|home|building)[-_ ]?\d+", re.IGNORECASE)
-_UNIX_YEARS_S = (6e8, 4.2e9)  # 1989 to 2103
 _EXCEL_1970_DAYS = 25_569
 
 
@@ -82,8 +81,8 @@ def power_readings(
     clock = Clock(layout.path, options)
     factors = np.array([layout.columns[position].polynomial[1] for position in positions])[:, None]
     untimed = 0
-    blocks = read_rows(layout, positions, layout.clocks[:2]) if time is None else read_rows(layout, [*positions, time])
-    for numbers, clocks, done in blocks:
+    wanted = (positions, layout.clocks[:2]) if time is None else ([*positions, time], ())
+    for numbers, clocks, done in read_rows(layout, *wanted, notes):
         times = clock.seconds(clocks) if time is None else _seconds(numbers[-1], layout, time, clock, options)
         watts, timed = numbers[: len(positions)] * factors, np.isfinite(times)
         untimed += int(np.sum(~timed & np.isfinite(watts).any(0)))
@@ -108,8 +107,9 @@ def _seconds(values: Times, layout: Layout, position: int, clock: Clock, options
         return values * (column.polynomial[1] if column.unit == "s" else SECONDS[options.time_unit or "s"])
     usual = float(np.median(values[read]))
     for unit in ("s", "ms", "us", "ns"):
-        if _UNIX_YEARS_S[0] < usual * SECONDS[unit] < _UNIX_YEARS_S[1]:
+        if UNIX_YEARS_S[0] < usual * SECONDS[unit] < UNIX_YEARS_S[1]:
             return values * SECONDS[unit]
     raise InputError(
-        f"{layout.path}: {values[read][0]:.10g} is no Unix time; pass --time-unit (s, ms, min, h, or excel for day numbers)."
+        f"{layout.path}: {values[read][0]:.10g} is no Unix time; "
+        "pass --time-unit (s, ms, min, h, or excel for day numbers)."
     )

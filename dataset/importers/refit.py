@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...schemas import ImportOptions, InputError
 from .items import Capture, Found, Item, with_defaults
-from .layout import find_layout
+from .layout import Layout, find_layout
 from .power_grid import AGGREGATE
 from .power_text import read_meters, read_text
 from .text import key
@@ -14,29 +14,29 @@ from .text import key
 _FILE_NAME = re.compile(r"(?:clean_|raw_)?house_?(\d+)\.csv(?:\.gz)?", re.IGNORECASE)
 _TITLES = ["unix", "aggregate", *(f"appliance{number}" for number in range(1, 10))]
 
-# By the house's own number, not NILMTK's: the cold appliances, the dishwasher and the washing machines.
-_KNOWN = ("fridge", "dishwasher", "washing_machine")
+# From REFIT's README, by the house's own number (not NILMTK's): the numbers of these appliances' meters.
+_KNOWN = ("fridge", "freezer", "dishwasher", "washing_machine", "kettle", "microwave")
 _APPLIANCES = {
-    1: ("123", "6", "5"),
-    2: ("1", "3", "2"),
-    3: ("23", "5", "6"),
-    4: ("123", "", "45"),
-    5: ("1", "4", "3"),
-    6: ("1", "3", "2"),
-    7: ("123", "6", "5"),
-    8: ("12", "", "4"),
-    9: ("1", "4", "3"),
-    10: ("34", "6", "5"),
-    11: ("12", "4", "3"),
-    12: ("1", "", ""),
-    13: ("2", "4", "3"),
-    15: ("1", "4", "3"),
-    16: ("12", "6", "5"),
-    17: ("12", "", "4"),
-    18: ("123", "6", "5"),
-    19: ("1", "", "2"),
-    20: ("12", "5", "4"),
-    21: ("1", "4", "3"),
+    1: ("1", "23", "6", "5", "", ""),
+    2: ("1", "", "3", "2", "8", "5"),
+    3: ("2", "3", "5", "6", "9", "8"),
+    4: ("13", "2", "", "45", "9", "8"),
+    5: ("1", "", "4", "3", "8", "7"),
+    6: ("", "1", "3", "2", "7", "6"),
+    7: ("1", "23", "6", "5", "9", ""),
+    8: ("1", "2", "", "4", "9", "8"),
+    9: ("1", "", "4", "3", "7", "6"),
+    10: ("4", "3", "6", "5", "", "8"),
+    11: ("12", "", "4", "3", "7", "6"),
+    12: ("1", "", "", "", "4", "3"),
+    13: ("", "", "4", "3", "9", "8"),
+    15: ("1", "", "4", "3", "8", "7"),
+    16: ("12", "", "6", "5", "", ""),
+    17: ("2", "1", "", "4", "8", "7"),
+    18: ("13", "2", "6", "5", "", "9"),
+    19: ("1", "", "", "2", "5", "4"),
+    20: ("1", "2", "5", "4", "9", "8"),
+    21: ("1", "", "4", "3", "", ""),
 }
 
 
@@ -45,23 +45,27 @@ def is_refit(path: Path) -> bool:
 
 
 def refit_items(path: Path, options: ImportOptions) -> Found:
-    yield Item(path, options, _read)
+    if _meter_positions(find_layout(path, options)):
+        options = with_defaults(options, period_s=8.0, hold_s=120.0)
+        yield Item(path, options, _read, credit="REFIT, by Murray and Stankovic.")
+    else:
+        yield Item(path, options, read_text)  # Somebody's own house_1.csv.
+
+
+def _meter_positions(layout: Layout) -> list[int]:
+    """Return the positions of the time and the ten meters, which the first release has without a header."""
+    titles = {key(column.name): position for position, column in layout.columns.items()}
+    if set(_TITLES) <= titles.keys():
+        return [titles[title] for title in _TITLES]
+    return list(layout.columns) if not layout.header and len(layout.columns) == len(_TITLES) else []
 
 
 def _read(path: Path, options: ImportOptions) -> AbstractContextManager[Capture]:
     layout = find_layout(path, options)
-    titles = {key(column.name): position for position, column in layout.columns.items()}
-    if set(_TITLES) <= titles.keys():
-        time, *positions = (titles[title] for title in _TITLES)
-    elif not layout.header and len(layout.columns) == len(_TITLES):
-        time, *positions = layout.columns
-    else:
-        return read_text(path, options)  # Somebody's own house_1.csv.
+    time, *positions = _meter_positions(layout)
     house = int(match[1]) if (match := _FILE_NAME.fullmatch(path.name)) else 0
     if house not in _APPLIANCES:
         raise InputError(f"{path} is named for no house of REFIT (1 to 21, without 14); name it like House2.csv.")
     known = {digit: name for name, digits in zip(_KNOWN, _APPLIANCES[house], strict=True) for digit in digits}
     names = [AGGREGATE, *(known.get(digit, f"refit_house{house}_appliance{digit}") for digit in "123456789")]
-    options = with_defaults(options, period_s=8.0, hold_s=120.0)
-    notes = ["REFIT, by Murray and Stankovic."]
-    return read_meters(layout, time, dict(zip(positions, names, strict=True)), f"refit_house{house}", options, notes)
+    return read_meters(layout, time, dict(zip(positions, names, strict=True)), f"refit_house{house}", options, [])

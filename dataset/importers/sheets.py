@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from io import StringIO
 from pathlib import Path
+from unicodedata import normalize
 
 from ...schemas import InputError, StrPath
 from ...schemas.import_options import DecimalMark
@@ -22,7 +23,7 @@ class Row:
     line: int
     cells: Mapping[str, str]
     """By column, those that are not empty."""
-    decimal: DecimalMark
+    decimal: DecimalMark | None
 
     @property
     def place(self) -> str:
@@ -32,9 +33,9 @@ class Row:
         """Return the cell's value, or None if it is empty."""
         if column not in self.cells:
             return None
-        value = to_number(self.cells[column], self.decimal)
+        value = to_number(normalize("NFKC", self.cells[column]), self.decimal)
         if value is None:
-            example = "12.5" if self.decimal == "point" else "12,5"
+            example = "12,5" if self.decimal == "comma" else "12.5"
             raise InputError(
                 f"{self.place}: {column} is '{self.cells[column]:.40}'; write a plain number such as {example}."
             )
@@ -57,7 +58,7 @@ def read_sheet(
     """
     path = Path(path)
     with open_text(path, encoding, "strict") as file:
-        text = file.read(_MAX_CHARACTERS)
+        text = normalize("NFC", file.read(_MAX_CHARACTERS))
         if file.read(1):
             raise InputError(f"{path} is too large for at most {MAX_LABELS:,} rows; split it.")
         if "\0" in text:

@@ -2,18 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas import InputError
+from ...schemas.import_options import DecimalMark
 from .layout import Layout
-from .text import NO_READING, is_number, open_text, split, to_number
+from .text import NO_READING, decimal_mark, is_number, open_text, split, to_number
 
 _BLOCK_CHARACTERS = 1 << 22
 _TAIL_LINES = 200
+_SURE_LINES = 20
+
+_Parsed = tuple[NDArray[np.float64], list[Any]]
 
 
 class Rows(NamedTuple):
@@ -26,7 +31,9 @@ class Rows(NamedTuple):
     done: float
 
 
-def read_rows(layout: Layout, numbers: Sequence[int], clocks: Sequence[int] = ()) -> Iterator[Rows]:
+def read_rows(
+    layout: Layout, numbers: Sequence[int], clocks: Sequence[int], notes: list[str]
+) -> Generator[Rows, None, None]:
     """Yield the columns at these positions, in constant memory."""
     size = layout.path.stat().st_size
     with open_text(layout.path, layout.encoding) as file:
@@ -35,49 +42,56 @@ def read_rows(layout: Layout, numbers: Sequence[int], clocks: Sequence[int] = ()
         line = layout.skipped_lines + 1
         while text := file.read(_BLOCK_CHARACTERS) + file.readline(_BLOCK_CHARACTERS):
             if not text.endswith("\n"):
-                _refuse_cut_line(text, layout, line)
-            values, texts = _parse(text, layout, numbers, clocks) or _parse_cells(text, layout, numbers, clocks, line)
-            line += text.count("\n")
+                _check_last_line(text, layout, line, notes)
+            content = text.encode()
+            parsed = _parse(content, layout, numbers, clocks)
+            if not layout.decimal and (not parsed or np.any(parsed[0] > np.floor(parsed[0]))):
+                layout = replace(layout, decimal=_decimal_mark(text, layout, numbers, line))
+            values, texts = parsed or _parse_cells(text, layout, numbers, clocks, line)
+            line += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
             if values.shape[1]:
                 yield Rows(values, texts, os.lseek(file.fileno(), 0, os.SEEK_CUR) / size)
 
 
-def _parse(
-    text: str, layout: Layout, numbers: Sequence[int], clocks: Sequence[int]
-) -> tuple[NDArray[np.float64], list[Any]] | None:
+def _decimal_mark(text: str, layout: Layout, numbers: Sequence[int], first_line: int) -> DecimalMark | None:
+    rows = enumerate((split(line, layout.delimiter) for line in text.split("\n")), first_line)
+    cells = ((line, cell) for line, row in rows for position, cell in enumerate(row) if position in numbers)
+    return decimal_mark(cells, layout.delimiter, layout.path)
+
+
+def _parse(content: bytes, layout: Layout, numbers: Sequence[int], clocks: Sequence[int]) -> _Parsed | None:
     import pyarrow as pa
     from pyarrow import csv
 
-    if layout.delimiter == " " and ("  " in text or text.startswith(" ") or "\n " in text):
-        text = re.sub(" +", " ", text).replace("\n ", "\n").lstrip(" ")
-    types = {f"f{position}": pa.float64() for position in numbers} | {
-        f"f{position}": pa.string() for position in clocks
-    }
+    if layout.delimiter == " " and (b"  " in content or content.startswith(b" ") or b"\n " in content):
+        content = re.sub(b"  +", b" ", content).replace(b"\n ", b"\n").lstrip(b" ")
+    types = {f"f{n}": pa.float64() for n in numbers} | {f"f{n}": pa.string() for n in clocks}
+    # One stray quote would swallow the lines up to the next.
+    quote = '"' if b'"' in content and content.count(b'"') % 2 == 0 else False
+    mark = "," if layout.decimal == "comma" else "."
     try:
         table = csv.read_csv(
-            pa.py_buffer(text.encode()),
+            pa.py_buffer(content),
             csv.ReadOptions(autogenerate_column_names=True),
-            # Without this, one stray quote would swallow the lines up to the next.
-            csv.ParseOptions(delimiter=layout.delimiter, quote_char='"' if text.count('"') % 2 == 0 else False),
-            csv.ConvertOptions(
-                column_types=types, include_columns=list(types), decimal_point="." if layout.decimal == "point" else ","
-            ),
+            csv.ParseOptions(delimiter=layout.delimiter, quote_char=quote),
+            csv.ConvertOptions(column_types=types, include_columns=list(types), decimal_point=mark),
         )
     except (pa.ArrowInvalid, pa.ArrowKeyError):
         return None
     values = np.empty((len(numbers), len(table)))
     for row, column in zip(values, table.columns, strict=False):
-        row[:] = column.to_numpy()
+        # Unlike `to_numpy`, DLPack does not load pandas, which takes longer than a hundred small files.
+        np.concatenate(
+            [one.to_numpy(False) if one.null_count else np.from_dlpack(one) for one in column.chunks], out=row
+        )
     return values, [column.combine_chunks() for column in table.columns[len(numbers) :]]
 
 
-def _parse_cells(
-    text: str, layout: Layout, numbers: Sequence[int], clocks: Sequence[int], first_line: int
-) -> tuple[NDArray[np.float64], list[Any]]:
+def _parse_cells(text: str, layout: Layout, numbers: Sequence[int], clocks: Sequence[int], first_line: int) -> _Parsed:
     """Read ragged rows, grouped digits and comments, or name the line that cannot be read."""
     import pyarrow as pa
 
-    needed = max(position for position in (*numbers, *clocks) if position in clocks or layout.cells(position)) + 1
+    needed = max(filter(layout.is_filled, (*numbers, *clocks)), default=0) + 1
     width = max(len(layout.header), len(layout.rows[0]))
     lines = text.rstrip().split("\n")
     while lines and not any(map(is_number, split(lines[-1], layout.delimiter))) and not lines[-1][:1].isdigit():
@@ -107,16 +121,17 @@ def _value(cell: str, layout: Layout, line: int) -> float:
     return np.nan if value is None else value
 
 
-def _refuse_cut_line(text: str, layout: Layout, first_line: int) -> None:
+def _check_last_line(text: str, layout: Layout, first_line: int, notes: list[str]) -> None:
     """A last line without a line end was cut if it ends as none before it does: 1.2 after 1.250 and 1.375."""
     *before, last = (split(line, layout.delimiter) for line in text.rsplit("\n", _TAIL_LINES)[-_TAIL_LINES:])
-    endings = {_ending(cells[-1]) for cells in before if any(cells)}
-    if is_number(last[0]) or any(map(is_number, last)):
-        if len(before) > 5 and all(len(_ending(last[-1])) < len(ending) for ending in endings):
-            raise InputError(
-                f"{layout.path}, line {first_line + text.count(chr(10))} is cut short; "
-                "copy the file again, or delete that line."
-            )
+    shorter = [len(_ending(last[-1])) < len(_ending(cells[-1])) for cells in before if any(map(is_number, cells))]
+    if not any(map(is_number, last)):
+        return
+    if len(shorter) >= _SURE_LINES and all(shorter):
+        line = first_line + text.count("\n")
+        raise InputError(f"{layout.path}, line {line} is cut short; copy the file again, or delete that line.")
+    if last[-1] and (any(shorter) or last[-1].isdigit()):
+        notes.append("The last line has no line end; if the file was cut short, its last value may be wrong.")
 
 
 def _ending(cell: str) -> str:

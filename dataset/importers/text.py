@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
 from pathlib import Path
+from unicodedata import normalize
 from zlib import error as ZlibError
 
 from ...schemas import InputError
@@ -21,7 +22,7 @@ NO_READING = frozenset(
 _GROUPING = "'’ \u00a0\u202f"
 _NUMBER = {
     decimal: re.compile(
-        rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}{_GROUPING}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+        rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}{_GROUPING}]\d{{3}})+)(?:[{mark}]\d+|\.)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     )
     for decimal, mark, other in (("point", ".", ","), ("comma", ",", "."))
 }
@@ -63,10 +64,11 @@ def split(line: str, delimiter: str) -> list[str]:
 
 def key(name: str) -> str:
     """Return what is left of a name without letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.lower())
+    return re.sub(r"[\W_]+", "", normalize("NFKC", name).lower())
 
 
-def to_number(cell: str, decimal: DecimalMark) -> float | None:
+def to_number(cell: str, decimal: DecimalMark | None) -> float | None:
+    decimal = decimal or "point"
     return float(cell.translate(_TO_PLAIN[decimal])) if _NUMBER[decimal].fullmatch(cell) else None
 
 
@@ -74,9 +76,12 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER["point"].fullmatch(cell) or _NUMBER["comma"].fullmatch(cell))
 
 
-def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str, path: Path) -> DecimalMark:
-    """Tell the decimal mark from cells and their line numbers, or ask for it where they could have either."""
-    doubtful = None
+def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str, path: Path) -> DecimalMark | None:
+    """Tell the decimal mark from cells and their line numbers, or ask for it where they could have either.
+
+    Whole numbers tell nothing, and give None.
+    """
+    doubtful, likely = None, None
     for line, cell in cells:
         point, comma = to_number(cell, "point"), to_number(cell, "comma")
         if (point is None) != (comma is None):
@@ -84,9 +89,11 @@ def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str, path: Path) -
         # Only where semicolons part the cells is a point likely to group thousands.
         if point != comma and ("," in cell or delimiter == ";"):
             doubtful = doubtful or (line, cell)
+        elif point != comma:
+            likely = "point"
     if doubtful:
         raise InputError(
             f"{path}, line {doubtful[0]}: the mark in '{doubtful[1]}' may set off decimals or thousands; "
             "pass --decimal point or --decimal comma."
         )
-    return "point"
+    return likely

@@ -15,11 +15,12 @@ from .items import Block
 Times = NDArray[np.float64]
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "excel": 86_400.0}
-UNIX_FROM_S = 1e8
-"""Times beyond this, early in 1973, count from 1970 and not from the start of the capture."""
+UNIX_YEARS_S = (6e8, 4.2e9)
+"""Times in this range, 1989 to 2103, count from 1970 and not from the start of the capture."""
 
 _MAX_BREAK_SHARE = 0.05
 _MAX_DRIFT = 1e-3
+_LATEST_S = 4.5e9  # Differences of nanoseconds must fit 64 bits.
 
 
 class Step(NamedTuple):
@@ -46,15 +47,21 @@ def no_time_base(path: Path) -> InputError:
     return InputError(f"{path} has no time column and states no rate; pass --sample-rate.")
 
 
+def require_possible(times: Times, unit_s: float, path: Path) -> None:
+    if (extreme := float(np.abs(times).max())) * unit_s > _LATEST_S:
+        raise InputError(f"{path} has the impossible time {extreme:g}; delete its row, or check the time's unit.")
+
+
 def fit_step(times: Times) -> Step | None:
     """Return the step of evenly spaced times, a few gaps aside; None if they are not."""
-    times = times[np.isfinite(times)]
+    times = times[np.abs(times) < 1e30]
     if len(times) < 2:
         return None
     steps, quantum = np.diff(times), _quantum(times)
     usual = float(np.median(steps))
-    # Where no step is shorter and few are longer, the longer ones are gaps rather than rounding.
-    exact = usual > 0 and not np.any((steps >= 0) & (steps < 0.75 * usual)) and np.mean(steps > 1.25 * usual) < 0.1
+    # A few odd steps among equal ones are missing or repeated rows rather than rounding.
+    shorter, longer = np.sum((steps >= 0) & (steps < 0.75 * usual)), np.mean(steps > 1.25 * usual)
+    exact = usual > 0 and shorter <= max(1, 0.01 * len(steps)) and longer < 0.1
     even = (steps >= 0) & (steps <= 1.5 * usual + (0 if exact else 1.001 * quantum))
     rough = float(steps[even].mean()) if even.any() else 0.0
     breaks = _breaks(steps, rough, 0 if exact else quantum)
@@ -89,10 +96,11 @@ def segments(parts: Iterable[Timed], step: float, unit_s: float, path: Path, not
             times, values = times[whole], values[:, whole]
         if not len(times):
             continue
+        require_possible(times, unit_s, path)
         starts = {}
         if first is None or previous is None:
             first, previous = float(times[0]), times[0] - step
-            zero = 0.0 if first * unit_s > UNIX_FROM_S else first
+            zero = 0.0 if first * unit_s > UNIX_YEARS_S[0] else first
             starts[0] = round((first - zero) * unit_s * 1e9)
         steps, quantum = np.diff(times, prepend=previous), _quantum(times)
         breaks = _breaks(steps, step, quantum)
@@ -117,21 +125,22 @@ def segments(parts: Iterable[Timed], step: float, unit_s: float, path: Path, not
 
 
 def _breaks(steps: Times, step: float, quantum: float) -> NDArray[np.intp]:
-    """Rounding moves a step by less than the last digit's worth."""
-    return np.flatnonzero(np.abs(steps - step) > max(step / 2, 0.999 * quantum))
+    """Rounding moves a step by less than the last digit's worth, and not at all if that divides it."""
+    divides = quantum and abs(math.remainder(step, quantum)) < 1e-4 * min(step, quantum)
+    return np.flatnonzero(np.abs(steps - step) > max(step / 2, 0 if divides else 0.999 * quantum))
 
 
 def _quantum(times: Times) -> float:
-    """Return the worth of the last digit written, at whichever end of the times it is larger."""
+    """Return the worth of the last digit written, where the times are largest."""
     largest = float(np.abs(times).max())
     if not largest:
         return 0.0
+    top, noise = math.floor(math.log10(largest)), 2 * float(np.spacing(largest))
     # Times with a fixed count of significant digits are coarsest in their highest decade.
-    top = math.floor(math.log10(largest))
-    ends = [end for end in (times[:500], times[-500:]) if np.abs(end).max() >= 10.0**top]
-    coarse = [high if np.ptp(high := end[np.abs(end) >= 10.0**top]) else end for end in ends]
-    for exponent in range(top, top - 12, -1):
-        counts = [end / 10.0**exponent for end in coarse]
-        if any(np.abs(count - count.round()).max() < 1e-3 and np.ptp(count) for count in counts):
+    highest = np.unique(times[np.abs(times) >= 10.0**top][-2000:])
+    sample = highest if len(highest) > 1 else times[-2000:]
+    for exponent in range(top, math.ceil(math.log10(4 * noise)) - 1, -1):
+        counts = sample / 10.0**exponent
+        if np.ptp(counts) > 0.9 and np.abs(counts - counts.round()).max() < 1e-6 + noise / 10.0**exponent:
             return 10.0**exponent
-    return 2 * float(np.spacing(largest))
+    return noise

@@ -16,8 +16,8 @@ from .columns import INDEX_NAME, TIME_NAME, Column, choose_channels, named_colum
 from .items import Capture
 from .layout import Layout, find_layout
 from .table import Rows, read_rows
-from .text import key, to_number
-from .time_base import SECONDS, UNIX_FROM_S, Step, Timed, fit_step, no_time_base, plainest_rate, rate_notes, segments
+from .text import key, split, to_number
+from .time_base import SECONDS, UNIX_YEARS_S, Step, Timed, fit_step, no_time_base, plainest_rate, rate_notes, segments
 
 _STEP_LABEL = re.compile("sampl(e|ing)(interval|period)|timeinterval|timestep|x?increment|deltax|deltat|dt")
 _RATE_LABEL = re.compile("sampl(e|ing)(rate|frequency|freq)|fs|rate|采样率")
@@ -38,7 +38,8 @@ def read_waveform(layout: Layout, options: ImportOptions) -> Iterator[Capture]:
     channels = choose_channels(columns, options, path)
     positions = [list(signals)[number] for number in channels]
     clocks = layout.clocks[:2] if axis is None else ()
-    with closing(read_rows(layout, positions if axis is None else [*positions, axis], clocks)) as rows:
+    notes: list[str] = []
+    with closing(read_rows(layout, positions if axis is None else [*positions, axis], clocks, notes)) as rows:
         clock = Clock(path, options)
         parts = _timed(rows, len(positions), clock, layout, options)
         first = next(parts, None)
@@ -48,6 +49,12 @@ def read_waveform(layout: Layout, options: ImportOptions) -> Iterator[Capture]:
         stated_s = _stated_step_s(layout)
         has_times = bool(clocks) or (axis is not None and not is_index)
         step = fit_step(first.times) if has_times else None
+        is_dated = bool(clocks) or (has_times and UNIX_YEARS_S[0] < first.times[0] < UNIX_YEARS_S[1])
+        if is_dated and len(first.times) > 1 and np.median(np.diff(first.times)) >= 0.5 and not options.time_unit:
+            raise InputError(
+                f"{path} holds slow readings, not a waveform; name its mains column aggregate, "
+                "or pass --format low-rate."
+            )
         if step:
             unit_s = 1.0 if axis is None else _unit_s(layout.columns[axis], step, first, stated_s, options, path)
             step_s = Step(step.value * unit_s, step.error * unit_s)
@@ -65,7 +72,7 @@ def read_waveform(layout: Layout, options: ImportOptions) -> Iterator[Capture]:
             if not rate_hz:
                 raise no_time_base(path)
             unit_s = 1 / rate_hz
-        notes = rate_notes(rate_hz, options)
+        notes += rate_notes(rate_hz, options)
         blocks = segments(parts, 1 / (rate_hz * unit_s), unit_s, path, notes)
         yield Capture(tuple(channels.values()), rate_hz, "float32", blocks, notes, tuple(c.name for c in columns))
 
@@ -75,18 +82,21 @@ def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
     filled = {
         position: column
         for position, column in layout.columns.items()
-        if position not in layout.clocks and layout.cells(position) and not key(column.name).endswith("peakdetect")
+        if position not in layout.clocks and layout.is_filled(position) and not key(column.name).endswith("peakdetect")
     }
     times, indices = [], []
+    has_time = layout.clocks or any(column.unit == "s" for column in filled.values())
     for position, column in filled.items():
         name, is_first = key(column.name), position == min(filled) and len(filled) > 1
         if is_first and column.unit == "Hz":
             raise InputError(f"{layout.path} is a spectrum, not a waveform; export the signal against time.")
-        if column.unit.lower() == "sequence" or (INDEX_NAME.fullmatch(name) and _step(layout, position) == 1):
+        if column.unit.lower() == "sequence" or (
+            INDEX_NAME.fullmatch(name or "index") and _step(layout, position) == 1
+        ):
             indices.append(position)
         elif column.unit == "s" or (TIME_NAME.fullmatch(name) and column.unit not in ("V", "A")):
             times.append(position)
-        elif is_first and not column.unit and (step := _step(layout, position)):
+        elif is_first and not has_time and column.unit not in ("V", "A", "W") and (step := _step(layout, position)):
             (indices if step == 1 else times).append(position)
     times.sort(key=lambda position: not TIME_NAME.fullmatch(key(filled[position].name)))
     signals = {position: column for position, column in filled.items() if position not in (*times, *indices)}
@@ -100,7 +110,12 @@ def _step(layout: Layout, position: int) -> float | None:
     """Return the step of a column whose first values rise evenly."""
     values = np.array([to_number(cell, layout.decimal) for cell in layout.cells(position)], float)
     step = fit_step(values) if len(values) > 2 and np.mean(np.diff(values) > 0) > 0.5 else None
-    return step and float(f"{step.value:.9e}")
+    # The flank of a finely sampled sine rises evenly too, but not for long.
+    later = ("".join(split(line, layout.delimiter)[position : position + 1]) for line in layout.later_lines[::200])
+    far = [value for cell in later if (value := to_number(cell, layout.decimal)) is not None]
+    if not step or np.any(np.diff(far) < 100 * step.value):
+        return None
+    return float(f"{step.value:.9e}")
 
 
 def _timed(blocks: Iterable[Rows], width: int, clock: Clock, layout: Layout, options: ImportOptions) -> Iterator[Timed]:
@@ -145,7 +160,7 @@ def _unit_s(
             return unit_s
     if key(column.name) in ("second", "seconds", "xvalue") or 1 / step.value >= _SLOWEST_WAVEFORM_HZ:
         return 1.0
-    if known_s and step.allows(1) and first.times[0] < UNIX_FROM_S:
+    if known_s and step.allows(1) and first.times[0] < UNIX_YEARS_S[0]:
         return known_s
     raise InputError(
         f"{path} does not say in what unit its time rises by {step.value:g} a row; "

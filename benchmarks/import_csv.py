@@ -1,0 +1,66 @@
+"""A whole `nilmlab import` beside `pandas.read_csv` alone: one large oscilloscope CSV, and many small ones.
+
+python benchmarks/import_csv.py [--megabytes 1000]
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pyarrow as pa
+from pyarrow import csv
+
+RATE_HZ = 250_000
+PANDAS = "import pandas, pathlib, sys\nfor file in pathlib.Path(sys.argv[1]).iterdir(): pandas.read_csv(file)"
+
+
+def write_capture(path: Path, rows: int, blocks: int, random: np.random.Generator) -> None:
+    with path.open("wb") as file:
+        for block in range(blocks):
+            time_s = np.arange(block * rows, (block + 1) * rows) / RATE_HZ
+            angle = 2 * np.pi * 50 * time_s
+            voltage = 311 * np.sin(angle) + random.normal(0, 0.5, rows)
+            current = 5 * np.sin(angle - 0.3) + random.normal(0, 0.02, rows)
+            table = pa.table({"time": time_s.round(6), "voltage": voltage.round(4), "current": current.round(6)})
+            csv.write_csv(table, file, csv.WriteOptions(include_header=not block))
+
+
+def measure(*arguments: str | Path) -> tuple[float, float]:
+    """Return the seconds and the peak megabytes of a Python process, start-up included."""
+    began, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, process.memory_info().rss)
+        time.sleep(0.01)
+    if process.returncode:
+        raise SystemExit(f"{arguments} failed")
+    return time.perf_counter() - began, peak / 1e6
+
+
+def compare(files: int, rows: int, blocks: int) -> None:
+    random = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := Path(scratch, "captures")).mkdir()
+        for number in range(files):
+            write_capture(folder / f"{number}.csv", rows, blocks, random)
+        megabytes = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
+        theirs = measure("-c", PANDAS, folder)
+        ours = measure("-m", "nilmlab", "import", Path(scratch, "lab"), folder)
+    print(f"{files} file(s), {megabytes:.0f} MB")
+    print(f"  pandas.read_csv {theirs[0]:6.1f} s {theirs[1]:6.0f} MB")
+    print(f"  nilmlab import  {ours[0]:6.1f} s {ours[1]:6.0f} MB")
+    print(f"  ratio           {ours[0] / theirs[0]:6.2f}   {ours[1] / theirs[1]:6.2f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=int, default=1000)
+    compare(1, 360_000, max(parser.parse_args().megabytes // 10, 1))
+    compare(200, 10_000, 1)

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from import_samples import imported, refusal, stored, switched, write, write_audio
+
+from nilmlab.dataset import import_files
+from nilmlab.schemas import Lab
+
+MANIFEST = """file,appliances,state,start_s,end_s,house,voltage,current,voltage_scale,current_scale,polarity
+raw data/a b.flac,none,,0,0.25,北京,1,2,1532.5,10,reversed
+raw data/a b.flac,fan#2+水壶:on,speed_1,0.25,0.5,,,,,,
+raw data/a b.flac,fan#2:speed_1,,0.5,0.75,,,,,,
+"""
+SPELLINGS = {
+    "clean": MANIFEST,
+    "excel": "\ufeffsep=,\r\n" + MANIFEST.replace("\n", ",\r\n") + ",,,,\r\n",
+    "german": MANIFEST.replace(",", ";").replace("0.", "0,").replace("1532.5", "1.532,5"),
+    "tabs": MANIFEST.replace(",", "\t").replace("1532.5", "1,532.5"),
+    "title": "Bench notes, file list\n\n" + MANIFEST.replace("\nraw", "\n\n# a remark\nraw"),
+    "capitals": MANIFEST.replace("file,appliances", " File , APPLIANCES").replace("start_s", "Start (s)"),
+    "typed on windows": MANIFEST.replace("raw data/a b", "raw data\\A B").replace("reversed", "Reversed"),
+    "full width": MANIFEST.replace("+", "＋").replace(":", "："),
+}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    voltage, current = switched(1, 4000)
+    write_audio(tmp_path / "in" / "raw data" / "a b.flac", voltage / 1532.5, current / 10)
+    return tmp_path / "in"
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_manifest_gives_scales_labels_and_reviewed_spans(lab, folder, spelling):
+    write(folder / "Manifest.CSV", SPELLINGS[spelling])
+    result = imported(lab, folder)
+    assert result.spans == {"fan#2:speed_1": (0.25, 0.75), "水壶": (0.25, 0.5)}
+    assert result.labels.reviewed == ((0, 3000),)
+    assert (result.labels.house, result.labels.polarity) == ("北京", "reversed")
+    np.testing.assert_allclose(result.signals.std(1), [230, 2], rtol=1e-3)
+
+
+def test_another_encoding_is_asked_for_by_name(lab, folder):
+    write(folder / "manifest.csv", MANIFEST, "gbk")
+    assert "--encoding" in refusal(lab, folder)
+    assert "水壶" in imported(lab, folder, encoding="gbk").spans
+
+
+FILE = "raw data/a b.flac"
+MISTAKES = {
+    "write 'current_scale'": f"file,curent_scale\n{FILE},10\n",
+    "--decimal": f"file;voltage_scale\n{FILE};1.532\n",
+    "line 2 has more cells": f"file,end_s\n{FILE},0,5\n",
+    "line 2: end_s is '1 s'": f"file,end_s\n{FILE},1 s\n",
+    "line 2 is cut short": f"file,appliances,voltage\n{FILE},ket",
+    "line 2: there is no recording": "file\nb.flac\n",
+    "line 3: house is b, but a": f"file,house\n{FILE},a\n{FILE},b\n",
+    "join appliances with +": f'file,appliances\n{FILE},"fan, kettle"\n',
+    "lasts 1 s": f"file,appliances,end_s\n{FILE},fan,500\n",
+    "one state at a time": f"file,appliances\n{FILE},fan:low\n{FILE},fan:high\n",
+    "in 'sample_rate'": f"file,sample_rate\n{FILE},1e15\n",
+    "names file": f"name,appliances\n{FILE},fan\n",
+    "lists no files": "file,appliances\n",
+}
+
+
+@pytest.mark.parametrize("cause", MISTAKES)
+def test_a_mistake_is_named_and_leaves_nothing(lab, folder, cause):
+    write(folder / "manifest.csv", MISTAKES[cause])
+    assert cause in refusal(lab, folder)
+    assert not Lab(lab).settings.appliances
+    assert not list(lab.recordings_folder.glob("[!.]*"))
+
+
+def test_an_empty_cell_is_unlabelled_and_odd_names_stay_text(lab, folder):
+    write_audio(folder / "other.wav", np.zeros(10))
+    write(folder / "manifest.csv", f"file,appliances,remark\n{FILE},,x\nother.wav,../<b>x</b>,y\n")
+    import_files(lab, folder)
+    assert stored(lab, "a b").labels.reviewed == ()
+    assert list(stored(lab, "other").spans) == ["../<b>x</b>"]
+
+
+@pytest.mark.parametrize(
+    ("name", "recordings", "labels", "channels"), [("tabanelli", 48, 54, 2), ("three_phase", 28, 28, 6)]
+)
+def test_real_manifests_go_in_whole(lab, real_data, name, recordings, labels, channels):
+    report = import_files(lab, real_data / name)
+    assert (len(report.imported), sum(one.labels for one in report.imported)) == (recordings, labels)
+    assert {len(one.channels) for one in report.imported} == {channels}

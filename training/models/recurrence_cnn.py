@@ -98,7 +98,7 @@ def _mean_cycle(samples: Samples, settings: Settings) -> tuple[Signals, Signals]
         return voltage, current
     if current.shape[1] != 3:
         raise InputError(
-            f"The Fortescue transform needs three phases, and this set has {current.shape[1]}; choose a model without it."
+            f"The Fortescue transform needs three phases, not {current.shape[1]}; choose a model without it."
         )
     # The voltage has next to no negative or zero sequence, so each component is set against phase a's own.
     return np.broadcast_to(voltage[:, :1], voltage.shape), _TRANSFORMS[settings.transform](current)

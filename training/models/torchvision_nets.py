@@ -78,5 +78,5 @@ PRESETS = {
     "resnet50": _preset("ResNet50", lambda _: models.resnet50()),
     "densenet121": _preset("DenseNet121", lambda _: models.densenet121()),
     "vgg16": _preset("VGG16", _vgg16, learning_rate=1e-4),
-    "googlenet": _preset("GoogLeNet", lambda _: models.googlenet(aux_logits=False, init_weights=True)),
+    "googlenet": _preset("GoogLeNet", lambda _: models.googlenet(aux_logits=False, init_weights=False)),
 }

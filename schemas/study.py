@@ -1,0 +1,200 @@
+"""A study: one paper's tables and figures, described as data, and what running it gave."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from .appliances import Name, require_distinct
+from .documents import Document, Model
+from .recipe import Grouping
+
+Metric = Literal[
+    "f1",
+    "precision",
+    "recall",
+    "specificity",
+    "mcc",
+    "exact_match",
+    "label_accuracy",
+    "mae_w",
+    "sae",
+    "ms_per_sample",
+    "train_s",
+    "parameters",
+]
+HEADINGS: dict[Metric, str] = {
+    "f1": "F1",
+    "precision": "Precision",
+    "recall": "Recall",
+    "specificity": "Specificity",
+    "mcc": "MCC",
+    "exact_match": "Exact match",
+    "label_accuracy": "Label accuracy",
+    "mae_w": "MAE (W)",
+    "sae": "SAE",
+    "ms_per_sample": "ms per sample",
+    "train_s": "Training (s)",
+    "parameters": "Parameters",
+}
+_FORMATS: dict[Metric, str] = {"mae_w": ".1f", "ms_per_sample": ".2f", "train_s": ",.1f", "parameters": ",.0f"}
+
+Figure = Literal["examples", "confusion", "precision-recall", "errors", "history", "sweep", "t-sne"]
+
+
+class Protocol(Model):
+    """A way of holding samples out."""
+
+    label: Name
+    by: Grouping | Literal["auto"] = "auto"
+    """`auto` is the set's own split."""
+    folds: int | Literal["each"] | None = None
+    """Cross-validate, and pool the predictions; `each` leaves out one group at a time."""
+
+
+class Reported(Model):
+    """Scores as a paper prints them. They come from its data, never from the lab's."""
+
+    on: Name
+    """The paper's data and protocol."""
+    appliance: str = ""
+    scores: tuple[float, ...]
+    """For the table's first metrics, in order."""
+
+
+class Row(Model):
+    """One thing to train."""
+
+    label: Name
+    model: Name
+    published: bool = True
+    """Start from the paper's settings, not from nilmlab's defaults."""
+    settings: dict[str, Any] = {}
+    recipe: dict[str, Any] = {}
+    """Changes to the study's recipe."""
+    transfer: bool = False
+    """Start from the run that is given with `--transfer`."""
+    reported: tuple[Reported, ...] = ()
+
+
+class Table(Model):
+    name: str = Field(pattern=r"^[a-z0-9][a-z0-9-]{0,60}$")
+    """For `--only`, and for its files."""
+    title: Name
+    note: str = ""
+    metrics: tuple[Metric, ...] = Field(min_length=1)
+    per_class: bool = False
+    classes: tuple[Name, ...] = ()
+    """Show only these, if the lab has any of them."""
+    figures: tuple[Figure, ...] = ()
+    rows: tuple[Row, ...] = Field(min_length=1, max_length=200)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require_distinct((row.label for row in self.rows), "row")
+        if any(len(reported.scores) > len(self.metrics) for row in self.rows for reported in row.reported):
+            raise ValueError("a row reports more scores than the table has metrics; add the metrics")
+        return self
+
+
+class Study(Document):
+    """The contents of a study file."""
+
+    title: Name
+    paper: str = ""
+    recipes: tuple[Name, ...] = Field(default=("windows",), min_length=1)
+    """The first that the lab can be built with is used."""
+    single_label: bool = False
+    """Keep only the samples of exactly one appliance, so that every row is scored on the same ones."""
+    protocols: tuple[Protocol, ...] = Field(min_length=1)
+    """Figures show the first that the lab allows."""
+    tables: tuple[Table, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        require_distinct((protocol.label for protocol in self.protocols), "protocol")
+        require_distinct((table.name for table in self.tables), "table")
+        return self
+
+
+class Budget(Model):
+    """How much of a study to run. What is left out is as the paper had it."""
+
+    seeds: int = Field(default=3, ge=1, le=100)
+    samples: int | None = Field(default=None, ge=10)
+    """Use a random draw of at most this many."""
+    folds: int | None = Field(default=None, ge=1, le=1000)
+    """Cross-validate every protocol with this many folds; 1 is a single split."""
+    only: tuple[str, ...] = ()
+    """The names of the tables to make."""
+    settings: dict[str, Any] = {}
+    """For every model that has the setting, such as `epochs` or `image_size`, unless its row sets it."""
+
+
+class Spread(Model):
+    mean: float
+    deviation: float | None = None
+    """The sample standard deviation over seeds."""
+
+
+class Line(Model):
+    """One line of a finished table."""
+
+    label: str
+    origin: Literal["model", "yardstick", "paper"]
+    """A paper's figure is from other data."""
+    protocol: str
+    appliance: str = ""
+    leaks: bool = False
+    seeds: int = 0
+    epochs: int = 0
+    """The most that any of its trainings ran."""
+    scores: dict[Metric, Spread] = {}
+    missing: str = ""
+    """Why there is no score."""
+
+    @property
+    def setting(self) -> str:
+        """The protocol, with what a reader must know to judge the score."""
+        if self.origin == "paper":
+            return f"Published, on other data: {self.protocol}"
+        return self.protocol + (" (leaks)" if self.leaks else "")
+
+    def text(self, metric: Metric) -> str:
+        if (spread := self.scores.get(metric)) is None:
+            return "n/a" if self.appliance and self.origin != "paper" else ""
+        style = _FORMATS.get(metric, ".3f" if self.origin != "paper" else ".4g")
+        shown = spread.deviation is not None and metric != "parameters"
+        return f"{spread.mean:{style}}" + (f" ± {spread.deviation:{style}}" if shown else "")
+
+
+class TableResult(Model):
+    title: str
+    metrics: tuple[Metric, ...]
+    lines: tuple[Line, ...]
+    notes: tuple[str, ...] = ()
+    """Among them, whether the paper's ranking holds."""
+
+    @property
+    def per_class(self) -> bool:
+        return any(line.appliance for line in self.lines)
+
+    def grid(self) -> list[list[str]]:
+        """Return the headings, then each line as text."""
+        rows = [["Method", "Protocol", "Appliance", *(HEADINGS[metric] for metric in self.metrics)]]
+        for line in self.lines:
+            appliance = "" if line.missing else line.appliance or "mean"
+            rows.append([line.label, line.missing or line.setting, appliance, *map(line.text, self.metrics)])
+        return rows if self.per_class else [row[:2] + row[3:] for row in rows]
+
+
+class StudyResult(Document):
+    """The contents of study.json."""
+
+    title: str
+    simulated: bool
+    budget: Budget
+    data: tuple[str, ...]
+    """The set, and what each protocol held out of it."""
+    hardware: tuple[str, ...]
+    notes: tuple[str, ...]
+    tables: dict[str, TableResult]

@@ -1,0 +1,201 @@
+import csv
+import json
+import statistics
+
+import numpy as np
+import pytest
+from paper_sets import switching_lab
+from sklearn.metrics import f1_score
+
+from nilmlab.schemas import ConflictError, InputError
+from nilmlab.schemas.study import Budget, Line, Spread, Study
+from nilmlab.training import run_study
+from nilmlab.training.run_folder import read_predictions, read_run
+from nilmlab.training.studies.catalogue import STUDIES, load_study
+from nilmlab.training.studies.experiment import check_settings
+from nilmlab.training.studies.ranking import ranking_notes
+
+NAMES = ("=1+1", "<b>x</b>", "50%_$a&{b}")
+STUDY = """
+title = "Graphs"
+recipes = ["events", "windows"]
+single_label = true
+protocols = [
+  { label = "Grouped" },
+  { label = "Houses", by = "house", folds = "each" },
+  { label = "Shuffled", by = "shuffled", folds = 2 },
+]
+
+[[tables]]
+name = "main"
+title = "Both"
+metrics = ["f1", "exact_match", "parameters"]
+figures = ["examples", "confusion", "precision-recall", "errors", "history", "sweep", "t-sne"]
+rows = [
+  { label = "AWRG", model = "awrg", reported = [{ on = "PLAID", scores = [0.9791] }] },
+  { label = "Fortescue", model = "awrg-fortescue" },
+  { label = "Transfer", model = "awrg", transfer = true },
+]
+
+[[tables]]
+name = "classes"
+title = "Each"
+metrics = ["f1"]
+per_class = true
+rows = [
+  { label = "Same", model = "awrg", settings = { gain = 10 } },
+  { label = "Coarse", model = "awrg", recipe = { points_per_cycle = 32 } },
+]
+"""
+BUDGET = {"epochs": 2, "settings": {"width": 30}, "device": "cpu"}
+
+
+class Interrupted(Exception):
+    pass
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    """A study file and a lab."""
+    folder = tmp_path_factory.mktemp("bench")
+    (folder / "graphs.toml").write_text(STUDY)
+    return folder / "graphs.toml", switching_lab(folder / "lab", days=3, names=NAMES)
+
+
+@pytest.fixture(scope="module")
+def finished(bench, tmp_path_factory):
+    output = tmp_path_factory.mktemp("finished")
+    return run_study(*bench, output, seeds=2, **BUDGET), output
+
+
+def trials(output):
+    return {path.parent: path.stat().st_mtime_ns for path in output.glob("trials/*/run.json")}
+
+
+@pytest.mark.parametrize("name", ["eca-resnet34", "eca-sam", "fd2dcnn", "recurrence-graphs", "tp-transformer"])
+def test_each_papers_study_names_real_models_and_settings(name, cli):
+    study = load_study(name)
+    check_settings(study, Budget())
+    assert any(row.reported for table in study.tables for row in table.rows)
+    assert len(STUDIES) == 5
+    assert name in "".join(cli("study", "--help").out.split())
+
+
+def test_a_line_is_the_mean_and_spread_over_seeds_of_pooled_folds(finished):
+    result, output = finished
+    by_seed = {}
+    for folder in trials(output):
+        run = read_run(folder)
+        if run.dataset.split_by == "shuffled" and run.dataset.points_per_cycle == 230:
+            by_seed.setdefault(run.seed, []).append(read_predictions(folder))
+    expected = []
+    for folds in by_seed.values():
+        indices, targets, _, decisions = map(np.concatenate, zip(*folds, strict=True))
+        assert sorted(indices) == list(range(36))
+        expected.append(f1_score(targets, decisions, average="macro"))
+    (line,) = (line for line in result.tables["main"].lines if (line.label, line.protocol) == ("AWRG", "Shuffled"))
+    assert (line.seeds, line.epochs, line.leaks) == (2, 2, True)
+    assert line.scores["f1"].mean == pytest.approx(statistics.mean(expected))
+    assert line.scores["f1"].deviation == pytest.approx(statistics.stdev(expected))
+
+
+def test_rows_that_train_alike_share_their_trainings(finished):
+    assert len(trials(finished[1])) == 2 * (1 + 2) * 2  # Recipes, folds of both protocols, seeds.
+
+
+def test_the_yardsticks_and_the_published_figure_stand_beside_the_models(finished):
+    lines = {(line.label, line.setting): line for line in finished[0].tables["main"].lines}
+    assert lines["Forest on current harmonics", "Grouped"].scores["f1"].mean == 1
+    assert lines["Control: voltage and offsets", "Shuffled (leaks)"].origin == "yardstick"
+    assert lines["AWRG", "Published, on other data: PLAID"].text("f1") == "0.9791"
+
+
+def test_what_the_lab_does_not_allow_is_said_and_the_rest_is_done(finished):
+    result, _ = finished
+    missing = {line.label: line.missing for line in result.tables["main"].lines}
+    assert "three phases" in missing["Fortescue"]
+    assert "--transfer" in missing["Transfer"]
+    assert '"Houses" is left out' in result.notes[0]
+
+
+def test_names_stay_text_in_every_format(finished):
+    _, output = finished
+    page, latex = ((output / name).read_text("utf-8") for name in ("report.html", "classes.tex"))
+    assert "&lt;b&gt;x&lt;/b&gt;" in page
+    assert "<b>x</b>" not in page
+    assert "Graphs, on simulated data</h1>" in page
+    assert r"50\%\_\$a\&\{b\}" in latex
+    assert "on simulated data" in latex
+    with (output / "classes.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert "'=1+1" in {row["appliance"] for row in csv.DictReader(file)}
+
+
+def test_an_interrupted_study_goes_on_to_the_same_scores(bench, finished, tmp_path):
+    def interrupt(stage, done, total):
+        if stage == "Study" and done > 2.3:
+            raise Interrupted
+
+    options = {"seeds": 2, "only": ("main",), **BUDGET}
+    study = load_study(bench[0])
+    study = study.replace(tables=[study.tables[0].replace(figures=(), rows=study.tables[0].rows[:1])])
+    with pytest.raises(Interrupted):
+        run_study(study, bench[1], tmp_path, progress=interrupt, **options)
+    before = trials(tmp_path)
+    lines = run_study(study, bench[1], tmp_path, **options).tables["main"].lines
+    assert len(before) == 2
+    assert before.items() < trials(tmp_path).items()
+    assert lines[:2] == finished[0].tables["main"].lines[:2]
+
+
+def test_a_papers_study_runs_from_the_command_line_on_a_small_budget(bench, cli, tmp_path):
+    budget = ["--seeds", 1, "--epochs", 1, "--folds", 1, "--samples", 30, "--set", "width=30", "--only", "delta"]
+    result = cli.json("study", "recurrence-graphs", bench[1].root, "-o", tmp_path / "out", *budget)
+    assert result == json.loads((tmp_path / "out" / "study.json").read_text("utf-8"))
+    assert result["data"][0].startswith("30 samples")
+    assert {read_run(folder).settings["ceiling"] for folder in trials(tmp_path / "out")} == {1, 5, 10, 20, 50}
+    assert Study.load(tmp_path / "out" / "study.toml") == load_study("recurrence-graphs")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["wrg"], "wrg is no study"),
+        (["eca-sam", "--only", "mian"], "no table 'mian'"),
+        (["eca-sam", "--set", "size=3"], "a setting 'size'"),
+        (["eca-sam", "--set", "image_size=3"], "image_size"),
+        (["eca-sam", "--seeds", 0], "seeds"),
+        (["eca-sam"], "lab.toml"),
+    ],
+)
+def test_a_mistake_is_one_sentence_and_leaves_nothing(cli, tmp_path, arguments, words):
+    assert words in cli.refusal("study", arguments[0], tmp_path / "no-lab", "-o", tmp_path / "out", *arguments[1:])
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_with_other_work_is_refused(bench, finished, tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(ConflictError, match="not empty"):
+        run_study(*bench, tmp_path)
+    with pytest.raises(ConflictError, match='holds the study "Graphs"'):
+        run_study("eca-sam", bench[1], finished[1])
+    assert (tmp_path / "report.html").read_text() == "mine"
+
+
+def test_a_study_with_no_row_that_fits_says_why(bench, tmp_path):
+    study = load_study(bench[0], only=("main",))
+    study = study.replace(tables=[study.tables[0].replace(rows=study.tables[0].rows[1:])])
+    with pytest.raises(InputError, match="three phases"):
+        run_study(study, bench[1], tmp_path / "out", seeds=1, **BUDGET)
+
+
+@pytest.mark.parametrize(
+    ("second", "deviation", "words"),
+    [(0.7, 0.05, "ranking holds"), (0.85, 0.1, "not confirmed"), (0.97, 0.05, '"b" (0.970) above "a" (0.900)')],
+)
+def test_a_ranking_is_judged_against_the_spread(second, deviation, words):
+    def line(label, origin, mean):
+        return Line(label=label, origin=origin, protocol="p", scores={"f1": Spread(mean=mean, deviation=deviation)})
+
+    lines = [line("a", "paper", 0.99), line("b", "paper", 0.98), line("a", "model", 0.9), line("b", "model", second)]
+    (note,) = ranking_notes(lines)
+    assert words in note

@@ -1,0 +1,127 @@
+"""A study laid out on one lab: the trainings behind each row under each protocol."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+
+from ...dataset import SampleSet
+from ...schemas import InputError, Progress, StrPath, silent
+from ...schemas.recipe import Recipe
+from ...schemas.study import Budget, Row, Study, Table
+from ..models import find_preset
+from ..plan import make_plan
+from .sets import build_first, build_variant, narrowed, splits
+from .trials import Trial
+
+SETS, TRIALS = "sets", "trials"
+
+Folds = dict[str, tuple[SampleSet, ...]]
+"""By protocol."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One row under one protocol."""
+
+    row: Row
+    protocol: str
+    seeds: tuple[tuple[Trial, ...], ...] = ()
+    """For each seed, a trial for each fold."""
+    missing: str = ""
+
+    @property
+    def finished(self) -> list[tuple[Trial, ...]]:
+        return [folds for folds in self.seeds if all(trial.done for trial in folds)]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    study: Study
+    budget: Budget
+    samples: SampleSet
+    folds: Folds
+    """The protocols that the lab allows."""
+    cells: dict[str, list[Cell]]
+    """By table."""
+    notes: tuple[str, ...]
+
+    def trials(self) -> Iterator[Trial]:
+        return (trial for cells in self.cells.values() for cell in cells for folds in cell.seeds for trial in folds)
+
+
+def check_settings(study: Study, budget: Budget) -> None:
+    """Meet a mistyped model or setting before any building."""
+    rows = [row for table in study.tables for row in table.rows]
+    known = dict.fromkeys(name for row in rows for name in dict(find_preset(row.model).settings))
+    if unknown := budget.settings.keys() - known:
+        raise InputError(f"No model of this study has a setting {min(unknown)!r}; choose from {', '.join(known)}.")
+    for row in rows:
+        settings = find_preset(row.model).settings
+        settings.checked(dict(settings) | _overrides(row, budget), f"The settings of {row.model}")
+
+
+def lay_out(
+    study: Study,
+    lab: Path,
+    output: Path,
+    budget: Budget,
+    recipe: Recipe | StrPath | None = None,
+    transfer: StrPath | None = None,
+    progress: Progress = silent,
+) -> Experiment:
+    """Build the sets and plan every training."""
+    base = build_first(lab, [recipe] if recipe else study.recipes, output / SETS, progress)
+    samples = narrowed(base, study.single_label, budget)
+    folds, refusals = _folds(samples, study, budget)
+    if not folds:
+        raise InputError(refusals[0])
+    variants = {to_json({}): folds}
+
+    def folds_of(row: Row) -> Folds:
+        if row.transfer and transfer is None:
+            raise InputError("It needs a run to start from; pass --transfer RUN.")
+        if (key := to_json(row.recipe)) not in variants:
+            variant = build_variant(lab, base, row.recipe, output / SETS, progress)
+            variants[key] = _folds(narrowed(variant, study.single_label, budget), study, budget)[0]
+        return variants[key]
+
+    def trial(row: Row, fold: SampleSet, seed: int) -> Trial:
+        start = transfer if row.transfer else None
+        plan = make_plan(fold, row.model, _overrides(row, budget), row.published, False, seed, start)
+        return Trial.under(output / TRIALS, plan)
+
+    def cells_of(table: Table) -> Iterator[Cell]:
+        for row in table.rows:
+            try:
+                protocols = folds_of(row)
+            except InputError as error:
+                yield Cell(row, "", missing=str(error))
+                continue
+            for protocol, sets in protocols.items():
+                seeds = tuple(tuple(trial(row, fold, seed) for fold in sets) for seed in range(budget.seeds))
+                yield Cell(row, protocol, seeds)
+
+    cells = {table.name: list(cells_of(table)) for table in study.tables}
+    return Experiment(study, budget, samples, folds, cells, tuple(refusals))
+
+
+def _folds(samples: SampleSet, study: Study, budget: Budget) -> tuple[Folds, list[str]]:
+    """Return the protocols that the set allows, and a sentence for each of the others."""
+    folds, refusals = {}, []
+    for protocol in study.protocols:
+        try:
+            sets = tuple(fold for fold in splits(samples, protocol, budget) if fold.info.splits["test"])
+            if not sets:
+                raise InputError("It leaves no sample to test on; record more, or pass --folds.")
+            folds[protocol.label] = sets
+        except InputError as error:
+            refusals.append(f'The protocol "{protocol.label}" is left out. {error}')
+    return folds, refusals
+
+
+def _overrides(row: Row, budget: Budget) -> dict[str, Any]:
+    own = dict(find_preset(row.model).settings)
+    return {name: value for name, value in budget.settings.items() if name in own} | row.settings

@@ -1,0 +1,59 @@
+"""Writing what a study has trained so far: study.json, the page, and each table as CSV and LaTeX."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from ...schemas import InputError, Progress, atomic_folder, silent
+from ...schemas.study import StudyResult, TableResult
+from ..run_folder import REPORT, read_run
+from .experiment import Experiment
+from .page import render_page
+from .ranking import ranking_notes
+from .scoring import table_lines, yardstick_scores
+from .sheets import latex_table, write_sheet
+
+RESULT = "study.json"
+
+
+def publish(
+    experiment: Experiment, failures: Mapping[Path, str], folder: Path, progress: Progress = silent
+) -> StudyResult:
+    result = summarise(experiment, failures, progress)
+    with atomic_folder(folder, force=True) as scratch:
+        result.save(scratch / RESULT)
+        (scratch / REPORT).write_text(render_page(experiment, result, progress), "utf-8")
+        for name, table in result.tables.items():
+            write_sheet(scratch / f"{name}.csv", table, result.simulated)
+            (scratch / f"{name}.tex").write_text(latex_table(table, result.simulated), "utf-8")
+    return result
+
+
+def summarise(experiment: Experiment, failures: Mapping[Path, str], progress: Progress = silent) -> StudyResult:
+    finished = {trial.folder for trial in experiment.trials() if trial.done}
+    if not finished:
+        reasons = [*failures.values(), *(cell.missing for cells in experiment.cells.values() for cell in cells)]
+        raise InputError(f"No row of the study could be trained. {reasons[0]}")
+    yardsticks, tables = yardstick_scores(experiment, progress), {}
+    for table in experiment.study.tables:
+        lines = tuple(table_lines(table, yardsticks, failures, experiment))
+        notes = tuple(filter(None, [table.note, *ranking_notes(lines)]))
+        tables[table.name] = TableResult(title=table.title, metrics=table.metrics, lines=lines, notes=notes)
+    return StudyResult(
+        title=experiment.study.title,
+        simulated=experiment.samples.info.simulated,
+        budget=experiment.budget,
+        data=tuple(_describe_data(experiment)),
+        hardware=tuple(sorted({read_run(folder).hardware for folder in finished})),
+        notes=experiment.notes,
+        tables=tables,
+    )
+
+
+def _describe_data(experiment: Experiment) -> Iterator[str]:
+    info = experiment.samples.info
+    single = " of a single appliance" if experiment.study.single_label and info.kind == "windows" else ""
+    yield f"{info.samples:,} samples{single} ({info.kind}) in {len(info.classes)} classes."
+    for protocol, folds in experiment.folds.items():
+        pooled = f", pooled over {len(folds)} folds" if len(folds) > 1 else ""
+        tested = sum(fold.info.splits["test"] for fold in folds)
+        yield f"{protocol}: scored on {tested:,} samples{pooled}: {folds[0].info.held_out}."

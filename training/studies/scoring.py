@@ -1,0 +1,135 @@
+"""From finished trials to a table's lines: folds are pooled, then seeds give a mean and a spread."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, stdev
+
+import numpy as np
+
+from ...dataset import SampleSet
+from ...schemas import Progress
+from ...schemas.run import RunInfo, Scores, Task
+from ...schemas.study import Line, Metric, Spread, Table
+from ..metrics import decide, score
+from ..run_folder import Predictions, read_predictions, read_run
+from ..yardsticks import read_clues, read_lessons, yardstick_votes
+from .experiment import Experiment
+from .trials import Trial
+
+FOREST, CONTROL = "Forest on current harmonics", "Control: voltage and offsets"
+
+Values = dict[str, dict[Metric, float | None]]
+"""By appliance, with "" for the mean over them."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One seed of a cell."""
+
+    runs: tuple[RunInfo, ...]
+    predictions: Predictions
+    scores: Scores
+
+
+def read_outcome(folds: Sequence[Trial]) -> Outcome:
+    runs = tuple(read_run(trial.folder) for trial in folds)
+    parts = [read_predictions(trial.folder) for trial in folds]
+    pooled = Predictions(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+    return Outcome(runs, pooled, score(pooled.targets, pooled.decisions, runs[0].classes, runs[0].task))
+
+
+def yardstick_scores(experiment: Experiment, progress: Progress) -> dict[tuple[str, str], Scores]:
+    """Return the forest's and the control's pooled scores, by name and protocol."""
+    info = experiment.samples.info
+    if info.kind == "low-rate":
+        return {}
+    task: Task = "single-label" if experiment.study.single_label or info.kind == "events" else "multi-label"
+    scores = {}
+    for done, (protocol, folds) in enumerate(experiment.folds.items()):
+        progress("Yardsticks", done, len(experiment.folds))
+        targets, *votes = map(np.concatenate, zip(*map(_yardstick_votes, folds), strict=True))
+        for name, probabilities in zip((FOREST, CONTROL), votes, strict=True):
+            scores[name, protocol] = score(targets, decide(probabilities, task), info.classes, task)
+    progress("Yardsticks", 1, 1)
+    return dict(sorted(scores.items(), key=lambda item: item[0][0] != FOREST))
+
+
+def table_lines(
+    table: Table,
+    yardsticks: Mapping[tuple[str, str], Scores],
+    failures: Mapping[Path, str],
+    experiment: Experiment,
+) -> Iterator[Line]:
+    """Yield each row's measured lines and then its published ones, and last the yardsticks."""
+    for row in table.rows:
+        for cell in (cell for cell in experiment.cells[table.name] if cell.row is row):
+            line = Line(label=row.label, origin="model", protocol=cell.protocol)
+            if outcomes := [read_outcome(folds) for folds in cell.finished]:
+                runs = [run for outcome in outcomes for run in outcome.runs]
+                line = line.replace(leaks=runs[0].dataset.leaks, epochs=max(len(run.history) for run in runs))
+                yield from _spread(line, table, [_outcome_values(outcome) for outcome in outcomes])
+            else:
+                reasons = (failures.get(trial.folder) for folds in cell.seeds for trial in folds)
+                yield line.replace(missing=cell.missing or next(filter(None, reasons), "It has not been trained."))
+        for reported in row.reported:
+            scores = {metric: Spread(mean=value) for metric, value in zip(table.metrics, reported.scores, strict=False)}
+            yield Line(
+                label=row.label, origin="paper", protocol=reported.on, appliance=reported.appliance, scores=scores
+            )
+    for (name, protocol), scores in yardsticks.items():
+        line = Line(label=name, origin="yardstick", protocol=protocol, leaks=experiment.folds[protocol][0].info.leaks)
+        yield from _spread(line, table, [_values(scores)])
+
+
+def _yardstick_votes(fold: SampleSet) -> tuple[np.ndarray, ...]:
+    test = read_clues(fold, fold.indices("test"))
+    return test.targets, *yardstick_votes(read_lessons(fold, fold.indices("train")), test)
+
+
+def _values(scores: Scores) -> Values:
+    values: Values = {
+        "": {
+            "f1": scores.f1_macro,
+            "precision": scores.precision_macro,
+            "recall": scores.recall_macro,
+            "specificity": scores.specificity_macro,
+            "mcc": scores.mcc_macro,
+            "exact_match": scores.exact_match,
+            "label_accuracy": scores.label_accuracy,
+        }
+    }
+    for name, (tp, fp, fn, tn) in scores.counts.items():
+        values[name] = {
+            "f1": scores.f1[name],
+            "precision": scores.precision[name],
+            "recall": scores.recall[name],
+            "specificity": scores.specificity[name],
+            "mcc": scores.mcc[name],
+            "label_accuracy": (tp + tn) / total if (total := tp + fp + fn + tn) else None,
+        }
+    return values
+
+
+def _outcome_values(outcome: Outcome) -> Values:
+    values, runs = _values(outcome.scores), outcome.runs
+    evaluations = [run.evaluation for run in runs if run.evaluation]
+    values[""]["parameters"] = runs[0].parameters
+    values[""]["train_s"] = fmean(run.train_seconds for run in runs)
+    values[""]["ms_per_sample"] = fmean(evaluation.ms_per_sample for evaluation in evaluations)
+    for metric in ("mae_w", "sae"):
+        for name in runs[0].classes:
+            folds = [value for each in evaluations if (value := each.extra.get(metric, {}).get(name)) is not None]
+            values[name][metric] = fmean(folds) if folds else None
+    return values
+
+
+def _spread(line: Line, table: Table, seeds: Sequence[Values]) -> Iterator[Line]:
+    classes = [name for name in seeds[0] if name] if table.per_class else []
+    wanted = {name.casefold() for name in table.classes}
+    for appliance in [name for name in classes if name.casefold() in wanted] or [*classes, ""]:
+        scores = {}
+        for metric in table.metrics:
+            if values := [value for seed in seeds if (value := seed[appliance].get(metric)) is not None]:
+                scores[metric] = Spread(mean=fmean(values), deviation=stdev(values) if len(values) > 1 else None)
+        yield line.replace(appliance=appliance, seeds=len(seeds), scores=scores)

@@ -1,8 +1,8 @@
 """Other people's files to recordings."""
 
 from .formats import FORMATS
-from .importing import Imported, ImportReport, import_files
-from .items import LeftOut
+from .importing import ImportReport, import_files
+from .items import Imported, LeftOut
 from .previews import Preview, preview
 from .sheets import Row, read_sheet
 

@@ -69,7 +69,7 @@ class Clock:
         self._last_local_s, self._latest_local_s = local_s[-1], latest[-1]
         if self._zone is None:
             self.assumed_utc = True
-            usual = max(float(np.median(steps)), 1.0)
+            usual = float(np.clip(np.median(steps), 1, _HOUR_S))
             set_back = (np.abs(steps - usual + _HOUR_S) <= usual) & (steps < 0) & (local_s % 86_400 < 4 * _HOUR_S)
             if set_back.any():
                 raise InputError(

@@ -16,7 +16,8 @@ from pydantic_core import to_json
 from ...daq.recording import Recording
 from ...schemas import ImportOptions, InputError, Lab, Labels, Progress, StrPath, labels_path, lock_for, silent
 from .formats import find_items
-from .items import Item, LeftOut, marks_of
+from .items import Content, Imported, Item, LeftOut, Merge, Skipped, marks_of
+from .labs import headers_in
 from .store import store
 
 _STAGE = "Importing"
@@ -24,29 +25,10 @@ _HASH_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
-class Imported:
-    path: str
-    name: str
-    sample_rate: float
-    samples: int
-    channels: tuple[str, ...]
-    labels: int
-    notes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
 class ImportReport:
     imported: tuple[Imported, ...]
-    skipped: tuple[LeftOut, ...]
-    """Files whose content the lab already has."""
+    skipped: tuple[Skipped, ...]
     failed: tuple[LeftOut, ...]
-
-
-class _Content(NamedTuple):
-    sha256: str
-    part: str
-    copy: int
-    """Files that one manifest lists apart are recordings apart, even if they hold the same."""
 
 
 class _Earlier(NamedTuple):
@@ -69,22 +51,25 @@ def import_files(
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     found = [item for path in paths for item in find_items(Path(path), options or ImportOptions())]
-    items = [item for item in found if isinstance(item, Item)]
-    failed = [item for item in found if isinstance(item, LeftOut)]
-    imported: list[Imported] = []
-    skipped: list[LeftOut] = []
+    results: list[Imported | LeftOut] = [one for one in found if isinstance(one, LeftOut)]
+    # A table of labels may name recordings that the same call brings.
+    work = [one for one in found if isinstance(one, Item)] + [one for one in found if isinstance(one, Merge)]
     with _lab_unless_empty(Path(lab)) as target, lock_for(target.root / "import"):
         importer = _Importer(target, force)
-        for number, item in enumerate(items):
+        for number, one in enumerate(work):
+
+            def advance(done: float, number: int = number) -> None:
+                progress(_STAGE, number + done, len(work))
+
             try:
-                result = importer.add(item, lambda done, number=number: progress(_STAGE, number + done, len(items)))
+                results += [importer.add(one, advance)] if isinstance(one, Item) else one.run(target, force, advance)
             except (InputError, OSError) as error:
-                failed.append(LeftOut.because(item.path, error))
-            else:
-                imported.append(result) if isinstance(result, Imported) else skipped.append(result)
-    if len(failed) == 1 and not imported and not skipped:
+                results.append(LeftOut.because(one.path, error))
+    failed = tuple(result for result in results if type(result) is LeftOut)
+    if len(failed) == len(results) == 1:
         raise InputError(failed[0].reason)
-    return ImportReport(tuple(imported), tuple(skipped), tuple(failed))
+    imported = tuple(result for result in results if isinstance(result, Imported))
+    return ImportReport(imported, tuple(result for result in results if isinstance(result, Skipped)), failed)
 
 
 class _Importer:
@@ -92,9 +77,9 @@ class _Importer:
 
     def __init__(self, lab: Lab, force: bool) -> None:
         self._lab, self._force = lab, force
-        self._known = _earlier_imports(lab)
+        self._known = {Content.of(header): _Earlier(path, header.source) for path, header in headers_in(lab)}
         self._digest = cache(_digest)
-        self._met: set[_Content] = set()
+        self._met: set[Content] = set()
         self._listed: Counter[tuple[Path | None, str, str]] = Counter()
 
     def add(self, item: Item, advance: Callable[[float], None]) -> Imported | LeftOut:
@@ -106,28 +91,23 @@ class _Importer:
         self._met.add(content)
         if earlier and not (changed and self._force):
             remedy = " with other settings; pass --force to replace it" if changed else ""
-            return LeftOut(str(item.path), f"{item.path} is already in the lab as {earlier.path.stem}{remedy}.")
+            return Skipped.as_in(item.path, earlier.path, remedy)
         with item.read(item.path, item.options) as capture:
             if content.copy and (twin := self._known.get(content._replace(copy=0))):
                 capture.notes.append(f"The file is a copy of {twin.source['file']}.")
             writer = store(self._lab, item, capture, source, advance)
-        path, labels = writer.path, writer.labels
-        if earlier:
-            path, labels = earlier.path, _take_place(path, labels, writer.samples, earlier.path)
+        path = _take_place(writer.path, writer.labels, writer.samples, earlier.path) if earlier else writer.path
         self._known[content] = _Earlier(path, source)
-        names, notes = tuple(channel.name for channel in capture.channels), tuple(capture.notes)
-        return Imported(
-            str(item.path), path.stem, capture.sample_rate_hz, writer.samples, names, len(labels.labels), notes
-        )
+        return Imported.describe(item.path, path, *capture.notes)
 
-    def _content(self, item: Item) -> _Content:
+    def _content(self, item: Item) -> Content:
         digest = self._digest(item.files or (item.path,))
         copy = self._listed[item.manifest, digest, item.part]
         self._listed[item.manifest, digest, item.part] += item.manifest is not None
-        return _Content(digest, item.part + item.options.group, copy)
+        return Content(digest, item.part + item.options.group, copy)
 
 
-def _take_place(new: Path, labels: Labels, samples: int, old: Path) -> Labels:
+def _take_place(new: Path, labels: Labels, samples: int, old: Path) -> Path:
     """Put a recording in place of the earlier import of its file. Labels made in the lab since then stay."""
     with Recording(old) as recording:
         before, fits = recording.labels, recording.samples == samples
@@ -139,7 +119,7 @@ def _take_place(new: Path, labels: Labels, samples: int, old: Path) -> Labels:
     new.replace(old)
     labels.save(labels_path(old))
     labels_path(new).unlink()
-    return labels
+    return old
 
 
 def _digest(files: tuple[Path, ...]) -> str:
@@ -155,16 +135,6 @@ def _settings(item: Item) -> dict[str, Any]:
     """Return what, beside the content, decides the recording and its labels."""
     marks = hashlib.sha256(to_json(item.marks or marks_of(item.options))).hexdigest()[:16]
     return item.options.model_dump(exclude_defaults=True, exclude={"format"}) | {"labels": marks}
-
-
-def _earlier_imports(lab: Lab) -> dict[_Content, _Earlier]:
-    known = {}
-    for path in lab.recording_paths():
-        with suppress(InputError), Recording(path) as recording:
-            source = recording.header.source
-            if source.get("kind") == "import":
-                known[_Content(*(source[field] for field in _Content._fields))] = _Earlier(path, source)
-    return known
 
 
 @contextmanager

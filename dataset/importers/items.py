@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 
 from numpy.typing import NDArray
 
-from ...schemas import Channel, ImportOptions, InputError, Load, parse_loads
+from ...daq.recording import Recording
+from ...schemas import Channel, ImportOptions, InputError, Lab, Load, RecordingHeader, parse_loads
 
 
 class Block(NamedTuple):
@@ -86,6 +87,21 @@ class Item:
         return self.name or Path(self.path.name.removesuffix(".gz")).stem
 
 
+class Content(NamedTuple):
+    """What makes two recordings the same."""
+
+    sha256: str
+    part: str = ""
+    copy: int = 0
+    """Files that one manifest lists apart are recordings apart, even if they hold the same."""
+
+    @classmethod
+    def of(cls, header: RecordingHeader) -> Self:
+        """A recording that was not imported is known by its id."""
+        imported = header.source.get("kind") == "import"
+        return cls(*(header.source[name] for name in cls._fields)) if imported else cls(header.id)
+
+
 @dataclass(frozen=True)
 class LeftOut:
     """A file that was not imported."""
@@ -100,7 +116,43 @@ class LeftOut:
         return cls(str(path), str(error))
 
 
-Found = Iterator[Item | LeftOut]
+class Skipped(LeftOut):
+    """A file whose content the lab already has."""
+
+    @classmethod
+    def as_in(cls, path: Path, recording_path: Path, remedy: str = "") -> Self:
+        return cls(str(path), f"{path} is already in the lab as {recording_path.stem}{remedy}.")
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A recording that a file gave, or gave labels to."""
+
+    path: str
+    name: str
+    sample_rate: float
+    samples: int
+    channels: tuple[str, ...]
+    labels: int
+    notes: tuple[str, ...]
+
+    @classmethod
+    def describe(cls, path: Path, recording_path: Path, *notes: str) -> Self:
+        with Recording(recording_path) as recording:
+            names = tuple(channel.name for channel in recording.header.channels)
+            rate_hz, labels = recording.sample_rate_hz, len(recording.labels.labels)
+            return cls(str(path), recording.name, rate_hz, recording.samples, names, labels, notes)
+
+
+class Merge(NamedTuple):
+    """What is added to a lab without reading a signal: labels, or recordings of its own kind."""
+
+    path: Path
+    run: Callable[[Lab, bool, Callable[[float], None]], Iterator[Imported | LeftOut]]
+    """Takes the lab, `force`, and a function to call with the share done."""
+
+
+Found = Iterator[Item | Merge | LeftOut]
 
 
 def marks_of(options: ImportOptions) -> tuple[Mark, ...]:

@@ -1,16 +1,32 @@
 """Labels from a CSV table, for recordings that the lab already has."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
 
 from ...daq import Recording
-from ...schemas import InputError, Lab, Label, Labels, LabSettings, Load, NamedSpan, Origin, Span, StrPath
+from ...schemas import (
+    ImportOptions,
+    InputError,
+    Lab,
+    Label,
+    Labels,
+    LabSettings,
+    Load,
+    NamedSpan,
+    Origin,
+    Span,
+    StrPath,
+)
 from ...schemas.import_options import DecimalMark
 from ..csv_text import unguarded
 from ..exports.label_table import COLUMNS
+from .items import Found, Imported, Mark, Merge
 from .sheets import Row, read_sheet
+from .store import to_span
+from .text import key, open_text
 
 _REQUIRED = ("recording", "start_s", "end_s")
 
@@ -30,6 +46,22 @@ class _Entries:
         new = vars(self) | {"labels": [x for x in self.labels if (x.unit, x.state, x.start, x.end) not in present]}
         merged = {name: list(dict.fromkeys([*kept[name], *new[name]])) for name in kept}
         return Labels.checked(dict(labels) | merged, origin)
+
+
+def is_label_table(path: Path) -> bool:
+    if path.suffix.lower() not in (".csv", ".tsv") or not path.is_file():
+        return False
+    with open_text(path, "utf-8-sig") as file:
+        head = key(file.read(1000))
+    return all(key(name) in head for name in _REQUIRED)
+
+
+def label_items(path: Path, options: ImportOptions) -> Found:
+    def run(lab: Lab, force: bool, advance: Callable[[float], None]) -> Iterator[Imported]:
+        for name in import_labels(lab, path, force=force, decimal=options.decimal, encoding=options.encoding):
+            yield Imported.describe(path, lab.recording_path(name), f"Labels were taken from {path.name}.")
+
+    yield Merge(path, run)
 
 
 def import_labels(
@@ -73,7 +105,8 @@ def _entries(rows: list[Row], recording: Recording, settings: LabSettings) -> _E
     entries = _Entries()
     origins: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
     for row in rows:
-        span = _span(row, recording)
+        times = Mark((), row.number("start_s") or 0, row.number("end_s"))
+        span = to_span(times, recording.sample_rate_hz, recording.samples, f"{row.place}: {recording.name}")
         match _kind(row):
             case "label":
                 origin = origins.get(_text(row, "origin").lower(), "imported")
@@ -87,18 +120,6 @@ def _entries(rows: list[Row], recording: Recording, settings: LabSettings) -> _E
             case other:
                 raise InputError(f"{row.place}: there is no kind '{other}'; write label, reviewed, scenario or flag.")
     return entries
-
-
-def _span(row: Row, recording: Recording) -> Span:
-    start_s, end_s = row.number("start_s") or 0, row.number("end_s")
-    length_s = recording.duration_s
-    end_s = length_s if end_s is None else end_s
-    if not 0 <= start_s < min(end_s, length_s) or end_s > 1.01 * length_s + 0.05:
-        raise InputError(
-            f"{row.place}: {recording.name} lasts {length_s:g} s, so nothing can run from {start_s:g} s to "
-            f"{end_s:g} s; correct start_s and end_s."
-        )
-    return Span(round(start_s * recording.sample_rate_hz), round(min(end_s, length_s) * recording.sample_rate_hz))
 
 
 def _load(row: Row) -> Load:

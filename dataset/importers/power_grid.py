@@ -123,7 +123,8 @@ class _Grid:
             previous = times[-1]
             order = np.argsort(times, kind="stable")
             records = np.empty(len(times), self._records[number])
-            records["time"], records["watts"] = times[order], values.T[order]
+            with np.errstate(over="ignore"):
+                records["time"], records["watts"] = times[order], values.T[order]
             pages, firsts = np.unique(self._step_of(records["time"]) // self._page_steps, return_index=True)
             for page, part in zip(pages.tolist(), np.split(records, firsts[1:]), strict=True):
                 with (self._scratch / f"{number}_{page}").open("ab") as file:
@@ -150,10 +151,10 @@ class _Grid:
         steps = self._step_of(times) - start
         counts = np.bincount(steps, minlength=end - start)
         means = np.bincount(steps, watts, end - start) / np.maximum(counts, 1)
-        times, watts = np.concatenate([held[:1], times]), np.concatenate([held[1:], watts])
+        times, values = np.concatenate([held[:1], times]), np.concatenate([held[1:], watts])
         empty = np.flatnonzero(counts == 0)
         latest = np.searchsorted(steps, empty)
         age_s = (start + empty) * self._period_s - times[latest]
-        means[empty] = np.where(age_s <= self._hold_s, watts[latest], np.nan)
-        held[:] = times[-1], watts[-1]
+        means[empty] = np.where(age_s <= self._hold_s, values[latest], np.nan)
+        held[:] = times[-1], values[-1]
         return means.astype(np.float32)

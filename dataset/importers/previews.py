@@ -33,6 +33,9 @@ def preview(path: StrPath, options: ImportOptions | None = None) -> Preview:
     found = list(find_items(Path(path), options or ImportOptions()))
     items = [item for item in found if isinstance(item, Item)]
     problems = [item.reason for item in found if isinstance(item, LeftOut)]
+    if not items and len(problems) < len(found):
+        note = "These are nilmlab's own recordings or labels, which go in as they are."
+        return Preview(str(path), len(found) - len(problems), (), (), 0.0, np.empty((0, 0), np.float32), (note,))
     if not items:
         raise InputError(problems[0])
     with items[0].read(items[0].path, items[0].options) as capture:

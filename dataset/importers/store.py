@@ -2,13 +2,14 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...daq.writer import RecordingWriter, new_recording
 from ...schemas import (
+    Appliance,
     InputError,
     Lab,
     Label,
@@ -36,9 +37,8 @@ def store(
     with new_recording(lab, item.recording_name, _header(lab, item, capture, source)) as writer:
         starts = _copy(meter.watch(capture.blocks) if find_marks else capture.blocks, writer, item, advance)
         marks = find_marks(meter.envelope(), capture.notes) if find_marks else marks
-        spans = [_span(mark, starts, writer, item) for mark in marks]
+        spans = [to_span(mark, capture.sample_rate_hz, writer.samples, item.path, starts) for mark in marks]
         loads = [*capture.submeters.values(), *(load for mark in marks for load in mark.loads)]
-        settings = lab.settings.including(loads)
         fields = {
             "recording_id": writer.header.id,
             "house": options.house or capture.house,
@@ -46,13 +46,27 @@ def store(
             "notes": "\n".join(filter(None, [options.notes, item.credit, *capture.notes])),
             "polarity": options.polarity,
             "reviewed": spans,
-            "labels": _labels(zip(marks, spans, strict=True), settings),
+            "labels": _labels(zip(marks, spans, strict=True), lab.settings.including(loads)),
         }
         writer.labels = Labels.checked(fields, item.path)
-        if settings is not lab.settings:
-            details = {load: item.details[load] for load in loads if load in item.details}
-            lab.settings_file.update(lambda latest: _described(latest.including(loads), details))
+        register(lab, {load: item.details.get(load, {}) for load in loads})
     return writer
+
+
+def register(lab: Lab, details: Mapping[Load, Mapping[str, Any]]) -> None:
+    """Add the loads that are new to lab.toml, with their units' make, model and rating."""
+
+    def described(settings: LabSettings) -> LabSettings:
+        settings = settings.including(details)
+        by_id = {settings.ids_of(load)[0]: fields for load, fields in details.items()}
+
+        def units(appliance: Appliance) -> list[dict[str, Any]]:
+            return [{**by_id.get(unit.id, {}), **unit.model_dump(exclude_defaults=True)} for unit in appliance.units]
+
+        return settings.replace(appliances=[dict(one) | {"units": units(one)} for one in settings.appliances])
+
+    if lab.settings.including(details) is not lab.settings:
+        lab.settings_file.update(described)
 
 
 def _header(lab: Lab, item: Item, capture: Capture, source: Mapping[str, Any]) -> RecordingHeader:
@@ -88,20 +102,22 @@ def _copy(
     return starts
 
 
-def _span(mark: Mark, starts: list[tuple[float, int]], writer: RecordingWriter, item: Item) -> Span:
-    rate_hz = writer.header.sample_rate_hz
-    length_s = starts[-1][0] + (writer.samples - starts[-1][1]) / rate_hz
+def to_span(
+    mark: Mark, rate_hz: float, samples: int, subject: object, starts: Sequence[tuple[float, int]] = ((0.0, 0),)
+) -> Span:
+    """Return the samples between a mark's times. `starts` holds each segment's time and first sample."""
+    length_s = starts[-1][0] + (samples - starts[-1][1]) / rate_hz
     end_s = length_s if mark.end_s is None else mark.end_s
 
     def sample(time_s: float) -> int:
         following = bisect_right(starts, time_s, key=lambda start: start[0])
         start_s, first = starts[following - 1]
-        last = starts[following][1] if following < len(starts) else writer.samples
+        last = starts[following][1] if following < len(starts) else samples
         return round(min(first + (time_s - start_s) * rate_hz, last))
 
-    if sample(mark.start_s) >= sample(end_s) or end_s > 1.01 * length_s + _OVERRUN_S:
+    if not 0 <= mark.start_s < end_s <= 1.01 * length_s + _OVERRUN_S or sample(mark.start_s) == sample(end_s):
         raise InputError(
-            f"{item.path} lasts {length_s:g} s, so no label can run from {mark.start_s:g} s to {end_s:g} s; "
+            f"{subject} lasts {length_s:g} s, so nothing can run from {mark.start_s:g} s to {end_s:g} s; "
             "correct start_s and end_s, which count from the first sample."
         )
     return Span(sample(mark.start_s), sample(end_s))
@@ -113,14 +129,3 @@ def _labels(marked: Iterable[tuple[Mark, Span]], settings: LabSettings) -> list[
         for load in mark.loads:
             spans[settings.ids_of(load)].append(span)
     return [Label(*ids, *span, "imported") for ids, own in spans.items() for span in merge_spans(own)]
-
-
-def _described(settings: LabSettings, details: Mapping[Load, Mapping[str, Any]]) -> LabSettings:
-    """Give units the make, model and rating that they do not have yet."""
-    by_id = {settings.ids_of(load)[0]: fields for load, fields in details.items()}
-    appliances = [
-        dict(appliance)
-        | {"units": [{**by_id.get(unit.id, {}), **unit.model_dump(exclude_defaults=True)} for unit in appliance.units]}
-        for appliance in settings.appliances
-    ]
-    return settings.replace(appliances=appliances) if details else settings

@@ -110,7 +110,7 @@ def segments(parts: Iterable[Timed], step: float, unit_s: float, path: Path, not
                     f"{path}: the time {times[row]:.10g} in row {rows + row + 1} of the numbers repeats or goes back; "
                     "sort the rows by time and delete repeated ones."
                 )
-            starts[row] = max(round((times[row] - zero) * unit_s * 1e9), 0)
+            starts[row] = max(round((float(times[row]) - zero) * unit_s * 1e9), 0)
         even = np.delete(steps, breaks)
         drift = abs(even.sum() - step * len(even)) - (len(breaks) + 1) * (step + quantum)
         if drift > _MAX_DRIFT * step * len(even) or len(breaks) > max(2, 0.5 * len(steps)):

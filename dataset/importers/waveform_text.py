@@ -130,7 +130,8 @@ def _timed(blocks: Iterable[Rows], width: int, clock: Clock, layout: Layout, opt
             times = np.arange(count, count + numbers.shape[1], dtype=float)
         count += len(times)
         with np.errstate(over="ignore"):
-            yield Timed(times, numbers[:width].astype(np.float32), done)
+            values = numbers[:width].astype(np.float32)
+        yield Timed(times, values, done)
     stated = _fact(layout, _LENGTH_LABEL)
     if stated and count < stated and not options.allow_truncated:
         raise InputError(

@@ -22,6 +22,7 @@ ROW = np.dtype(
         ("end", "i8"),
         ("loads", "i4"),  # A number in the table of what is on.
         ("fingerprint", "u8"),  # Equal for copies of the same signal.
+        ("switched_on", "i8"),  # For events: where the load began, if that was recorded. Else 0.
         ("split", "u1"),
     ]
 )

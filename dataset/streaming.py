@@ -12,7 +12,7 @@ from ..schemas import InputError
 from ..schemas.recipe import DEFAULT_CYCLES, Recipe
 from .alignment import MARGIN_S, align, condition
 from .offsets import OffsetReadings, read_offsets, settle_offsets
-from .polarity import recording_signs
+from .polarity import recording_signs, steady_directions
 
 _BLOCK_SAMPLES = 250_000
 
@@ -63,6 +63,7 @@ class WindowStream:
                 if high == last:
                     break
 
+    @np.errstate(invalid="ignore", over="ignore")
     def _cut(self, segment_start: int, first: int, high: int) -> Windows | None:
         recording, count, rate = self._recording, self._cycles, self._recording.sample_rate_hz
         low = max(first - int(MARGIN_S * rate), segment_start)
@@ -76,7 +77,7 @@ class WindowStream:
         if not len(cycles):
             return None
         if not self._signs_known:
-            directions = cycles.clamp_directions()
+            directions = steady_directions(cycles)
             self._signs = np.where(directions, directions, self._signs)
         spans = cycles.start[::count], cycles.end[count - 1 :: count]
         aligned = align(signals, recording.channels, self._mains, rate, spans, (count, self._recipe.points_per_cycle))

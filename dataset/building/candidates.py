@@ -44,6 +44,7 @@ def candidate_fields(phases: int) -> list[tuple[str, str] | tuple[str, str, tupl
         ("end", "f8"),
         ("loads", "i4"),
         ("fingerprint", "u8"),
+        ("switched_on", "i8"),
         ("reason", "u1"),
         ("frequency_hz", "f4"),
         ("offset_a", "f4", (phases,)),

@@ -1,6 +1,6 @@
 """The `events` kind: the current that one switching added or removed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ from .candidates import Reason, Table, candidate_fields
 from .faults import find_faults, fingerprints, read_excerpt
 from .label_checks import median_phasors
 from .pipeline import WaveformKind, write_waveform_set
-from .survey import NOTHING_ON, Part, Source, Survey
+from .survey import NOTHING_ON, Source, Survey
 from .tasks import TASK_SAMPLES, Scan, bundle
 from .workers import Job
 
@@ -40,6 +40,8 @@ class Switching(NamedTuple):
     """Where the search before it starts, its own position, and where the search after it ends."""
     targets: tuple[int, int]
     """The loads that are on only before it, and only after it."""
+    switched_on: tuple[int, int]
+    """Where each of those began."""
     reason: Reason
 
 
@@ -51,7 +53,21 @@ def _plan(survey: Survey, recipe: Recipe) -> tuple[Survey, list[list[Scan[Switch
     """Find the events, and put what they switch in place of the survey's table of what is on."""
     numbers: dict[tuple[Load, ...], int] = {(): NOTHING_ON}
 
-    def switching(number: int, before: Part, after: Part, reach: int) -> tuple[Switching, int]:
+    tasks = [
+        list(bundle(source.path, recipe, _switchings(source, survey, recipe, numbers))) for source in survey.sources
+    ]
+    return replace(survey, loads=tuple(numbers)), tasks
+
+
+def _switchings(
+    source: Source, survey: Survey, recipe: Recipe, numbers: dict[tuple[Load, ...], int]
+) -> Iterator[tuple[Switching, int]]:
+    seconds = recipe.cleaning.settle_s + (recipe.cycles or 1) / 50
+    reach = min(int(seconds * source.sample_rate_hz), 4 * TASK_SAMPLES)
+    began_at: dict[Load, int] = {}
+    for number, (before, after) in enumerate(pairwise(source.parts), 1):
+        if not after.after_event:
+            continue
         were, are = (set(survey.loads[part.loads]) for part in (before, after))
         ended, began = tuple(sorted(were - are)), tuple(sorted(are - were))
         opposite = ended and began and [load[:2] for load in ended] != [load[:2] for load in began]
@@ -60,16 +76,9 @@ def _plan(survey: Survey, recipe: Recipe) -> tuple[Survey, list[list[Scan[Switch
             reason = Reason.NOT_REVIEWED
         edges = (max(before.start, after.start - reach), after.start, min(after.end, after.start + reach))
         targets = (numbers.setdefault(ended, len(numbers)), numbers.setdefault(began, len(numbers)))
-        return Switching(number, edges, targets, reason), edges[2] - edges[0]
-
-    tasks = []
-    for source in survey.sources:
-        seconds = recipe.cleaning.settle_s + (recipe.cycles or 1) / 50
-        reach = min(int(seconds * source.sample_rate_hz), 4 * TASK_SAMPLES)
-        pairs = enumerate(pairwise(source.parts), 1)
-        found = [switching(number, *pair, reach) for number, pair in pairs if pair[1].after_event]
-        tasks.append(list(bundle(source.path, recipe, found)))
-    return replace(survey, loads=tuple(numbers)), tasks
+        switched_on = (max((began_at.pop(load, 0) for load in ended), default=0), after.start)
+        began_at |= dict.fromkeys(began, after.start)
+        yield Switching(number, edges, targets, switched_on, reason), edges[2] - edges[0]
 
 
 def _scan(task: Scan[Switching]) -> Table:
@@ -88,7 +97,7 @@ def _scan(task: Scan[Switching]) -> Table:
 def _measure(recording: Recording, switching: Switching, recipe: Recipe, row: Any) -> Reason:
     """Fill in an event's row, or say why it gives no sample."""
     count, (first, position, last) = recipe.cycles or 1, switching.edges
-    excerpts = [read_excerpt(recording, first, position), read_excerpt(recording, position, last)]
+    excerpts = [read_excerpt(recording, first, position, count), read_excerpt(recording, position, last, count)]
     for excerpt in excerpts:
         if len(excerpt.cycles) < count:
             has_room = excerpt.codes.shape[1] > (count + 1) / 49 * recording.sample_rate_hz
@@ -112,6 +121,7 @@ def _measure(recording: Recording, switching: Switching, recipe: Recipe, row: An
     row["side_cycles"], row["offset_a"] = (len(on), len(off)), off.current[..., 0].real.mean(0)
     row["frequency_hz"] = len(on) * recording.sample_rate_hz / (on.end[-1] - on.start[0])
     row["fingerprint"] = fingerprints(excerpts[loaded], on, len(on))[0]
+    row["switched_on"] = switching.switched_on[loaded]
     return Reason.KEPT
 
 

@@ -14,6 +14,7 @@ from .candidates import Reason
 _SAG = 0.8
 _MAX_SLIP = 0.02  # Of a cycle's length, from one cycle to the next: no grid does that, but lost samples do.
 _GLITCH = 0.05
+_HAIR_S = 2e-4
 
 
 class Excerpt(NamedTuple):
@@ -28,11 +29,17 @@ class Excerpt(NamedTuple):
     sample_rate_hz: float
 
 
-def read_excerpt(recording: Recording, start: int, end: int) -> Excerpt:
+@np.errstate(invalid="ignore", over="ignore")
+def read_excerpt(recording: Recording, start: int, end: int, needed_cycles: int) -> Excerpt:
     mains, channels, rate = require_mains(recording), recording.channels, recording.sample_rate_hz
     codes = recording.read_codes(start, end)
-    with np.errstate(invalid="ignore", over="ignore"):
-        cycles = measure_cycles(to_signals(codes, channels), channels, mains, rate, start)
+    signals = to_signals(codes, channels)
+    cycles = measure_cycles(signals, channels, mains, rate, start)
+    if len(cycles) < needed_cycles:
+        # A scope that triggers on the zero crossing puts others a hair outside its capture.
+        hair = int(_HAIR_S * rate) + 1
+        padded = np.pad(signals, ((0, 0), (hair, hair)), "reflect", reflect_type="odd")
+        cycles = measure_cycles(padded, channels, mains, rate, start - hair)
     numbers = [*mains.voltage, *mains.current]
     rails = np.array([channels[number].code_range or (np.nan, np.nan) for number in numbers], np.float32)
     return Excerpt(start, np.ascontiguousarray(codes[numbers], np.float32), rails, cycles, rate)

@@ -33,7 +33,7 @@ def select(job: Job, table: Table, sources: tuple[SetSource, ...], loads: tuple[
     if not kept(table).any() or not classes:
         raise InputError(_nothing_left(job, table))
     rows = np.zeros(kept(table).sum(), ROW)
-    for name in ("recording", "loads", "fingerprint"):
+    for name in ("recording", "loads", "fingerprint", "switched_on"):
         rows[name] = table[name][kept(table)]
     rows["start"], rows["end"] = (np.ceil(table[edge][kept(table)]).clip(0) for edge in ("start", "end"))
     memory = SplitMemory(job.lab, recipe)

@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.recfunctions import require_fields
+from numpy.typing import NDArray
 
-from ...daq import Recording
+from ...daq import Recording, read_cycles
 from ...daq.recording import Signals
 from ...schemas.recipe import DEFAULT_CYCLES, Recipe
 from ...schemas.set_info import SetInfo
 from ..alignment import condition, control_values, read_aligned
 from ..offsets import OffsetReadings, read_offsets, settle_offsets
 from ..polarity import Signs
+from ..set_file import Mask, Numbers
 from .candidates import Reason, Table, candidate_fields, drop, kept
 from .faults import find_faults, fingerprints, read_excerpt
 from .label_checks import same_as_idle, unsettled
@@ -44,8 +46,11 @@ def _choose_cycles(survey: Survey) -> tuple[int, str]:
         for part in source.reviewed_parts
         if part.loads != NOTHING_ON
     ]
+    with Recording(survey.sources[0].path) as recording:
+        first = read_cycles(recording, 0, int(0.2 * recording.sample_rate_hz))
+        nominal_hz = 60 if (first.end - first.start < recording.sample_rate_hz / 55).any() else 50
     # Up to a cycle passes before the first rising zero crossing.
-    fitting = np.sort(np.floor(np.array(spans_s) * 50.001) - 1)
+    fitting = np.sort(np.floor(np.array(spans_s) * nominal_hz + 0.01) - 1)
     if not spans_s or fitting[len(fitting) // 2] >= DEFAULT_CYCLES:
         return DEFAULT_CYCLES, ""
     cycles = max(int(fitting[len(fitting) // 10]), 1)
@@ -81,7 +86,7 @@ def _measure(recording: Recording, piece: Piece, recipe: Recipe) -> Table:
         ("signature", "c8", (4 * phases,)),
         *((name, "f4") for name in ("lowest_a", "highest_a", "voltage_v")),
     ]
-    excerpt = read_excerpt(recording, piece.start, piece.end)
+    excerpt = read_excerpt(recording, piece.start, piece.end, count)
     cycles = excerpt.cycles[: len(excerpt.cycles) // count * count]
     if not len(cycles):
         return _unusable(piece, (count + 1) / _SLOWEST_HZ * recording.sample_rate_hz, count, fields, excerpt.codes)
@@ -113,11 +118,11 @@ def _unusable(piece: Piece, needed: float, count: int, fields: list[Any], codes:
 
 def _judge(table: Table, source: Source, recipe: Recipe) -> Table:
     """Apply the rules that need a whole recording."""
-    cleaning, parts = recipe.cleaning, np.array(source.parts)[table["part"]]
-    table["loads"] = parts[:, 2]
+    cleaning = recipe.cleaning
+    table["loads"], segments = np.array([(part.loads, part.segment) for part in source.parts])[table["part"]].T
     if cleaning.lost_voltage and kept(table).any():
         drop(table, table["voltage_v"] < 0.5 * np.quantile(table["voltage_v"][kept(table)], 0.9), Reason.LOST_VOLTAGE)
-    for rows in _runs(parts[:, 4], kept(table)).values():
+    for rows in _runs(segments, kept(table)).values():
         readings = OffsetReadings(table["offset_a"][rows], table["exact_offset"][rows])
         table["offset_a"][rows] = settle_offsets(table["start"][rows], readings)
     if cleaning.transients:
@@ -154,7 +159,7 @@ def _drop_contradicted(table: Table) -> None:
             table["reason"][rows[same_as_idle(table["signature"][rows], nearest)]] = Reason.SAME_AS_IDLE
 
 
-def _runs(keys: Any, chosen: Any) -> dict[int, Any]:
+def _runs(keys: NDArray[Any], chosen: Mask) -> dict[int, Numbers]:
     """Return the chosen rows' numbers by their key, which never falls."""
     rows = np.flatnonzero(chosen)
     values, firsts = np.unique(keys[rows], return_index=True)

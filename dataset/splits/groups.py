@@ -78,7 +78,12 @@ def _time_blocks(catalogue: Catalogue) -> Groups:
             length = min(-(-counts[strata[loads[low]]].min() // _BLOCKS_PER_CLASS), _MAX_BLOCK_SAMPLES)
             begins[first + np.linspace(low, high, -((low - high) // length), endpoint=False).astype(int)] = True
     names = [f"{catalogue.sources[row['recording']].name} from {row['start']}" for row in rows[begins]]
-    return Groups(np.cumsum(begins) - 1, names)
+    blocks = np.cumsum(begins) - 1
+    # Switching a load off shows the same current as switching it on did, so the two events stay together.
+    events = np.flatnonzero(rows["switched_on"])
+    _, firsts, runs = np.unique(rows[events][["recording", "switched_on"]], return_index=True, return_inverse=True)
+    blocks[events] = blocks[events[firsts]][runs]
+    return Groups(blocks, names)
 
 
 def _runs(values: NDArray[np.int32]) -> list[tuple[int, int]]:

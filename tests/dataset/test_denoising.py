@@ -1,0 +1,86 @@
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import pywt
+import soundfile
+from signals import CURRENTS, wave
+
+from nilmlab.daq import cycle_edges, resample_cycles
+from nilmlab.dataset.denoising import denoise
+from nilmlab.dataset.wavelets import morlet_scales
+
+ANGLE = np.arange(2300).reshape(10, 230) * 2 * np.pi / 230
+
+
+@pytest.mark.parametrize("number", [0, 5, 10, 15])
+def test_the_transform_is_pywavelets(number):
+    signal, scale = np.random.default_rng(0).normal(size=2300), morlet_scales(10, 230)[number]
+    ours = scale.transform(np.fft.rfft(signal))
+    # PyWavelets pads with zeros, so it is given the periodic signal three times over.
+    theirs = pywt.cwt(np.tile(signal, 3), [2300 / scale.centre], "cmor2.0-1.0", method="fft", precision=16)[0][0]
+
+    def distance(lag):
+        positions = np.arange(-2300, 4600) + lag
+        baseband = theirs * np.exp(-2j * np.pi * scale.bins.start * positions / 2300)
+        expected = np.interp(np.arange(scale.times) * 2300 / scale.times, positions, baseband)
+        return np.linalg.norm(ours / np.linalg.norm(ours) - expected / np.linalg.norm(expected))
+
+    # It centres each wavelet on a whole sample, which puts it off by a fraction of one.
+    assert min(map(distance, np.linspace(-1, 1, 101))) < 0.01
+
+
+@pytest.mark.parametrize(("cycles", "points"), [(10, 230), (1, 230), (3, 33), (2, 1000)])
+def test_the_inverse_restores_all_from_the_fundamental_up(cycles, points):
+    spectrum = np.fft.rfft(np.random.default_rng(0).normal(size=cycles * points))
+    restored = np.zeros_like(spectrum)
+    for scale in morlet_scales(cycles, points):
+        restored[scale.bins] += scale.invert(scale.transform(spectrum))
+    assert restored[cycles:] == pytest.approx(spectrum[cycles:], rel=1e-4)
+
+
+@pytest.mark.parametrize("cycles", [1, 2, 10])
+def test_a_clean_signal_comes_back_unchanged(cycles):
+    pulses = np.sign(np.sin(ANGLE)) * np.maximum(np.abs(np.sin(ANGLE)) - 0.9, 0) * 10
+    varying = np.sin(ANGLE) * np.random.default_rng(0).uniform(0.5, 1.5, (10, 1))
+    half_wave = np.maximum(np.sin(ANGLE), 0)
+    clean = np.array([wave(CURRENTS["laptop"], ANGLE), pulses, varying, half_wave, 0 * ANGLE], np.float32)[:, :cycles]
+    assert np.abs(denoise(clean) - clean).max() < 0.003
+
+
+@pytest.mark.parametrize("rate", [11_500, 6400])
+def test_every_simulated_appliance_gains_6_db_with_its_power_kept(rate):
+    qualities = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "denoising_quality.py"))["qualities"]
+    found = list(qualities(rate, windows=10))
+    assert len({quality.load.appliance for quality in found}) == 15
+    assert min(quality.least_gain_db for quality in found) > 6
+    assert max(quality.power_bias for quality in found) < 0.01
+    assert min(quality.clean_db for quality in found) > 40
+
+
+def test_harmonics_just_above_the_noise_keep_their_size():
+    noise, orders = np.random.default_rng(0).normal(0, 0.1, (400, 10, 230)), np.arange(3, 50, 2)
+    floor_a = 0.1 * np.sqrt(2 / 2300)
+    clean = wave({1: (1, 0)} | {order: (2 * floor_a, order) for order in orders}, ANGLE)
+    kept = np.fft.rfft(denoise((clean + noise).astype(np.float32)).mean((0, 1))) / np.fft.rfft(
+        (clean + noise).mean((0, 1))
+    )
+    assert np.abs(kept[orders] - 1).max() < 0.05
+
+
+def test_a_pulse_in_one_cycle_stays_there():
+    clean = np.sin(ANGLE)
+    clean[4, 50:62] += np.hanning(12)
+    denoised = denoise((clean + np.random.default_rng(0).normal(0, 0.03, clean.shape)).astype(np.float32))
+    assert (denoised - np.sin(ANGLE))[:, 55] == pytest.approx([0, 0, 0, 0, 0.98, 0, 0, 0, 0, 0], abs=0.08)
+
+
+@pytest.mark.parametrize("name", ["desktop_10", "induction_cooker_10"])
+def test_real_changes_from_cycle_to_cycle_are_kept(real_data, name):
+    signals, rate = soundfile.read(real_data / "hfhad_c" / f"{name}.flac", dtype="float32")
+    edges = cycle_edges(signals[:, 0].copy(), rate)[:141]
+    raw = resample_cycles(signals[:, 1].copy(), edges[:-1], edges[1:], 230).reshape(14, 10, 230)
+    before, after = ((cycles * np.sin(ANGLE)).mean(-1) for cycles in (raw, denoise(raw)))
+    before, after = (active - active.mean(1, keepdims=True) for active in (before, after))
+    assert (before * after).sum() / (before**2).sum() > 0.9

@@ -1,47 +1,57 @@
 """The list of every key."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from html import escape
-from itertools import groupby
 
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QDialog, QTabWidget, QTextBrowser, QWidget
 
-from .page import keys_of
+from .page import Page, keys_of
 from .theme import current_theme
-from .widgets import button, column, row
+from .widgets import button, card, column, row
+
+_COLUMNS = 3
+_LINES_PER_COLUMN = 20
 
 
 class KeysDialog(QDialog):
     """One tab for each page, written from its actions so that it cannot fall behind them."""
 
-    def __init__(self, parent: QWidget, actions: Mapping[str, Sequence[QAction]], first: str) -> None:
+    def __init__(self, parent: QWidget, everywhere: Sequence[QAction], pages: Mapping[str, Page], first: str) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keys")
-        self.resize(900, 660)
+        self.resize(1180, 690)
         tabs = QTabWidget()
-        for title, listed in actions.items():
-            if keyed := [action for action in listed if action.shortcuts()]:
+        sheets = {title: _sections(page.actions(), page.gestures) for title, page in pages.items()}
+        for title, sections in ({"Everywhere": _sections(everywhere, {})} | sheets).items():
+            if sections:
                 text = QTextBrowser()
                 text.setFrameShape(QTextBrowser.Shape.NoFrame)
-                text.setHtml(_two_columns(keyed))
+                text.setHtml(_in_columns(sections))
                 tabs.addTab(text, title)
                 if title == first:
                     tabs.setCurrentWidget(text)
-        self.setLayout(column(tabs, row(None, button("Close", self.accept)), margin=12))
+        self.setLayout(column(card("", tabs, margin=4), row(None, button("Close", self.accept)), margin=12))
+        self.finished.connect(self.deleteLater)
 
 
-def _two_columns(actions: Sequence[QAction]) -> str:
-    theme = current_theme()
-    sides, shown = ["", ""], 0
-    for group, members in groupby(actions, key=lambda action: action.data() or ""):
-        lines = [
-            f"<tr><td width=130 style='color: {theme.accent_text}'>{escape(keys_of(action))}</td>"
-            f"<td>{escape(action.text())}</td></tr>"
-            for action in members
-        ]
-        heading = f"<tr><td colspan=2 style='padding-top: 10px'><b>{escape(group)}</b></td></tr>"
-        sides[shown >= len(actions) / 2] += heading + "".join(lines)
-        shown += len(lines)
-    cells = "".join(f"<td width=50%><table cellpadding=2>{side}</table></td>" for side in sides)
-    return f"<table width=100% cellpadding=8><tr>{cells}</tr></table>"
+def _sections(actions: Sequence[QAction], gestures: Mapping[str, str]) -> dict[str, Mapping[str, str]]:
+    groups: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for action in filter(QAction.shortcuts, actions):
+        groups[action.data() or "Keys"][keys_of(action)] = action.text()
+    return {**groups, **({"Mouse": gestures} if gestures else {})}
+
+
+def _in_columns(sections: Mapping[str, Mapping[str, str]]) -> str:
+    key_style = f"color: {current_theme().accent_text}; padding-right: 10px"
+    columns, lines, number = [""] * _COLUMNS, 0, 0
+    for title, entries in sections.items():
+        if lines >= _LINES_PER_COLUMN and number < _COLUMNS - 1:
+            lines, number = 0, number + 1
+        columns[number] += f"<tr><td colspan=2 style='padding-top: 8px'><b>{escape(title)}</b></td></tr>"
+        for keys, text in entries.items():
+            columns[number] += f"<tr><td style='{key_style}'>{escape(keys)}</td><td>{escape(text)}</td></tr>"
+        lines += len(entries) + 1
+    cells = "".join(f"<td width={100 // _COLUMNS}%><table cellspacing=1>{rows}</table></td>" for rows in columns)
+    return f"<table width=100% cellpadding=6><tr>{cells}</tr></table>"

@@ -1,6 +1,6 @@
 """What the window expects of a page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QWidget
@@ -11,6 +11,9 @@ from .session import Session
 
 class Page(QWidget):
     """Made when first needed, which may be for its keys alone: start nothing before `showEvent`."""
+
+    gestures: Mapping[str, str] = {}
+    """For Help: each use of the mouse, and what it does."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -47,4 +50,6 @@ class Page(QWidget):
 
 
 def keys_of(action: QAction) -> str:
-    return " or ".join(keys.toString(QKeySequence.SequenceFormat.NativeText) for keys in action.shortcuts())
+    # Qt calls the main Enter key Return, and the keypad's Enter.
+    texts = (keys.toString(QKeySequence.SequenceFormat.NativeText) for keys in action.shortcuts())
+    return " or ".join(dict.fromkeys(text.replace("Return", "Enter") for text in texts))

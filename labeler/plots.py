@@ -21,7 +21,7 @@ class Plot(pg.PlotWidget):
         self._item.hideButtons()
         self._item.setMouseEnabled(movable, movable)
         self._item.showGrid(x=True, y=True, alpha=0.12)
-        self._item.layout.setContentsMargins(0, 6, 8, 0)
+        self._item.layout.setContentsMargins(0, 6, 8, 3)
         small = self.font()
         small.setPixelSize(11)
         for side in ("bottom", "left"):
@@ -30,7 +30,7 @@ class Plot(pg.PlotWidget):
             axis.setStyle(tickFont=small, maxTickLevel=0, maxTextLevel=0)
             axis.setTickDensity(1.4)
             axis.label.setFont(small)
-        self._item.getAxis("bottom").setHeight(32)
+        self._item.getAxis("bottom").setHeight(34)
         self.name_axes(x_label, y_label)
         self._restyle()
 

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from string import Template
 
-from PyQt6.QtCore import QDir, Qt
-from PyQt6.QtGui import QColor, QIcon, QPalette
+from PyQt6.QtCore import QDir, QSize, Qt
+from PyQt6.QtGui import QColor, QIcon, QPainter, QPalette
 from PyQt6.QtWidgets import QApplication
 
 ASSETS = Path(__file__).parent / "assets"
@@ -85,7 +85,14 @@ def apply_theme(name: str) -> None:
 
 
 def icon(name: str) -> QIcon:
-    return QIcon(str(ASSETS / f"{name}.svg"))
+    made = QIcon(str(ASSETS / f"{name}.svg"))
+    # Qt would brighten a disabled icon, which stands out in the dark theme.
+    faded = made.pixmap(QSize(48, 48), 1.0)
+    with QPainter(faded) as painter:
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationIn)
+        painter.fillRect(faded.rect(), QColor(0, 0, 0, 80))
+    made.addPixmap(faded, QIcon.Mode.Disabled)
+    return made
 
 
 def _palette(theme: Theme) -> QPalette:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PyQt6.QtCore import QSettings, Qt
 from PyQt6.QtGui import QAction, QActionGroup, QCloseEvent
-from PyQt6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMenuBar, QStatusBar, QWidget
+from PyQt6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMenuBar, QSizePolicy, QStatusBar, QWidget
 
 from .. import workflows
 from ..schemas import Lab, NilmlabError, StrPath
@@ -42,6 +42,10 @@ class Window(QMainWindow):
         self._status = QStatusBar()
         self._status.setSizeGripEnabled(False)
         self._status.setFixedHeight(28)
+        self._place = text_label(role="muted")
+        self._place.setIndent(6)
+        self._place.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._status.addWidget(self._place, 1)
         self.setStatusBar(self._status)
         self.jobs.started.connect(lambda job: self._status.addPermanentWidget(JobProgress(job)))
         self.jobs.failed.connect(self.report)
@@ -71,7 +75,7 @@ class Window(QMainWindow):
         session.import_requested.connect(self._import_files)
         self.workspace = Workspace(session)
         self.workspace.page_shown.connect(self._fill_page_menu)
-        self._show(self.workspace, f"{lab.root.name} – nilmlab")
+        self._show(self.workspace, lab.root)
         session.show_page("Label" if session.recording_names else "Record")
 
     def report(self, error: BaseException) -> None:
@@ -107,16 +111,17 @@ class Window(QMainWindow):
 
     def _show_start(self) -> None:
         screen = StartScreen(self._new_lab, self._choose_lab, self._make_demo, self._recent_labs(), self.open_lab)
-        self._show(screen, "nilmlab")
+        self._show(screen)
 
-    def _show(self, content: QWidget, title: str) -> None:
+    def _show(self, content: QWidget, root: Path | None = None) -> None:
         self._content.hide()
         self._content.deleteLater()
         self._content = content
         self._layout.addWidget(content, 1)
         self._banner.hide()
         self._page_menu.clear()
-        self.setWindowTitle(title)
+        self.setWindowTitle(f"{root.name} – nilmlab" if root else "nilmlab")
+        self._place.setText(str(root or ""))
         for action in self._lab_actions:
             action.setEnabled(self.workspace is not None)
 
@@ -157,8 +162,8 @@ class Window(QMainWindow):
 
     def _show_keys(self) -> None:
         space = self.workspace
-        pages = {title: space.page(title).actions() for title in PAGES} if space else {}
-        KeysDialog(self, {"Everywhere": self._own_actions} | pages, space.title if space else "").open()
+        pages = {title: space.page(title) for title in PAGES} if space else {}
+        KeysDialog(self, self._own_actions, pages, space.title if space else "").open()
 
     def _set_theme(self, name: str) -> None:
         self.preferences.setValue("theme", name)

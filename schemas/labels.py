@@ -81,12 +81,13 @@ class Labels(Document):
         Raises `ConflictError` if a label to remove is gone, or one to add is impossible.
         """
         labels = list(self.labels)
-        for label in remove:
+        # From the back, so that a large edit does not shift the same labels again and again.
+        for label in sorted(remove, key=_order, reverse=True):
             index = bisect_left(labels, _order(label), key=_order)
             if labels[index : index + 1] != [label]:
                 raise ConflictError(f"The label of '{label.unit}' was changed elsewhere; look at it again.")
             del labels[index]
-        for label in add:
+        for label in sorted(add, key=_order):
             index = bisect_left(labels, _order(label), key=_order)
             labels.insert(index, label)
             if problem := _impossibility(labels[max(index - 1, 0) : index + 2]):

@@ -8,7 +8,8 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from ...schemas import Label, Labels, LabSettings, NamedSpan, subtract_spans
+from ...daq import Recording
+from ...schemas import Label, LabSettings, NamedSpan, subtract_spans
 from .tracks import Item, LaneKey, Numbers, Special, Track, kind_of, lane_of
 
 REVIEWED, UNREVIEWED = "reviewed", "not reviewed"
@@ -27,19 +28,24 @@ class Lane:
         """Return a colour's number or name in the theme. The states of one lane all differ."""
         if self.key is Special.REVIEW:
             return {REVIEWED: "reviewed", UNREVIEWED: "unreviewed"}.get(state, "danger")
-        return self.first_colour + list(self.states).index(state) if state in self.states else "outline"
+        return self.first_colour + list(self.states).index(state) if state in self.states else "muted"
 
     def state_name(self, state: str) -> str:
         return self.states.get(state, state)
 
+    def describe(self, state: str) -> str:
+        return self.title if self.state_name(state) in ("on", "") else f"{self.title}: {self.state_name(state)}"
+
 
 class Lanes:
-    """The units that the recording had labels for when it was opened come first; then lanes stay in place."""
+    """Units that had labels or a sub-meter when the recording was opened come first; lanes then stay in place."""
 
-    def __init__(self, settings: LabSettings, labels: Labels, samples: int, earlier: "Lanes | None" = None) -> None:
+    def __init__(self, settings: LabSettings, recording: Recording, earlier: "Lanes | None" = None) -> None:
         """Only the units whose labels differ from `earlier` cost any time."""
+        labels, samples = recording.labels, recording.samples
+        metered = {channel.submeter for channel in recording.header.channels if channel.submeter}
         tracks = {unit: _track(unit, members, earlier) for unit, members in _by_unit(labels.labels)}
-        self._leading: Collection[LaneKey] = earlier._leading if earlier else set(tracks)
+        self._leading: Collection[LaneKey] = earlier._leading if earlier else {*tracks, *metered}
         self.units = sorted(_unit_lanes(settings, tracks), key=lambda lane: lane.key not in self._leading)
         self._unreviewed = Track(
             [NamedSpan(UNREVIEWED, *span) for span in subtract_spans([(0, samples)], labels.reviewed)]
@@ -56,9 +62,6 @@ class Lanes:
     def editable(self) -> list[Lane]:
         return [self.scenarios, *self.units]
 
-    def __contains__(self, item: Item) -> bool:
-        return lane_of(item) in self.by_key and item in self.by_key[lane_of(item)].track
-
     def is_unreviewed(self, starts: Numbers, ends: Numbers) -> NDArray[np.bool_]:
         """Say for each span whether a part of it is not reviewed."""
         return self._unreviewed.covering(starts, ends) >= 0
@@ -72,8 +75,7 @@ class Lanes:
         return lane.title, lane.state_name(state)
 
     def describe(self, item: Item) -> str:
-        title, state = self.names(item)
-        return title if state in ("on", "") else f"{title}: {state}"
+        return self.by_key.get(lane_of(item), self.unnamed).describe(kind_of(item)[0])
 
     def obstacle(self, label: Label, ignored: Collection[Item] = ()) -> Item | None:
         """Return a label that has this one's unit in use during it."""

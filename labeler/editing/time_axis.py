@@ -50,7 +50,7 @@ class TimeAxis:
     @property
     def unit(self) -> str:
         duration_s = self.samples / self.rate_hz
-        return "h:min:s" if duration_s > _HOUR_S else "min:s" if duration_s > 2 * _MINUTE_S else "s"
+        return "h:min:s" if duration_s > _HOUR_S - 1 else "min:s" if duration_s > 2 * _MINUTE_S else "s"
 
     def time_text(self, sample: float, decimals: int | None = None) -> str:
         """Write a time in `unit`; by default to the millisecond, or the second at low rates."""

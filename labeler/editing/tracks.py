@@ -23,7 +23,7 @@ class Special(Enum):
 
     REVIEW = "Review"
     SCENARIOS = "Scenarios"
-    UNNAMED = "Not yet named"
+    UNNAMED = "Unnamed"
 
 
 LaneKey = str | Special
@@ -41,9 +41,6 @@ class Track:
         self.kind = np.array([numbers.setdefault(kind_of(item), len(numbers)) for item in items], np.int64)
         """Each item's place in `kinds`."""
         self.kinds = list(numbers)
-
-    def __contains__(self, item: Item) -> bool:
-        return item in self.items[slice(*np.searchsorted(self.start, [item.start, item.start + 1]))]
 
     def covering(self, starts: Numbers, ends: Numbers) -> Numbers:
         """Return for each span the number of an item that overlaps it, or -1. A nested item wins."""

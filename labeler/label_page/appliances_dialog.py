@@ -27,6 +27,7 @@ class AppliancesDialog(QDialog):
         self.form = ModelForm(Appliance, hidden={"id"})
         self.form.changed.connect(self._keep_draft)
         self.list, self._stack = QListWidget(), QStackedWidget()
+        self.list.ensurePolished()  # Or else the rows are placed before the style sheet has padded them.
         self.list.addItems(["This lab and its grid", *(draft["name"] for draft in self._drafts)])
         self.list.currentRowChanged.connect(self._show_row)
         for form in (self.lab_form, self.form):

@@ -181,6 +181,7 @@ class Commands(QObject):
         self.view.reveal(sample)
 
     def _drop_vanished(self) -> None:
-        marks = self.selection.marks
-        if len(kept := [mark for mark in marks if mark in self.opened.lanes]) < len(marks):
+        marks, lanes = self.selection.marks, self.opened.lanes.editable
+        present = {item for lane in lanes if lane.key in self.selection.tracks for item in lane.track.items}
+        if len(kept := [mark for mark in marks if mark in present]) < len(marks):
             self.selection.choose(kept)

@@ -89,6 +89,10 @@ class Desk(QSplitter):
         else:
             self.commands.delete()
 
+    def escape(self) -> None:
+        self.selection.choose([])
+        self.timeline.plots.setFocus()
+
     def step_row(self, rows: int, extend: bool = False) -> None:
         if self.tabs.currentWidget() is self.suggestions:
             self.suggestions.table.step(rows)

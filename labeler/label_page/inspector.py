@@ -57,7 +57,7 @@ class Inspector(QFrame):
     def _show(self, seen: "Inspection") -> None:
         self.level.setText(_powers("", "", seen.active_w, seen.reactive_var))
         self.change.setText(_powers("Δ", "+", seen.delta_w, seen.delta_var))
-        self._blank.setText("There is no whole cycle of mains voltage and current here.")
+        self._blank.setText("Waveforms show here wherever a recording has whole cycles of mains voltage and current.")
         if seen.waves and not self.plots:
             from .wave_plots import WavePlots
 

@@ -30,7 +30,11 @@ class _Rows(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if orientation == Qt.Orientation.Vertical:
             return None
-        return self._titles[section] if role == Qt.ItemDataRole.DisplayRole else self._alignment(section, role)
+        if role != Qt.ItemDataRole.DisplayRole:
+            return self._alignment(section, role)
+        header = self._table.header
+        arrow = " ↑" if header.sortIndicatorOrder() == Qt.SortOrder.AscendingOrder else " ↓"
+        return self._titles[section] + arrow * (header.sectionsClickable() and section == header.sortIndicatorSection())
 
     def data(self, index: QModelIndex, role: int = 0) -> Any:
         item = self._table.items[index.row()]
@@ -56,7 +60,6 @@ class ItemTable(QTableView, Generic[Row]):
         self.commands, self.cell = commands, cell
         self.items: list[Row] = []
         self._rows = _Rows(self, list(widths), numeric)
-        self.setModel(self._rows)
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setSelectionMode(QTableView.SelectionMode.NoSelection)
@@ -64,6 +67,7 @@ class ItemTable(QTableView, Generic[Row]):
         self.header, side = QHeaderView(Qt.Orientation.Horizontal), QHeaderView(Qt.Orientation.Vertical)
         self.setHorizontalHeader(self.header)
         self.setVerticalHeader(side)
+        self.setModel(self._rows)
         side.hide()
         side.setDefaultSectionSize(_ROW_HEIGHT)
         for column, width in enumerate(widths.values()):

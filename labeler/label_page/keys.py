@@ -32,7 +32,7 @@ KEYS: dict[str, list[Key]] = {
         ("Also the previous row", "Shift+Up", lambda desk: desk.step_row(-1, extend=True)),
         ("Also the next row", "Shift+Down", lambda desk: desk.step_row(1, extend=True)),
         ("All labels, or those in the range", "Ctrl+A", lambda desk: desk.commands.select_all()),
-        ("Nothing", "Esc", lambda desk: desk.selection.choose([])),
+        ("Nothing", "Esc", Desk.escape),
         ("Filter the table", "Ctrl+F", Desk.edit_filter),
         ("Sort the table by the next column", "T", lambda desk: desk.labels.sort_by_next_column()),
     ],
@@ -61,4 +61,16 @@ KEYS: dict[str, list[Key]] = {
         ("Accept all alike", "Shift+Return; Shift+Enter", lambda desk: desk.queue.accept(whole_group=True)),
         ("Label all alike as…", "Shift+L", lambda desk: desk.queue.accept(whole_group=True, rename=True)),
     ],
+}
+
+GESTURES = {
+    "Wheel": "Zoom; with Shift, pan",
+    "Right drag": "Pan",
+    "Click a plot": "Place the cursor",
+    "Drag in a plot": "Select a range",
+    "Drag in a lane": "Draw a label, a scenario or a review",
+    "Drag a label": "Move it, or the edge you hold",
+    "Ctrl+click": "Select one more label",
+    "Double-click": "Label as…",
+    "Click a lane's name": "Select all its labels",
 }

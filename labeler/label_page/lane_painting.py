@@ -40,8 +40,8 @@ def paint_proposals(painter: QPainter, theme: Theme, area: QRect, lane: Lane, tr
         _caption(painter, theme.colour("text"), area, left, right, f"{lane.state_name(state)}?")
 
 
-def paint_selected(painter: QPainter, theme: Theme, area: QRect, covering: Numbers) -> None:
-    colours = np.where(covering >= 0, theme.colour("text").rgba(), 0).astype(np.uint32)
+def paint_selected(painter: QPainter, colour: QColor, area: QRect, covering: Numbers) -> None:
+    colours = np.where(covering >= 0, colour.rgba(), 0).astype(np.uint32)
     _outline(painter, area.adjusted(0, -1, 0, 1), covering, colours, covering >= 0, 2)
 
 

@@ -1,6 +1,5 @@
 """The lanes, in which labels are drawn, moved and resized with the mouse."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -39,6 +38,7 @@ class LaneStrip(Strip):
         super().__init__(commands)
         self._queue = queue
         self._hit = _Hit(None)
+        self._pressed_again = False
         self._pending = Edit("")
         """What the drag under way would do."""
         self._scroll = QScrollBar(self)
@@ -73,8 +73,9 @@ class LaneStrip(Strip):
         ghosts = tracks_by_lane(self._pending.add)
         height, first = self.lane_height, self._scroll.value() // self.lane_height
         draw_stripe(painter, QRect(GUTTER, 0, self.columns, len(lanes) * height), unreviewed)
+        self.paint_gaps(painter, theme, 0, self.height())
         for number, lane in list(enumerate(lanes))[first : first + self.height() // height + 2]:
-            area = QRect(GUTTER, number * height - self._scroll.value(), self.columns, height)
+            area = self.lane_area(number)
             bar = area.adjusted(0, 2, 0, -2)
             self._paint_title(painter, theme, lane, area, number - 1)
             if lane.track.items:
@@ -82,14 +83,15 @@ class LaneStrip(Strip):
             for proposals in (self._queue.tracks, ghosts):
                 if track := proposals.get(lane.key):
                     paint_proposals(painter, theme, bar, lane, track, track.covering(*columns))
-            if track := self.selection.tracks.get(lane.key):
-                paint_selected(painter, theme, bar, track.covering(*columns))
-        self.paint_gaps(painter, theme, 0, self.height())
+            for outlined, colour in ((self._queue.alike_tracks, "accent"), (self.selection.tracks, "text")):
+                if track := outlined.get(lane.key):
+                    paint_selected(painter, theme.colour(colour), bar, track.covering(*columns))
         self.paint_cursor(painter, theme, 0, self.height())
 
     def press(self, event: QMouseEvent) -> None:
         self._hit = hit = self._hit_at(event.position())
         adding = event.modifiers() & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)
+        self._pressed_again = hit.item in self.selection.items and not adding and not hit.edge
         if hit.item and adding:
             self.selection.toggle(hit.item)
         elif hit.item and (hit.edge or hit.item not in self.selection.items):
@@ -111,15 +113,15 @@ class LaneStrip(Strip):
     def release(self, event: QMouseEvent, dragged: bool) -> None:
         (lane, item, _), pending, self._pending = self._hit, self._pending, Edit("")
         if pending.add:
-            self._run(lambda: self.commands.apply(pending))
+            self.commands.page.attempt(lambda: self.commands.apply(pending))
         elif lane and dragged and self.pressed_px >= GUTTER and (span := self.selection.range):
-            self._run(lambda: self.commands.draw(lane, span))
+            self.commands.page.attempt(lambda: self.commands.draw(lane, span))
         elif lane and self.pressed_px < GUTTER and lane.key is not Special.REVIEW:
             self.selection.choose(lane.track.items)
         elif lane and lane.key is Special.REVIEW and (item := self._item_at(lane, self.pressed_px)):
             self.selection.choose_range(item.end, item.start)
-        elif not item:
-            self.selection.choose([], self.snapped_at(self.pressed_px))
+        elif not item or self._pressed_again:
+            self.selection.choose([item] if item else [], self.snapped_at(self.pressed_px))
         self.update()
 
     def hover(self, event: QMouseEvent) -> None:
@@ -131,7 +133,7 @@ class LaneStrip(Strip):
 
     def mouseDoubleClickEvent(self, a0: QMouseEvent | None) -> None:
         if a0 and self._hit_at(a0.position()).item:
-            self._run(self.commands.name_selection)
+            self.commands.page.attempt(self.commands.name_selection)
 
     def wheelEvent(self, a0: QWheelEvent | None) -> None:
         if a0 and a0.position().x() < GUTTER:
@@ -142,13 +144,11 @@ class LaneStrip(Strip):
     def resizeEvent(self, a0: QResizeEvent | None) -> None:
         self.fit_scroll_bar()
 
-    def _run(self, command: Callable[[], object]) -> None:
-        self.commands.page.attempt(command)
-
     def _paint_title(self, painter: QPainter, theme: Theme, lane: Lane, area: QRect, key: int) -> None:
         special = isinstance(lane.key, Special)
         title_area = QRectF(10, area.top(), GUTTER - 30, area.height())
-        draw_text(painter, theme.colour("muted" if special else "text"), title_area, lane.title)
+        title = painter.fontMetrics().elidedText(lane.title, Qt.TextElideMode.ElideMiddle, int(title_area.width()))
+        draw_text(painter, theme.colour("muted" if special else "text"), title_area, title)
         if not special and key <= 9:
             draw_text(painter, theme.colour("muted"), title_area.adjusted(0, 0, 14, 0), str(key), RIGHT)
         painter.fillRect(0, area.bottom(), self.width(), 1, theme.colour("hover"))

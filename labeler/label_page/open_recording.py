@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Collection
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from ...daq import Recording
 from ...daq.overview import Overview
 from ...daq.recording import is_unclosed
-from ...schemas import ConflictError, Label, Labels, Progress, Span, silent
+from ...schemas import ConflictError, DocumentFile, Label, Labels, Progress, Span, silent
 from ..editing.edits import Edit
 from ..editing.history import History
 from ..editing.landmarks import Landmarks
@@ -18,9 +17,6 @@ from ..editing.panels import Panels
 from ..editing.time_axis import TimeAxis
 from ..jobs import Job, Result
 from ..session import Session
-
-if TYPE_CHECKING:
-    from ...daq.switchings import Switching
 
 _MOST_CHECKED = 100
 
@@ -38,16 +34,17 @@ class OpenRecording(QObject):
         self.axis = TimeAxis(recording.segments, recording.sample_rate_hz)
         self.overview = Overview(recording, session.lab.cache_folder)
         self.panels = Panels(recording, self.overview, self.axis)
-        self.lanes = Lanes(session.lab.settings, recording.labels, recording.samples)
+        self.lanes = Lanes(session.lab.settings, recording)
         self.clamp_signs = (1,) * self.overview.phases
-        self.switchings: dict[int, Switching] = {}
-        """By their first sample."""
+        self.events: list[Span] = []
+        """Each detected switching, from its first sample until it has settled."""
         self._shown = recording.labels
         self._jobs: list[Job] = []
+        self._event_search: Job | None = None
         if self.overview.is_small:
             self.overview.build(silent)
         elif not self.overview.complete:
-            job = self._start("Drawing the overview", self.overview.build, lambda _: self.signals_changed.emit())
+            job = self._start("Drawing the overview", self.overview.build, lambda _: self._finish_overview())
             job.progressed.connect(self.signals_changed)
         session.settings_changed.connect(self._lay_out)
 
@@ -57,7 +54,7 @@ class OpenRecording(QObject):
 
     @cached_property
     def landmarks(self) -> Landmarks:
-        return Landmarks(self.lanes, self.switchings, self.recording.segment_edges)
+        return Landmarks(self.lanes, (event.start for event in self.events), self.recording.segment_edges)
 
     def analyse(self) -> None:
         """Find the clamps' directions and the events in the background. It loads much, so draw first."""
@@ -76,20 +73,11 @@ class OpenRecording(QObject):
         """Put an edit on disk, or raise a `ConflictError` that says why it is impossible."""
         if edit:
             self._explain_overlap(edit)
-            try:
-                self.history.apply(self.recording.labels_file, edit)
-            finally:
-                self._catch_up()
-            self.session.labels_changed.emit(self.recording.name)
+            self._save(lambda file: self.history.apply(file, edit))
 
     def step(self, back: bool) -> Edit:
         """Undo or redo, and return the edit that did it."""
-        try:
-            edit = (self.history.undo if back else self.history.redo)(self.recording.labels_file)
-        finally:
-            self._catch_up()
-        self.session.labels_changed.emit(self.recording.name)
-        return edit
+        return self._save(self.history.undo if back else self.history.redo)
 
     def reload(self) -> None:
         """Take in what other windows, or a recorder, have saved."""
@@ -104,11 +92,17 @@ class OpenRecording(QObject):
     def surroundings(self, sample: int) -> tuple[Span, Span]:
         """Return how long the change at a sample takes to settle, and the span in which nothing else changes."""
         near = round(self.axis.rate_hz / 10)
-        switching = self.switchings.get(min(self.switchings, key=lambda each: abs(each - sample), default=-1))
-        found = switching and abs(switching.sample - sample) <= near
-        instant = Span(switching.sample, switching.settled) if switching and found else Span(sample, sample)
+        instant = next((event for event in self.events if abs(event.start - sample) <= near), Span(sample, sample))
         before, after = self.landmarks.beside(instant.start - near, -1), self.landmarks.beside(instant.end + near, 1)
         return instant, Span(before, after)
+
+    def _save(self, write: Callable[[DocumentFile[Labels]], Result]) -> Result:
+        try:
+            result = write(self.recording.labels_file)
+        finally:
+            self._catch_up()  # Even a refused edit has read what other windows saved.
+        self.session.labels_changed.emit(self.recording.name)
+        return result
 
     def _start(self, title: str, work: Callable[[Progress], Result], on_done: Callable[[Result], object]) -> Job:
         self._jobs.append(job := self.session.jobs.start(title, work, on_done, disposable=True))
@@ -124,15 +118,28 @@ class OpenRecording(QObject):
         self.panels.set_clamp_signs(signs)
         self.signals_changed.emit()
         self.analysed.emit()
-        self._start("Finding events", self._find_switchings, self._set_switchings)
+        self._look_for_events()
 
-    def _find_switchings(self, progress: Progress) -> "list[Switching]":
+    def _finish_overview(self) -> None:
+        self.signals_changed.emit()
+        self._look_for_events()
+
+    def _look_for_events(self) -> None:
+        """The picture comes first, so this waits for the overview."""
+        if self.overview.complete and self.overview.phases:
+            if self._event_search:
+                self._event_search.cancel()
+            self._event_search = self._start("Finding events", self._find_events, self._set_events)
+
+    def _find_events(self, progress: Progress) -> list[Span]:
         from ...dataset.suggestions.events import cached_switchings
 
-        return cached_switchings(self.session.lab, self.recording, progress)
+        return [
+            Span(each.sample, each.settled) for each in cached_switchings(self.session.lab, self.recording, progress)
+        ]
 
-    def _set_switchings(self, switchings: "list[Switching]") -> None:
-        self.switchings = {switching.sample: switching for switching in switchings}
+    def _set_events(self, events: list[Span]) -> None:
+        self.events = events
         self.__dict__.pop("landmarks", None)
         self.analysed.emit()
 
@@ -144,7 +151,7 @@ class OpenRecording(QObject):
 
     def _lay_out(self) -> None:
         self._shown = self.labels
-        self.lanes = Lanes(self.session.lab.settings, self.labels, self.recording.samples, self.lanes)
+        self.lanes = Lanes(self.session.lab.settings, self.recording, self.lanes)
         self.__dict__.pop("landmarks", None)
         self.labels_changed.emit()
 

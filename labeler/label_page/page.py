@@ -17,7 +17,7 @@ from ..theme import icon
 from ..widgets import button, column, empty_state, framed, plain_tip, row, text_label
 from .desk import Desk
 from .inspector import Inspector
-from .keys import KEYS
+from .keys import GESTURES, KEYS
 from .open_recording import OpenRecording
 from .suggestion_queue import LabSuggester
 
@@ -27,6 +27,8 @@ _LANE_KEYS = "123456789"
 
 
 class LabelPage(Page):
+    gestures = GESTURES
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.desk: Desk | None = None
@@ -151,7 +153,9 @@ class LabelPage(Page):
         }
         for key in _LANE_KEYS:
             label = partial(lambda lane, desk: desk.commands.label_in_lane(lane), int(key))
-            self.add_action(f"Label in lane {key}; again for its next state", key, self._on_desk(label), "Lanes")
+            self.add_action(
+                f"Label in lane {key}" + "; again for its next state" * (key == "1"), key, self._on_desk(label), "Lanes"
+            )
         for name, text, keys, run in (
             ("Previous", "Previous recording", "Ctrl+PgUp", partial(self._step_recording, -1)),
             ("Next", "Next recording", "Ctrl+PgDown", partial(self._step_recording, 1)),

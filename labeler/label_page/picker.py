@@ -1,10 +1,10 @@
-"""A pop-up list, narrowed by typing, from which an appliance or a scenario's name is picked or made."""
+"""A list, narrowed by typing, from which an appliance or a scenario's name is picked or made."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from PyQt6.QtCore import QEvent, QObject, QPoint, Qt
-from PyQt6.QtGui import QColor, QIcon, QKeyEvent, QPixmap
+from PyQt6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QPixmap
 from PyQt6.QtWidgets import QApplication, QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from ...schemas import InputError, parse_loads
@@ -15,15 +15,17 @@ from ..theme import current_theme
 from ..widgets import column, text_label
 
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+_PASSING = (Qt.FocusReason.ActiveWindowFocusReason, Qt.FocusReason.PopupFocusReason)
 
 _Entry = tuple[str, QColor | None, Callable[[], object]]
 
 
 class Picker(QFrame):
-    """It covers `anchor`, so that the signal stays in view."""
+    """It covers `anchor`, so that the signal stays in view. It is no pop-up window: those block input methods."""
 
     def __init__(self, page: Page, anchor: QWidget) -> None:
-        super().__init__(page, Qt.WindowType.Popup)
+        super().__init__(page)
+        self.hide()
         self.setObjectName("picker")
         self._page, self._anchor = page, anchor
         self._entries: list[_Entry] = []
@@ -41,13 +43,9 @@ class Picker(QFrame):
     def ask_load(self, title: str, lanes: Sequence[Lane], chosen: Callable[[Ids], object]) -> None:
         """A name that the lab lacks, such as `fan#2:speed_1`, is added to it."""
         entries: list[_Entry] = [
-            (
-                lane.title if len(lane.states) == 1 and name == "on" else f"{lane.title}: {name}",
-                current_theme().colour(lane.colour(state)),
-                partial(chosen, (str(lane.key), state)),
-            )
+            (lane.describe(state), current_theme().colour(lane.colour(state)), partial(chosen, (str(lane.key), state)))
             for lane in lanes
-            for state, name in lane.states.items()
+            for state in lane.states
         ]
         self._ask(title, "Search, or type a new one: fan#2:speed_1", entries, lambda text: chosen(self._register(text)))
 
@@ -55,9 +53,21 @@ class Picker(QFrame):
         self._ask(title, "Type a name", [(name, None, partial(chosen, name)) for name in dict.fromkeys(known)], chosen)
 
     def eventFilter(self, a0: QObject | None, a1: QEvent | None) -> bool:
-        if isinstance(a1, QKeyEvent) and a1.type() == QEvent.Type.KeyPress and a1.key() in _LIST_KEYS:
+        if isinstance(a1, QFocusEvent) and a1.lostFocus() and a1.reason() not in _PASSING:
+            self.hide()
+        elif isinstance(a1, QKeyEvent) and a1.type() == QEvent.Type.ShortcutOverride:
+            a1.accept()  # None of the page's keys act while this is open.
+            return True
+        elif isinstance(a1, QKeyEvent) and a1.key() in _LIST_KEYS:
             return QApplication.sendEvent(self.list, a1)
+        elif isinstance(a1, QKeyEvent) and a1.key() == Qt.Key.Key_Escape:
+            self._put_away()
+            return True
         return False
+
+    def _put_away(self) -> None:
+        self.line.clearFocus()  # Or else the focus would pass to some other field, which would swallow the next keys.
+        self.hide()
 
     def _ask(self, title: str, hint: str, entries: list[_Entry], create: Callable[[str], object]) -> None:
         self._entries, self._create = entries, create
@@ -66,8 +76,9 @@ class Picker(QFrame):
         self.line.clear()
         self._narrow()
         self.resize(self._anchor.size())
-        self.move(self._anchor.mapToGlobal(QPoint()))
+        self.move(self._anchor.mapTo(self._page, QPoint()))
         self.show()
+        self.raise_()
         self.line.setFocus()
 
     def _narrow(self) -> None:
@@ -82,11 +93,12 @@ class Picker(QFrame):
         self.list.clear()
         for text, colour, _ in self._shown:
             self.list.addItem(QListWidgetItem(_swatch(colour), text) if colour else QListWidgetItem(text))
-        self.list.setCurrentRow(0)
+        if typed:  # Until then nothing is preselected, so that one Enter too many names nothing wrongly.
+            self.list.setCurrentRow(0)
 
     def _pick(self) -> None:
-        if self._shown:
-            self.hide()
+        if self.list.currentRow() >= 0:
+            self._put_away()
             self._page.attempt(self._shown[self.list.currentRow()][2])
 
     def _register(self, text: str) -> Ids:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from ...schemas import Label, NamedSpan, Span
+from ...schemas import Span
 from ..editing.edits import Mark
 from ..editing.tracks import Item, LaneKey, Track, tracks_by_lane
 
@@ -24,7 +24,7 @@ class Selection(QObject):
 
     @property
     def marks(self) -> list[Mark]:
-        return [item for item in self.items if isinstance(item, Label | NamedSpan)]
+        return [item for item in self.items if isinstance(item, Mark)]
 
     @property
     def last(self) -> Item | None:
@@ -44,7 +44,8 @@ class Selection(QObject):
         self.place_cursor(self.cursor if cursor is None else cursor)
 
     def toggle(self, item: Item) -> None:
-        self.choose([mark for mark in self.marks if mark != item] if item in self.items else [*self.marks, item])
+        others = [mark for mark in self.marks if mark != item] if isinstance(item, Mark) else []
+        self.choose(others if item in self.items else [*others, item])
 
     def choose_range(self, anchor: int, cursor: int) -> None:
         self.items, self.tracks = {}, {}

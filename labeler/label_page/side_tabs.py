@@ -1,11 +1,10 @@
 """The tabs beside the timeline: the label table, the suggestions, and the recording's details."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import TYPE_CHECKING, get_args
 
-from PyQt6.QtCore import QEvent, Qt
-from PyQt6.QtGui import QFocusEvent, QKeyEvent
+from PyQt6.QtCore import QEvent, Qt, QTimer
+from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QPlainTextEdit, QStackedWidget, QWidget
 
 from ...schemas import Polarity
@@ -21,6 +20,8 @@ from .suggestion_queue import SuggestionQueue
 if TYPE_CHECKING:
     from ...dataset.suggestions import Suggestion
 
+_TYPING_PAUSE_MS = 600
+
 
 class _Field(QLineEdit):
     """Enter and Escape end the typing here; they do not reach the page's actions."""
@@ -34,17 +35,6 @@ class _Field(QLineEdit):
         return super().event(a0)
 
 
-class _Notes(QPlainTextEdit):
-    def __init__(self, save: Callable[[], object]) -> None:
-        super().__init__()
-        self._save = save
-        self.setTabChangesFocus(True)
-
-    def focusOutEvent(self, e: QFocusEvent | None) -> None:
-        super().focusOutEvent(e)
-        self._save()
-
-
 class LabelsTab(QWidget):
     def __init__(self, commands: Commands) -> None:
         super().__init__()
@@ -53,10 +43,9 @@ class LabelsTab(QWidget):
         self.filter.setPlaceholderText("Filter: appliance, state, origin or “unreviewed”")
         self.filter.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.filter.textChanged.connect(self._fill)
-        self.table = ItemTable(commands, dict(zip(COLUMNS, (0, 0, 76, 64, 72), strict=True)), range(0), self._cell)
+        self.table = ItemTable(commands, dict(zip(COLUMNS, (0, 0, 76, 66, 76), strict=True)), range(2, 5), self._cell)
         header = self.table.header
         header.setSectionsClickable(True)
-        header.setSortIndicatorShown(True)
         header.setSortIndicator(COLUMNS.index("Start"), Qt.SortOrder.AscendingOrder)
         header.sortIndicatorChanged.connect(self._fill)
         self._nothing = text_label(role="muted")
@@ -125,6 +114,7 @@ class SuggestionsTab(QStackedWidget):
         current = self._queue.current
         for each in self._buttons:
             each.setEnabled(current is not None)
+        self._buttons[2].setVisible(not current or current.ids is not None)
         verb = "Name" if current and not current.ids else "Accept"
         self._buttons[0].setText(verb)
         self._buttons[1].setText(f"{verb} all {self._sizes[current.group] if current else 'alike'}")
@@ -143,7 +133,7 @@ class DetailsTab(QWidget):
     def __init__(self, commands: Commands) -> None:
         super().__init__()
         self._commands, self._opened = commands, commands.opened
-        self.house, self.day, self.notes, self.polarity = _Field(), _Field(), _Notes(self.save), QComboBox()
+        self.house, self.day, self.notes, self.polarity = _Field(), _Field(), QPlainTextEdit(), QComboBox()
         self.house.setPlaceholderText("Where; splits keep a house together")
         self.day.setPlaceholderText("Which sitting; splits keep a day together")
         self.polarity.addItems(get_args(Polarity))
@@ -152,7 +142,17 @@ class DetailsTab(QWidget):
         for title, field in {"House": self.house, "Day": self.day, "Clamp": self.polarity, "Notes": self.notes}.items():
             form.addRow(title, field)
         self.setLayout(column(self._facts, form, margin=10))
-        for signal in (self.house.editingFinished, self.day.editingFinished, self.polarity.activated):
+        self.notes.setTabChangesFocus(True)
+        self._pause = QTimer(self)
+        self._pause.setSingleShot(True)
+        for signal in (self.house.textEdited, self.day.textEdited, self.notes.textChanged):
+            signal.connect(lambda: self._pause.start(_TYPING_PAUSE_MS))
+        for signal in (
+            self._pause.timeout,
+            self.house.editingFinished,
+            self.day.editingFinished,
+            self.polarity.activated,
+        ):
             signal.connect(self.save)
         self._opened.labels_changed.connect(self._show)
         self._shown: dict[str, str] = {}
@@ -168,6 +168,8 @@ class DetailsTab(QWidget):
         )
         typed = dict(zip(self._shown, texts, strict=True))
         changes = {name: (old, typed[name]) for name, old in self._shown.items() if old != typed[name]}
+        self._shown = typed
+        self._pause.stop()
         self._commands.page.attempt(lambda: self._opened.apply(Edit("Details", details=changes)))
 
     def _show(self) -> None:

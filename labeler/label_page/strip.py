@@ -78,9 +78,10 @@ class Strip(QWidget):
         return self.opened.snapped(sample, within, own) if self.commands.snapping() else sample
 
     def column_samples(self) -> tuple[Numbers, Numbers]:
-        """Return each pixel column's first and end sample; a column has at least one."""
-        edges = self.view.axis.sample_at(self.x_at(GUTTER + np.arange(self.columns + 1))).astype(np.int64)
-        return edges[:-1], np.maximum(edges[1:], edges[:-1] + 1)
+        """Return each pixel column's first and end sample; a column outside the gaps has at least one."""
+        x = self.x_at(GUTTER + np.arange(self.columns + 1))
+        edges = self.view.axis.sample_at(x).astype(np.int64)
+        return edges[:-1], np.maximum(edges[1:], edges[:-1] + ~self.view.axis.is_blank(x[:-1], x[1:]))
 
     def paint_gaps(self, painter: QPainter, theme: Theme, top: int, bottom: int) -> None:
         axis, (left, width) = self.view.axis, self.shown

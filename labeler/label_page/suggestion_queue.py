@@ -1,6 +1,7 @@
 """The suggestions for the open recording, and accepting them."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QObject, pyqtSignal
@@ -57,12 +58,15 @@ class SuggestionQueue(QObject):
         self.waiting: list[Suggestion] | None = None
         """Doubtful ones first; `None` until they have been asked for."""
         self.tracks: dict[LaneKey, Track] = {}
+        self.alike_tracks: dict[LaneKey, Track] = {}
+        """The selected suggestion's group."""
         self._commands, self._source = commands, source
         self._opened, self._selection = commands.opened, commands.selection
         self._dismissed: set[Span] = set()
         self._go_to_first = False
         commands.suggestion_named.connect(self._accept_current_as)
         self._opened.labels_changed.connect(self._refresh)
+        self._selection.changed.connect(self._outline_group)
         source.prepared.connect(self._refresh)
         self._refresh()
 
@@ -108,11 +112,12 @@ class SuggestionQueue(QObject):
         members = self.look_alikes(current) if whole_group else [current]
         # The one in view comes first, so it is the one whose conflict is explained.
         labels = {current: Label(*ids, current.start, current.end, "accepted")}
-        for member in members:
+        reached = 0
+        for member in sorted(members, key=attrgetter("start")):
             label = Label(*ids, member.start, member.end, "accepted")
-            clashes = any(label.start < other.end and other.start < label.end for other in labels.values())
-            if not clashes and not self._opened.lanes.obstacle(label):
-                labels[member] = label
+            apart = label.end <= current.start or current.end <= label.start
+            if apart and label.start >= reached and not self._opened.lanes.obstacle(label):
+                labels[member], reached = label, label.end
         self._opened.apply(Edit("Accept", add=tuple(labels.values())))
         left = f"; {len(members) - len(labels)} left, as that unit is in use then" if len(labels) < len(members) else ""
         self._opened.session.say(f"Labelled {len(labels)} as {self._opened.lanes.describe(labels[current])}{left}")
@@ -128,6 +133,9 @@ class SuggestionQueue(QObject):
         else:
             self._selection.choose([])
             self._commands.view.show(0, self._opened.axis.length)
+
+    def _outline_group(self) -> None:
+        self.alike_tracks = tracks_by_lane(self.look_alikes(self.current) if self.current else ())
 
     def _refresh(self) -> None:
         suggester, name, labels = self._source.suggester, self._opened.recording.name, self._opened.labels

@@ -11,7 +11,7 @@ from .overview_bar import OverviewBar
 from .signal_plots import SignalPlots
 from .suggestion_queue import SuggestionQueue
 
-_LANES_SHARE = 0.46
+_LANES_SHARE = 0.44
 
 
 class Timeline(QFrame):
@@ -58,10 +58,14 @@ class Timeline(QFrame):
         if waiting:
             subject = "1 label stays" if waiting == 1 else f"{waiting:,} labels stay"
             text = f"{subject} out of datasets until reviewed. Label all that is on, then:"
+        elif any(channel.quantity == "power" and channel.submeter for channel in self._opened.recording.channels):
+            text = "Low-rate datasets take their targets from the sub-meters; no labels are needed."
         elif not lanes.units:
             text = "Drag over the plots where an appliance is on, then press L to name it."
         elif not self._opened.labels.labels and not share:
-            text = "Drag in a lane to label it, or press G for suggestions."
+            text = (
+                f"Drag in a lane to label it{', or press G for suggestions' if self._opened.overview.phases else ''}."
+            )
         elif share < 1:
             text = f"{int(100 * share)}% reviewed. Only reviewed time goes into datasets."
         else:

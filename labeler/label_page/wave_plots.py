@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QGridLayout, QWidget
 
 from ...daq import Signals
@@ -23,18 +24,23 @@ class WavePlots(QWidget):
             "V-I trajectory": Plot("Voltage (V)", "Current (A)"),
             "Spectrum": Plot("Frequency (Hz)", "I (dB re 1 A)"),
             "Raw (grey) and denoised": Plot("Time (ms)", "Current (A)"),
-            "Added by this event": Plot("Time (ms)", "Current (A)"),
+            "Current added here": Plot("Time (ms)", "Current (A)"),
         }
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 2, 0, 0)
         grid.setSpacing(2)
+        cells = []
         for number, (title, plot) in enumerate(plots.items()):
             heading = text_label(title, "caption")
             heading.setIndent(16)
-            grid.addLayout(column(heading, plot, spacing=0), *divmod(number, 2))
+            cells.append(column(heading, plot, spacing=0))
+            grid.addLayout(cells[-1], *divmod(number, 2))
             grid.setRowStretch(number // 2, 1)
             grid.setColumnStretch(number % 2, 1)
-        trajectory, spectrum, cycle, added = plots.values()
+        trajectory, spectrum, cycle, self._added = plots.values()
+        self._nothing_before = text_label("No whole cycle comes before.", "muted", wrap=True)
+        self._nothing_before.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        cells[-1].addWidget(self._nothing_before, 1)
         self.curves: dict[str, Any] = {
             "trajectory": trajectory.curve(CURRENT, width=1.3),
             "added trajectory": trajectory.curve(ACTIVE, width=1.3),
@@ -42,7 +48,7 @@ class WavePlots(QWidget):
             "added spectrum": spectrum.curve(ACTIVE, width=1.6),
             "raw": cycle.curve("muted", width=2.4),
             "denoised": cycle.curve(CURRENT, width=1.3),
-            "added": added.curve(ACTIVE, width=1.3),
+            "added": self._added.curve(ACTIVE, width=1.3),
         }
 
     def show_waves(self, waves: Waves) -> None:
@@ -59,6 +65,8 @@ class WavePlots(QWidget):
                 "added": _joined(time_ms, waves.added),
                 "added spectrum": _stems(waves.added_spectrum, waves.cycle_s, 0.2),
             }
+        self._added.setVisible(waves.added is not None)
+        self._nothing_before.setVisible(waves.added is None)
         for name, curve in self.curves.items():
             curve.setData(*lines.get(name, ([], [])))
 

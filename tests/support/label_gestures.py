@@ -1,0 +1,71 @@
+"""The mouse and the keys on the Label page, aimed by seconds and by lanes' titles."""
+
+from app_window import wait_for_jobs
+from PyQt6.QtCore import QPoint, Qt
+from PyQt6.QtGui import QKeySequence
+
+from nilmlab.schemas import Labels, labels_path
+
+LEFT = Qt.MouseButton.LeftButton
+PLAIN, CTRL = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier
+
+
+class Hands:
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+        self.page = window.workspace.page("Label")
+        self.settle()
+
+    @property
+    def desk(self):
+        return self.page.desk
+
+    def settle(self):
+        """Wait until the open recording is analysed and the inspector is up to date."""
+        self.qtbot.waitUntil(lambda: self.page.inspector.title.text() != "")
+        wait_for_jobs(self.qtbot, self.window)
+
+    def press(self, *keys):
+        for key in keys:
+            combination = QKeySequence(key)[0]
+            self.qtbot.keyClick(
+                self.window.focusWidget() or self.window, combination.key(), combination.keyboardModifiers()
+            )
+
+    def type(self, text):
+        self.qtbot.keyClicks(self.window.focusWidget(), text)
+        self.press("Return")
+
+    def click(self, seconds, lane=None, modifier=PLAIN):
+        widget, point = self.aim(seconds, lane)
+        self.qtbot.mouseClick(widget, LEFT, modifier, point)
+
+    def drag(self, from_s, to_s, lane=None):
+        (widget, first), (_, last) = self.aim(from_s, lane), self.aim(to_s, lane)
+        self.qtbot.mousePress(widget, LEFT, pos=first)
+        self.qtbot.mouseMove(widget, (first + last) / 2)
+        self.qtbot.mouseMove(widget, last)
+        self.qtbot.mouseRelease(widget, LEFT, pos=last)
+
+    def aim(self, seconds, lane=None):
+        """Return the widget and the point of a time in a lane, or without one in the plots."""
+        lanes, axis = self.desk.timeline.lanes, self.desk.view.axis
+        x = round(lanes.px_of(axis.x_of(seconds * axis.rate_hz)))
+        if lane is None:
+            return self.desk.timeline.plots, QPoint(x, 30)
+        return lanes, QPoint(x, lanes.lane_area([each.title for each in lanes.lanes].index(lane)).center().y())
+
+    def saved(self):
+        """Return the labels file as it is on disk."""
+        return Labels.load(labels_path(self.desk.opened.recording.path))
+
+    def spans(self):
+        """Return each saved label as its name, start and end, to a tenth of a second."""
+        settings, rate = self.page.session.lab.settings, self.desk.view.axis.rate_hz
+        return [
+            (str(settings.load_of(label.unit, label.state)), round(label.start / rate, 1), round(label.end / rate, 1))
+            for label in self.saved().labels
+        ]
+
+    def problem(self):
+        return self.window.problem.text() if self.window.problem.isVisible() else ""

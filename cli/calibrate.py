@@ -46,6 +46,7 @@ def command(
 
     for path in files:  # A mistyped name stops the command before it has changed anything.
         steps.calibration_of(path)
+        steps.require_channels_of(path, steps.calibration_of(like) if like else [channel] if channel else [])
     results = {str(path): calibrated(path) for path in files}
     parts = [
         f"{path}\n{table(steps.calibration_rows(result))}" if result else f"{path} has no calibration of its own."

@@ -1,14 +1,17 @@
 """Calibration at the bench, kept in the rig file; and corrections after recording, kept beside the labels."""
 
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 
 import tomlkit
 
 from ..schemas import Calibration, InputError, Rig, StrPath, atomic_file
+from ..schemas.rig import NiDaqSettings, ScopeSettings
 from .readings import Level, measure
 from .recording import Recording
 from .snapshots import Snapshot, snapshot_of_recording, snapshot_of_rig
-from .sources import load_rig, require_channels
+from .sources import load_rig, open_source, require_channels
 from .wiring import inspect
 
 Calibrations = dict[str, Calibration]
@@ -61,7 +64,7 @@ def measure_load(snapshot: Snapshot, voltage_v: float | None = None, current_a: 
             )
         delay_s = lag_deg / 360 / measured.frequency_hz
         corrections[name] = Calibration(gain=direction * _gain(current, current_a), delay_s=delay_s)
-        if voltage_v:
+        if voltage_v is not None:
             corrections[voltage.channel.name] = Calibration(gain=_gain(voltage, voltage_v))
     return corrections
 
@@ -107,6 +110,17 @@ def set_calibration(path: StrPath, channel: str, **values: float) -> Calibration
     return _save(path, present | {channel: present.get(channel, Calibration()).replace(**values)})
 
 
+def require_channels_of(path: StrPath, names: Iterable[str]) -> None:
+    if _is_recording(path):
+        with Recording(path) as recording:
+            require_channels(names, recording.header.channels, path)
+    elif isinstance(source := load_rig(path).source, NiDaqSettings | ScopeSettings):
+        require_channels(names, [wired.channel() for wired in source.channels], path)
+    else:
+        with closing(open_source(Rig(source=source))) as opened:
+            require_channels(names, opened.header.channels, path)
+
+
 def calibration_rows(calibration: Calibrations) -> list[tuple[str, ...]]:
     """Return a table for people, titles first."""
     rows = [(name, f"{c.gain:.4f}", f"{c.offset:z.4f}", f"{c.delay_s * 1e6:z.1f}") for name, c in calibration.items()]
@@ -125,12 +139,10 @@ def _snapshot(path: StrPath, at_s: float) -> Snapshot:
 
 
 def _save(path: StrPath, calibration: Calibrations) -> Calibrations:
+    require_channels_of(path, calibration)
     if _is_recording(path):
         with Recording(path) as recording:
-            require_channels(calibration, recording.header.channels, path)
             return recording.labels_file.update(lambda labels: labels.replace(corrections=calibration)).corrections
-    if inputs := getattr(load_rig(path).source, "channels", None):
-        require_channels(calibration, [wired.channel() for wired in inputs], path)
     document = tomlkit.parse(Path(path).read_text("utf-8-sig"))  # It keeps the user's comments and layout.
     document["calibration"] = {name: values.model_dump() for name, values in calibration.items()}
     with atomic_file(path, force=True) as scratch:

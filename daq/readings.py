@@ -1,12 +1,13 @@
 """What a power meter would show for a snapshot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import nan
 
 import numpy as np
 
 from ..schemas import Channel
-from .cycles import HARMONICS, Cycles, Mains, Phasors, measure_cycles
+from .cycles import HARMONICS, Cycles, Mains, Phasors, find_mains, measure_cycles
 from .snapshots import Snapshot
 
 _LEAST_CURRENT_A = 0.02
@@ -95,6 +96,13 @@ class Measurement:
     def readings(self) -> tuple[Reading, ...]:
         return tuple(self._reading(voltage, current) for voltage, current in self.pairs)
 
+    def is_reversed(self, current: Level) -> bool:
+        """Judge a clamp as a build will: the mains phases together, a sub-meter alone."""
+        mains = find_mains(self.snapshot.channels)
+        numbers = mains.current if mains and current.number in mains.current else (current.number,)
+        column = numbers.index(current.number)
+        return bool(self.cycles and _columns(self.cycles, numbers).clamp_directions()[column] < 0)
+
     def _reading(self, voltage: Level, current: Level) -> Reading:
         active_w = reactive_var = nan
         if self.cycles and voltage.is_live:
@@ -132,8 +140,7 @@ def measure(snapshot: Snapshot) -> Measurement:
         (reference, *range(len(channels))),
     )
     cycles = measure_cycles(signals, channels, columns, snapshot.analysis_rate_hz)
-    tables = (cycles.voltage, cycles.current, cycles.voltage_rms_v, cycles.current_rms_a)
-    cycles = Cycles(cycles.start, cycles.end, *(table[:, 1:] for table in tables))
+    cycles = _columns(cycles, range(1, len(channels) + 1))
     phasors, rms = cycles.current.mean(0), np.sqrt((cycles.current_rms_a**2).mean(0))
     spread = np.ptp(cycles.current_rms_a, axis=0) / np.maximum(rms, 1e-12)
     levels = (
@@ -141,6 +148,11 @@ def measure(snapshot: Snapshot) -> Measurement:
         for n, channel in enumerate(channels)
     )
     return Measurement(snapshot, tuple(levels), snapshot.analysis_rate_hz / float(np.diff(edges).mean()), cycles)
+
+
+def _columns(cycles: Cycles, numbers: Sequence[int]) -> Cycles:
+    tables = (cycles.voltage, cycles.current, cycles.voltage_rms_v, cycles.current_rms_a)
+    return Cycles(cycles.start, cycles.end, *(table[:, numbers] for table in tables))
 
 
 # By field of `Reading`: its title, and how its value is written.

@@ -32,8 +32,6 @@ class Snapshot:
     codes: NDArray[Any]
     channels: tuple[Channel, ...]
     sample_rate_hz: float
-    end_s: float
-    """How much signal had come when it ended."""
 
     @property
     def analysis_rate_hz(self) -> float:
@@ -65,7 +63,7 @@ class Snapshot:
         if (step := codes.shape[1] // _SHOWN_COLUMNS) > 4:
             runs = _in_runs(codes, step)
             codes = np.stack([runs.min(2), runs.max(2)], axis=2).reshape(len(codes), -1)
-            positions = np.arange(codes.shape[1]) * step / 2
+            positions = (np.arange(codes.shape[1]) // 2 + 0.5) * step
         return (positions + first - start) / self.sample_rate_hz, to_signals(codes, self.channels)
 
     @property
@@ -79,14 +77,14 @@ def watch_rig(rig: Rig, seconds: float, progress: Progress = silent) -> Generato
         rig = rig.replace(source=rig.source.replace(wait_for_trigger=False, interval_s=0))
     with claim_device(rig), closing(open_source(rig)) as source:
         channels, rate = source.header.channels, source.header.sample_rate_hz
-        wanted, samples = max(round(seconds * rate), 1), 0
+        wanted = max(round(seconds * rate), 1)
         pending: list[NDArray[Any]] = []
 
         def flushed() -> Iterator[Snapshot]:
             if pending:
                 codes = np.concatenate(pending, axis=1)[:, -wanted:]
                 pending.clear()
-                yield Snapshot(codes, channels, rate, samples / rate)
+                yield Snapshot(codes, channels, rate)
 
         while True:
             progress("Measuring", 0, 0)
@@ -98,7 +96,6 @@ def watch_rig(rig: Rig, seconds: float, progress: Progress = silent) -> Generato
                     return
                 if block.codes.size:
                     pending.append(block.codes)
-                    samples += block.codes.shape[1]
                 if sum(codes.shape[1] for codes in pending) >= wanted:
                     yield from flushed()
 
@@ -136,7 +133,7 @@ def snapshot_of_recording(recording: Recording, start_s: float, seconds: float =
 
 def _snapshot(recording: Recording, start: int, end: int) -> Snapshot:
     codes = np.ascontiguousarray(recording.read_codes(start, end))
-    return Snapshot(codes, recording.channels, recording.sample_rate_hz, end / recording.sample_rate_hz)
+    return Snapshot(codes, recording.channels, recording.sample_rate_hz)
 
 
 def _in_runs(codes: NDArray[Any], step: int) -> NDArray[Any]:

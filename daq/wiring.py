@@ -15,6 +15,9 @@ _PUBLIC_MAINS_V = ((88.0, 140.0), (180.0, 277.0))  # 100 to 127 V and 200 to 240
 _VOLTAGE_TOLERANCE = 0.15
 _MAX_VOLTAGE_THD = 0.1  # EN 50160 allows 8%.
 _ANGLE_TOLERANCE_DEG = 20
+_IN_PHASE_DEG = 10
+_LEAST_TELLING_A = 1.0
+_CROSSTALK = 0.2
 _LEAST_CAPTURE_S = 0.04
 
 Kind = Literal[
@@ -92,9 +95,17 @@ def _findings(measured: Measurement, grid: Grid | None) -> Iterator[Finding]:
     if len(sound) == 3 and (faults := list(_phase_order(sound))):
         yield from faults
         return
-    for voltage, current in measured.pairs:
-        if voltage.channel.phase in sound:
+    pairs = [(voltage, current) for voltage, current in measured.pairs if voltage.channel.phase in sound]
+    for voltage, current in pairs:
+        if current.is_live:
             yield from _clamp(measured, voltage, current)
+    if idle := [current.channel.name for _, current in pairs if not current.is_live]:
+        yield Finding(
+            "no_load",
+            idle[0],
+            f"No signal on {', '.join(idle)}; switch on a heater or a kettle, or if one is on, see that the clamp is "
+            "powered and closed round one conductor only.",
+        )
 
 
 def _is_plausible(volts: float, grid: Grid | None) -> bool:
@@ -103,8 +114,7 @@ def _is_plausible(volts: float, grid: Grid | None) -> bool:
 
 
 def _swap(voltage: Level, currents: list[Level], grid: Grid | None) -> Finding | None:
-    is_clean = voltage.thd < _MAX_VOLTAGE_THD
-    if is_clean and _is_plausible(voltage.rms, grid):
+    if voltage.thd < _MAX_VOLTAGE_THD and _is_plausible(voltage.rms, grid):
         return None
     for current in currents:
         # What it would read on the voltage's input: with that probe, with that range too, or as it stands.
@@ -112,10 +122,13 @@ def _swap(voltage: Level, currents: list[Level], grid: Grid | None) -> Finding |
         ratios = (probes, voltage.units_per_code / current.units_per_code, 1)
         if current.thd < _MAX_VOLTAGE_THD and any(_is_plausible(current.rms * ratio, grid) for ratio in ratios):
             first, second = voltage.channel.name, current.channel.name
-            text = f"{second} seems to carry the voltage, not {first}; swap their leads, or their ports in the rig."
-            # A heater's current can pass for the voltage, so a clean voltage leaves both causes open.
-            doubt = f" If they are right, check {first}'s factor, since it reads {voltage.rms:.4g} V."
-            return Finding("swapped_channels", first, text + doubt * is_clean)
+            # A heater's current can pass for the voltage, so the other cause is named too.
+            return Finding(
+                "swapped_channels",
+                first,
+                f"{second} seems to carry the voltage, and {first} reads {voltage.rms:.4g} V; swap their leads or "
+                f"their ports in the rig, or if those are right, check the probe and the factor of {first}.",
+            )
     return None
 
 
@@ -165,20 +178,16 @@ def _phase_order(voltages: dict[int, Level]) -> Iterator[Finding]:
 
 def _clamp(measured: Measurement, voltage: Level, current: Level) -> Iterator[Finding]:
     name = current.channel.name
-    if not (current.is_live and measured.cycles):
-        yield Finding(
-            "no_load",
-            name,
-            f"{name} has no signal; to check its clamp, switch on a heater or a kettle. If one is on, see that "
-            "the clamp is powered and closed round one conductor only.",
-        )
-        return
-    # No appliance's current is a third of a cycle from its own voltage.
-    for other in measured.voltages.values():
-        if len(measured.voltages) == 3 and other is not voltage and abs(current.lag_deg(other)) < _ANGLE_TOLERANCE_DEG:
-            text = f"{name} follows {other.channel.name}, not {voltage.channel.name}; move its clamp to its own phase."
+    # A small current may be a neighbour's crosstalk, or a filter between two lines; either has any angle.
+    least_a = max(_LEAST_TELLING_A, _CROSSTALK * max(level.rms for _, level in measured.pairs))
+    others = measured.voltages.values() if len(measured.voltages) == 3 and current.rms > least_a else ()
+    for other in others:
+        if other is not voltage and abs(current.lag_deg(other)) < _IN_PHASE_DEG:
+            text = (
+                f"{name} follows {other.channel.name}; unless the load is a capacitor, move its clamp to its own phase."
+            )
             yield Finding("wrong_phase", name, text)
             return
-    if measured.cycles.clamp_directions()[current.number] < 0:
+    if abs(current.lag_deg(voltage)) > 90 and measured.is_reversed(current):
         text = f"{name} reads negative power, so its clamp is reversed; turn it round, or make its factor negative."
         yield Finding("reversed_clamp", name, text)

@@ -104,7 +104,7 @@ def _scalings(channels: Sequence[AIChannel]) -> tuple[Any, list[dict[str, Any]]]
     scalings = []
     for channel in channels:
         bits, width = round(channel.ai_resolution), channel.ai_raw_samp_size
-        step = 2 ** (width - bits) if channel.ai_raw_samp_justification == DataJustification.LEFT_JUSTIFIED else 1
+        step = 2 ** (width - bits) if channel.ai_raw_samp_justification == DataJustification.LEFT else 1
         code_range = (-(2 ** (bits - 1)) * step, (2 ** (bits - 1) - 1) * step)
         polynomial = channel.ai_dev_scaling_coeff
         # NI does not promise that a current module's polynomial gives amperes. Where the highest code

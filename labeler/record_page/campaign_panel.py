@@ -81,9 +81,7 @@ class CampaignPanel(QWidget):
         self._bar.setValue(progress.takes_done)
         self._has_work = progress.takes_done < progress.takes
         takes = f"{progress.takes_done} of {progress.takes} {'simulated ' * progress.simulated}takes done"
-        self.summary.setText(
-            f"{takes} · {clock(progress.bench_s_left)} of bench time left" if self._has_work else takes
-        )
+        self.summary.setText(f"{takes}\n{clock(progress.bench_s_left)} of bench time left" if self._has_work else takes)
         self.table.setRowCount(len(progress.scenarios))
         for line, scenario in enumerate(progress.scenarios):
             is_done = scenario.done == scenario.repeats

@@ -57,6 +57,7 @@ class Controls(QFrame):
         window = self.window()
         if status and not self._reminder and isinstance(window, QMainWindow) and (bar := window.statusBar()):
             self._reminder = button("", lambda: self._page.session.show_page("Record"), "link")
+            self._reminder.setStyleSheet("padding: 0 6px")
             bar.addPermanentWidget(self._reminder)
         if self._reminder and status:
             self._reminder.setText(f"● Recording {clock(status.duration_s)}")

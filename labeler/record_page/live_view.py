@@ -5,20 +5,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from PyQt6.QtGui import QPainter, QPaintEvent
 from PyQt6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from ...daq.readings import QUANTITIES, Reading, written
 from ...daq.wiring import Finding
 from ...schemas import Channel
 from ..plots import Plot
-from ..theme import ACTIVE, CURRENT, VOLTAGE
+from ..theme import ACTIVE, CURRENT, VOLTAGE, current_theme
 from ..widgets import column, framed, row, set_role, text_label
 from .feed import Frame
 
 _TREND_S = 120
 _FAULT_HOLD_S = 3.0  # One clipped inrush must stay long enough to be read.
 _SHOWN_FINDINGS = 3
-_RANGE_FRAMES = 8
+_RANGE_FRAMES = 4
 
 
 class LiveView(QWidget):
@@ -33,7 +34,6 @@ class LiveView(QWidget):
         self.voltage = _Waveforms("voltage", "Voltage (V)", least_range=1.0)
         self.current = _Waveforms("current", "Current (A)", least_range=0.05)
         self.trend = Plot("Time before now (s)", "Power (W)")
-        self.trend.getViewBox().setRange(xRange=(-_TREND_S, 0), padding=0)
         self._trend_curves: list[Any] = []
         self._history: deque[list[float]] = deque()
         layout = column(self.meter, self.findings, row(self.voltage, self.current), self.trend)
@@ -60,11 +60,16 @@ class LiveView(QWidget):
             self._draw(frames[-1])
 
     def _lay_out(self, channels: Sequence[Channel], readings: Sequence[Reading]) -> None:
+        """One pair of channels has its quantities' colours. Several take those of the meter's rows."""
+        is_single = len(readings) < 2
+        by_name = {reading.channel: line for line, reading in enumerate(readings)}
+        by_phase = {reading.phase: by_name[reading.channel] for reading in reversed(readings)}
+        colours = [by_name.get(channel.name, by_phase.get(channel.phase, -1)) for channel in channels]
         self.meter.lay_out(readings)
-        self.voltage.lay_out(channels, VOLTAGE)
-        self.current.lay_out(channels, CURRENT)
+        self.voltage.lay_out(channels, [VOLTAGE] * len(channels) if is_single else colours)
+        self.current.lay_out(channels, [CURRENT] * len(channels) if is_single else colours)
         self.trend.remove_curves()
-        self._trend_curves = [_curve(self.trend, [r.channel for r in readings], r.channel, ACTIVE) for r in readings]
+        self._trend_curves = [self.trend.curve(ACTIVE if is_single else line) for line in range(len(readings))]
 
     def _draw(self, frame: Frame) -> None:
         self.meter.draw(frame.report.readings)
@@ -74,6 +79,7 @@ class LiveView(QWidget):
         for curve, power in zip(self._trend_curves, powers, strict=True):
             curve.setData(times - frame.taken_at, power)
         known = np.nan_to_num(powers)
+        self.trend.getViewBox().setXRange(min(times[0] - frame.taken_at, -_TREND_S / 4), 0, padding=0)
         self.trend.getViewBox().setYRange(known.min(initial=0), known.max(initial=10), padding=0.08)
 
 
@@ -98,7 +104,7 @@ class _Meter(QWidget):
             grid.setColumnStretch(place, 1)
         for line, (reading, labels) in enumerate(zip(readings, self.rows, strict=True), 1):
             if not is_single:
-                grid.addWidget(text_label(f"{reading.channel:.24}", "muted"), line, 0)
+                grid.addLayout(row(_Swatch(line - 1), text_label(f"{reading.channel:.16}"), None), line, 0)
                 grid.setColumnStretch(0, 1)
             for place, label in enumerate(labels, 1):
                 label.setMinimumWidth(60)  # So that the columns keep their places as the digits change.
@@ -112,6 +118,16 @@ class _Meter(QWidget):
         for labels, reading in zip(self.rows, readings, strict=True):
             for label, text in zip(labels, written(reading), strict=True):
                 label.setText(text)
+
+
+class _Swatch(QWidget):
+    def __init__(self, colour: int) -> None:
+        super().__init__()
+        self._colour = colour
+        self.setFixedSize(14, 4)
+
+    def paintEvent(self, a0: QPaintEvent | None) -> None:
+        QPainter(self).fillRect(self.rect(), current_theme().colour(self._colour))
 
 
 class _Findings(QWidget):
@@ -149,11 +165,11 @@ class _Waveforms(Plot):
         self._quantity, self._least_range = quantity, least_range
         self._peaks: deque[float] = deque(maxlen=_RANGE_FRAMES)
 
-    def lay_out(self, channels: Sequence[Channel], colour: int) -> None:
+    def lay_out(self, channels: Sequence[Channel], colours: Sequence[int]) -> None:
         self.remove_curves()
         self._peaks.clear()
-        names = {number: channel.name for number, channel in enumerate(channels) if channel.quantity == self._quantity}
-        self.curves = {number: _curve(self, list(names.values()), name, colour) for number, name in names.items()}
+        numbers = [number for number, channel in enumerate(channels) if channel.quantity == self._quantity]
+        self.curves = {number: self.curve(colours[number]) for number in numbers}
 
     def draw(self, frame: Frame) -> None:
         milliseconds = frame.seconds * 1e3
@@ -164,8 +180,3 @@ class _Waveforms(Plot):
         limit = 1.25 ** np.ceil(np.log(max(self._peaks) * 1.1) / np.log(1.25))
         span_ms = float(f"{milliseconds[-1]:.2g}") or 1.0
         self.getViewBox().setRange(xRange=(0, span_ms), yRange=(-limit, limit), padding=0)
-
-
-def _curve(plot: Plot, names: list[str], name: str, colour: int) -> Any:
-    """A lone line has its quantity's colour; several are told apart by colour and a legend."""
-    return plot.curve(colour) if len(names) == 1 else plot.curve(names.index(name), name)

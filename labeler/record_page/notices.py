@@ -36,8 +36,8 @@ class OutcomeNotice(_Notice):
             self._name = status.path.stem
             counts = {"label": status.labels, "gap": status.gaps, "flag": status.flags}
             facts = ", ".join([clock(status.duration_s), *(counted(n, thing) for thing, n in counts.items() if n)])
-            self.text.setText(f"Saved {', '.join(path.stem for path in status.paths)}: {facts}. {status.warning}")
-            set_role(self, "warning" if status.error or status.warning or status.flags else "")
+            self.text.setText(f"Saved {', '.join(path.stem for path in status.paths)}: {facts}.")
+            set_role(self, "warning" if status.error or status.flags else "")
             self.show()
 
 

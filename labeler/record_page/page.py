@@ -21,11 +21,12 @@ from .details_panel import KEYS, DetailsPanel
 from .feed import Feed
 from .live_view import LiveView
 from .notices import OutcomeNotice, RecoveryNotice
+from .on_now_panel import OnNowPanel
 from .prompt_banner import PromptBanner
 from .rig_panel import RigPanel
 
 _POLL_MS = 50
-_SIDE_WIDTH = 340
+_SIDE_WIDTH = 372
 
 
 class RecordPage(Page):
@@ -46,6 +47,7 @@ class RecordPage(Page):
         self.rig = RigPanel(self)
         self.campaign = CampaignPanel(self, self.rig)
         self.calibration = CalibrationPanel(self.rig)
+        self.on_now = OnNowPanel(session)
         self._lay_out()
         self.details.marked.connect(self._mark)
         self.campaign.start_requested.connect(self._start_recording)
@@ -78,6 +80,7 @@ class RecordPage(Page):
             self.recorder.stop()
             self.recorder.wait()
         self.recorder = self._feed = None
+        self.on_now.finish()
         self._show_state()
 
     def _make_actions(self) -> None:
@@ -96,12 +99,13 @@ class RecordPage(Page):
 
     def _lay_out(self) -> None:
         self._stage = QStackedWidget()
-        hint = "Check the wiring first: a reversed clamp takes a minute to mend now, and an afternoon later."
+        hint = "Check the wiring to see the signal without saving it, or start recording."
         self._stage.addWidget(empty_state("Nothing is being measured", hint))
         self._stage.addWidget(self.live)
         self.tabs = QTabWidget()
-        panels = {"Recording": self.details, "Scenarios": self.campaign, "Rig": self.rig, "Calibrate": self.calibration}
-        for title, panel in panels.items():
+        titles = "Recording", "Scenarios", "On now", "Rig", "Calibrate"
+        panels = self.details, self.campaign, self.on_now, self.rig, self.calibration
+        for title, panel in zip(titles, panels, strict=True):
             self.tabs.addTab(panel, title)
         side = card("", self.tabs, margin=4)
         side.setFixedWidth(_SIDE_WIDTH)
@@ -215,6 +219,7 @@ class RecordPage(Page):
         self.live.setEnabled(is_live)
         self.details.form.setEnabled(status is None)
         self.details.show_marks(can_mark, status.on if status else ())
+        self.on_now.follow(status and status.path)
         self.campaign.set_idle(status is None)
         self.rig.set_idle(status is None)
         self.calibration.offer(self.live.frame.snapshot if self.live.frame and is_live and self.is_checking else None)

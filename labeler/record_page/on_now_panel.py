@@ -1,0 +1,118 @@
+"""What a trained model takes to be on, while a recording runs."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import QComboBox, QFileDialog, QWidget
+
+from ... import training
+from ...daq import Recording
+from ...schemas import Progress, require_extra
+from ..jobs import Job
+from ..session import Session, sentence
+from ..widgets import button, column, row, scrolled, set_role, text_label
+
+if TYPE_CHECKING:
+    from ...training.run import Run
+
+_POLL_S = 0.03
+
+
+class OnNowPanel(QWidget):
+    _judged = pyqtSignal(dict)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._run: Run | None = None
+        self._path: Path | None = None
+        self._job: Job | None = None
+        self._stopped_jobs: list[Job] = []
+        self.runs = QComboBox()
+        self.runs.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.runs.addItem("No model")
+        self.runs.currentIndexChanged.connect(self._load)
+        self.note = text_label(role="muted", wrap=True)
+        self.names, self._chances = text_label(role="figure"), text_label(role="figure")
+        chooser = row(self.runs, button("Another…", self._choose))
+        chooser.setStretch(0, 1)
+        self.setLayout(column(chooser, self.note, scrolled(row(self.names, None, self._chances)), margin=12))
+        self._judged.connect(self._show)
+        self._restart()
+
+    def showEvent(self, a0: QShowEvent | None) -> None:
+        for info in sorted(self._session.lab.runs_folder.glob("[!.]*/run.json")):
+            self._offer(info.parent)
+
+    def follow(self, path: Path | None) -> None:
+        """Judge this growing recording from now on, or none."""
+        if path != self._path:
+            self._path = path
+            self._restart()
+
+    def finish(self) -> None:
+        self.follow(None)
+        for job in self._stopped_jobs:
+            job.wait()
+
+    def _offer(self, folder: Path) -> int:
+        if self.runs.findData(str(folder)) < 0:
+            self.runs.addItem(folder.name, str(folder))
+        return self.runs.findData(str(folder))
+
+    def _choose(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Open a run's folder", str(self._session.lab.root)):
+            self.runs.setCurrentIndex(self._offer(Path(folder)))
+
+    def _load(self) -> None:
+        def load(progress: Progress) -> "Run":
+            require_extra("train", "torch")
+            return training.Run(folder)
+
+        def use(run: "Run | None") -> None:
+            if folder == self.runs.currentData():  # Another may have been chosen meanwhile.
+                self._run = run
+                self._restart()
+
+        folder = self.runs.currentData()
+        use(None)
+        if folder:
+            self._session.jobs.start("Loading the model", load, use, disposable=True)
+
+    def _restart(self) -> None:
+        if job := self._job:
+            job.cancel()
+            self._stopped_jobs.append(job)
+        self._job, run, path = None, self._run, self._path
+        self.names.clear()
+        self._chances.clear()
+        set_role(self.note, "muted")
+        if not run:
+            self.note.setText("Choose a trained model to see what it takes to be on while you record.")
+            return
+        source = "The model was trained on simulated data. " * run.info.dataset.simulated
+        self.note.setText(source + ("Its guesses are not saved as labels." if path else "Start recording to try it."))
+        if path:
+            self._job = Job("What is on", lambda progress: self._judge(run, path, progress), disposable=True)
+            self._job.failed.connect(self._explain)
+
+    def _judge(self, run: "Run", path: Path, progress: Progress) -> None:
+        with Recording(path) as recording:
+            reader = training.LiveReader(run, recording)
+            while True:
+                progress("Judging", 0, 0)
+                if (on := reader.poll()) is not None:
+                    self._judged.emit(on)
+                time.sleep(_POLL_S)
+
+    def _show(self, on: dict[str, float]) -> None:
+        if self._job:
+            self.names.setText("\n".join(f"{name:.22}" for name in on) or "Nothing")
+            self._chances.setText("\n".join(f"{chance:.0%}" for chance in on.values()))
+
+    def _explain(self, error: Exception) -> None:
+        self.note.setText(sentence(error))
+        set_role(self.note, "danger")

@@ -9,6 +9,9 @@ from .cycles import iter_cycles as iter_cycles
 from .cycles import measure_cycles as measure_cycles
 from .cycles import read_cycles as read_cycles
 from .cycles import require_mains as require_mains
+from .guided import campaign_progress as campaign_progress
+from .guided import generate_campaign as generate_campaign
+from .guided import save_campaign as save_campaign
 from .mains import cycle_edges as cycle_edges
 from .recorder import Recorder as Recorder
 from .recorder import record as record
@@ -17,6 +20,7 @@ from .recording import Segment as Segment
 from .recording import Signals as Signals
 from .recording import to_signals as to_signals
 from .recovery import recover as recover
+from .recovery import state_of as state_of
 from .resampling import resample_cycles as resample_cycles
 from .simulation import Bench as Bench
 from .simulation import Simulation as Simulation

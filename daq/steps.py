@@ -106,9 +106,11 @@ def _measure(series: Signatures, earliest: int, first: int, last: int, latest: i
     calm = series[max(min(earliest, first - 1), first - _LEVEL) : first]
     before = _level(calm)
     noise_va = float(np.median(size_va(calm - before)))
-    departure = size_va(series[first : last + 1] - before)
-    peak_va = float(departure.max())
-    onset = first + int(np.argmax(departure >= min(max(4 * noise_va, 0.03 * peak_va), 0.5 * peak_va)))
+    peak_va = float(size_va(series[first : last + 1] - before).max())
+    # Jumps from cycle to cycle mark the onset, since a large load's drift would pass for a small one's step.
+    jumps = size_va(np.diff(series[first - 1 : last + 1], axis=0))
+    least_va = max(4 * noise_va, 0.03 * peak_va, _SMALLEST_VA + 0.002 * size_va(before))
+    onset = first + int(np.argmax(jumps >= min(least_va, 0.5 * jumps.max())))
     settled = min(last, latest - 1)
     after = _level(series[settled : min(settled + _LEVEL, latest)])
     # Motors run up and soft starts ramp: the level that counts is the one they arrive at.

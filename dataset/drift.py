@@ -68,9 +68,8 @@ def health(lab: StrPath, progress: Progress = silent) -> list[Health]:
     for (ids, _), by_sitting in seen.items():
         names = sorted(by_sitting, key=lambda name: (began_ns[name], name))
         signatures = np.array([typical(np.array(by_sitting[name])) for name in names])
-        sittings = _compare(
-            names, signatures, np.array([np.nanmedian(volts[name] or [lab.settings.grid.voltage_v]) for name in names])
-        )
+        usual_v = np.array([np.nanmedian(volts[name] or [lab.settings.grid.voltage_v]) for name in names])
+        sittings = _compare(names, signatures, usual_v)
         verdict = "too few sittings" if len(names) < 2 else "drifted" if sittings[-1].drift > 1 else "steady"
         results.append(Health(str(lab.settings.load_of(*ids)), verdict, sittings, ids in simulated))
     return sorted(results, key=lambda result: (result.verdict != "drifted", result.load))

@@ -1,0 +1,48 @@
+"""A run's predictions as suggestions for the labeler."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from ..daq import Recording
+from ..dataset.set_file import class_name
+from ..dataset.suggestions import Suggestion
+from ..dataset.suggestions.events import cached_switchings
+from ..schemas import Lab, LabSettings, Load, Progress, StrPath, silent
+from ..training import predict
+
+_SNAP_S = 1.0
+
+
+def predicted_labels(lab: StrPath, recording: str, run: StrPath, progress: Progress = silent) -> list[Suggestion]:
+    """Return the run's timeline with its edges moved onto the detected events, the most doubtful first."""
+    lab = Lab(lab)
+    path = lab.recording_path(recording)
+    timeline = predict(run, path, progress=progress)
+    with Recording(path) as opened:
+        rate_hz = opened.sample_rate_hz
+        edges = sorted([*opened.segment_edges, *(each.sample for each in cached_switchings(lab, opened, progress))])
+    classes, ids = list(timeline.energy_wh), _ids_by_class(lab.settings)
+    suggestions = []
+    for period in timeline.periods:
+        start, end = (_snapped(time_s * rate_hz, edges, _SNAP_S * rate_hz) for time_s in (period.start_s, period.end_s))
+        if start < end:
+            own, group = ids.get(period.appliance.casefold()), classes.index(period.appliance)
+            suggestions.append(Suggestion(start, end, own, group, period.confidence, period.mean_w, 0.0))
+    return sorted(suggestions, key=lambda suggestion: (suggestion.confidence, suggestion.start))
+
+
+def _ids_by_class(settings: LabSettings) -> dict[str, tuple[str, str]]:
+    """A model knows no units, and often no states: the first of each is proposed."""
+    ids: dict[str, tuple[str, str]] = {}
+    for appliance in settings.appliances:
+        for target in ("state", "appliance"):
+            for state in appliance.states:
+                name = class_name(Load(appliance.name, state=state.name), target)
+                ids.setdefault(name.casefold(), (appliance.units[0].id, state.id))
+    return ids
+
+
+def _snapped(position: float, edges: Sequence[int], reach: float) -> int:
+    index = bisect_left(edges, position)
+    nearest = min(edges[max(index - 1, 0) : index + 1], key=lambda edge: abs(edge - position))
+    return nearest if abs(nearest - position) <= reach else round(position)

@@ -10,6 +10,7 @@ import typer
 
 from ..daq.recorder import Recorder, Status
 from ..schemas import InputError, Lab, Load, parse_loads
+from ..schemas.wording import clock, counted
 
 _LOAD_KEYS = "1234567890abcdefghijklmnoptuvwxyz"
 _REFRESH_S = 0.1
@@ -81,14 +82,9 @@ def summary(status: Status) -> str:
     return f"Recorded {recorded} into {', '.join(map(str, status.paths))}: {_counts(status)}."
 
 
-def clock(seconds: float) -> str:
-    minutes, whole = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{whole:02}"
-
-
 def _counts(status: Status) -> str:
     counts = {"gap": status.gaps, "label": status.labels, "flagged span": status.flags}
-    return ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in counts.items())
+    return ", ".join(counted(count, name) for name, count in counts.items())
 
 
 def _headline(status: Status) -> str:

@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Show how far a campaign has come and the bench time left; with --loads, write its scenario file first."""
     from ..daq.guided import campaign_progress, generate_campaign, save_campaign
-    from .record_screen import clock
+    from ..schemas.wording import clock
 
     if loads is not None:
         names = [name for name in loads.split(",") if name.strip()]

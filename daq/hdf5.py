@@ -11,8 +11,10 @@ import h5py
 from ..schemas import InputError, RecordingHeader
 
 FORMAT = "nilmlab-recording"
-SUPERBLOCK_START = b"\x89HDF\r\n\x1a\n\x03"
+_SUPERBLOCK_START = b"\x89HDF\r\n\x1a\n\x03"
 WRITING_FLAGS_AT = 11
+HDF5_ERRORS = (OSError, RuntimeError, KeyError)
+"""What h5py makes of a failed read or write, depending on where it failed."""
 
 
 class Datasets:
@@ -23,8 +25,11 @@ class Datasets:
         try:
             self.header = RecordingHeader.parse(file.attrs["header"].encode(), path)
             self.codes, self.segments, self._committed = file["samples"], file["segments"], file["committed"]
-        except KeyError as error:
-            raise InputError(f"{path} is damaged ({error.args[0]}); restore it from a copy.") from error
+            is_cut_short = growing and self._least_bytes() > path.stat().st_size
+        except HDF5_ERRORS as error:
+            raise InputError(f"{path} is damaged ({error}); restore it from a copy.") from error
+        if is_cut_short:
+            raise InputError(f"{path} is cut short, as by a copy that broke off; copy it again.")
 
     def count(self) -> tuple[int, int]:
         """Return how many samples and segments can be read. After a crash, what lies beyond may be false zeros."""
@@ -35,6 +40,11 @@ class Datasets:
             self.codes.refresh()
             self.segments.refresh()
         return samples, segments
+
+    def _least_bytes(self) -> int:
+        """Each flush extends the file over all its chunks. Beyond its end, SWMR reads zeros or retries for ever."""
+        rows, width = self.codes.chunks
+        return -(-self.count()[0] // rows) * rows * width * self.codes.dtype.itemsize
 
 
 # HDF5 cannot refresh a dataset that one process has open twice, so readers of a growing file share theirs.
@@ -68,7 +78,7 @@ def is_unclosed(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         superblock = file.read(WRITING_FLAGS_AT + 1)
-    return superblock.startswith(SUPERBLOCK_START) and superblock[WRITING_FLAGS_AT:] not in (b"", b"\0")
+    return superblock.startswith(_SUPERBLOCK_START) and superblock[WRITING_FLAGS_AT:] not in (b"", b"\0")
 
 
 def open_hdf5(path: Path, format_name: str, kind: str, *, swmr: bool = False) -> Any:
@@ -78,9 +88,10 @@ def open_hdf5(path: Path, format_name: str, kind: str, *, swmr: bool = False) ->
     try:
         # SWMR mode skips HDF5's check for truncation, so it is kept for the files that need it.
         file = h5py.File(path, "r", swmr=swmr, locking=False if swmr else None)
-    except OSError as error:
+        found = str(file.attrs.get("format"))
+    except HDF5_ERRORS as error:
         raise InputError(f"{path} is empty, cut short or not HDF5; give an intact {kind}.") from error
-    if str(file.attrs.get("format")) != format_name:
+    if found != format_name:
         file.close()
         raise InputError(f"{path} is not a nilmlab {kind}; give the path of one.")
     return file

@@ -18,10 +18,8 @@ from ..schemas import (
     StrPath,
     labels_path,
 )
-from .hdf5 import FORMAT as FORMAT
 from .hdf5 import Datasets, open_datasets
 from .hdf5 import is_unclosed as is_unclosed
-from .hdf5 import open_hdf5 as open_hdf5
 
 Signals = NDArray[np.float32]
 """Volts, amperes or watts, with time on the last axis."""

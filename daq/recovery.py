@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..schemas import InputError, Lab, NilmlabError, Progress, StrPath, lock_for, silent
-from .hdf5 import WRITING_FLAGS_AT, is_unclosed
+from .hdf5 import HDF5_ERRORS, WRITING_FLAGS_AT, is_unclosed
 from .recording import Recording
 from .writer import open_for_swmr
 
@@ -61,19 +61,15 @@ def recover(lab: StrPath, *, progress: Progress = silent) -> Recovery:
 
 
 def _close(path: Path) -> Recovered:
-    try:
-        with Recording(path) as recording:
-            samples, segments = recording.samples, len(recording.segments)
-            recording.read_codes(samples - 1)
-    except OSError as error:
-        raise InputError(f"{path} is damaged ({error}); restore it from a copy.") from error
+    with Recording(path) as recording:
+        samples, segments = recording.samples, len(recording.segments)
     _mend_superblock(path)
     try:
         # What lies beyond the counter may be false zeros, which a plain reader would take for samples.
         with open_for_swmr(path) as file:
             file["samples"].resize(samples, axis=0)
             file["segments"].resize(segments, axis=0)
-    except (OSError, RuntimeError) as error:
+    except HDF5_ERRORS as error:
         raise InputError(f"{path} cannot be trimmed ({error}); close what has it open, and recover again.") from error
     return Recovered(recording.name, samples, recording.duration_s)
 

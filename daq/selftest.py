@@ -74,9 +74,9 @@ def selftest(lab: StrPath, *, progress: Progress = silent) -> SelfTest:
     return SelfTest(tuple(checks), all(check.passed for check in checks), tuple(notes))
 
 
-def crash_recorder(lab: StrPath, after_s: float, seed: int = 0) -> Crash:
+def crash_recorder(lab: StrPath, after_s: float, seed: int = 0, speed: float = 1) -> Crash:
     """Kill a recorder of the simulator this long after its first label is on disk, and check what is left."""
-    settings = SimulatedSettings(seed=seed)
+    settings = SimulatedSettings(seed=seed, speed=speed)
     with Recorder(lab, Rig(source=settings)) as recorder:
         path = _first_file(recorder)
         recorder.mark("kettle")
@@ -108,7 +108,7 @@ def crash_recorder(lab: StrPath, after_s: float, seed: int = 0) -> Crash:
         and np.array_equal(seen, truth[:, : seen.shape[1]]),
         was_locked=was_live,
         samples_right=np.array_equal(kept, truth),
-        lost_s=recorded_s - kept_s,
+        lost_s=recorded_s - kept_s / speed,
         label_survived=len(labels) == 1,
         recovered_right=np.array_equal(recovered, truth),
         warning=recorder.status.warning,

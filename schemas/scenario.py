@@ -50,6 +50,12 @@ class Scenario(Model):
     steps: tuple[Step, ...] = Field(min_length=1, max_length=1000)
     repeats: int = Field(default=1, ge=1, le=1000)
 
+    @model_validator(mode="after")
+    def _switches(self) -> Self:
+        if not any(step.loads for step in self.steps):
+            raise ValueError("this scenario switches nothing on; name an appliance in one of its steps")
+        return self
+
 
 class Campaign(Document):
     """The contents of a scenario file."""

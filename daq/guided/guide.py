@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, Protocol
 
-from ...schemas import NamedSpan, Span
+from ...schemas import NamedSpan, subtract_spans
 from ..recording import Recording
 from ..steps import Signatures
 from ..switchings import Switching
@@ -166,8 +166,9 @@ class Guide:
             self._give_up("Something was still on at the end")
         else:
             take = NamedSpan(self._agenda.takes[0].name, self._start, self._watch.horizon)
+            reviewed = subtract_spans([(take.start, take.end)], self._ledger.blurs)
             self._ledger.remember()
-            self._past += Notes(scenarios=(take,), reviewed=(Span(take.start, take.end),))
+            self._past += Notes(scenarios=(take,), reviewed=reviewed)
             self._agenda.move_on(finished=True)
             self._close_take(take.end, cut=False)
             self._begin(0)

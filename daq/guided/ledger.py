@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ...schemas import Label, NamedSpan
+from ...schemas import Label, NamedSpan, Span
 from ..steps import Signatures, power_w, size_va
 from ..switchings import Switching
 
 _START_UP_S = 5.0
+_BLUR_S = 0.7
 _TOLERANCE = 0.25  # How far a unit's current may drift between switching on and off, as a share of it.
+_AS_GOOD = 0.03  # Between units that fit as well as this, the prompt decides.
 _OTHER_LOAD = 0.5  # A unit that differs by more than this from its last take is probably another one.
 
 
@@ -33,6 +35,8 @@ class Ledger:
         """`known` holds what each load drew in earlier takes, and is added to by `remember`."""
         self.running: dict[str, _Draw] = {}
         self.doubt = ""
+        self.blurs: list[Span] = []
+        """Around steps that are too faint, beside what else runs, to be placed within a cycle."""
         self._rate_hz, self._known, self._name = rate_hz, known, name
         self._resting: dict[str, _Draw] = {}
         self._asked: dict[str, str] = {}
@@ -46,10 +50,10 @@ class Ledger:
     def enter(self, switching: Switching, expected: Change | None, witness: str | None) -> bool:
         """Book a switching, and say whether it is the expected one."""
         fits = self._fitting(switching, witness)
-        if expected and expected in fits:
+        if expected and expected in fits and fits[expected] <= min(fits.values()) + _AS_GOOD:
             self._guessed |= len(fits) > 1
         elif fits:
-            self._book_unprompted(switching, fits, expected, is_certain=bool(witness))
+            self._book_unprompted(switching, sorted(fits, key=fits.__getitem__), expected, is_certain=bool(witness))
             return False
         elif not (expected and witness in (None, expected.unit) and self._could_be(switching, expected)):
             self._book_unexplained(switching)
@@ -86,14 +90,14 @@ class Ledger:
     def flags(self, end: int) -> tuple[NamedSpan, ...]:
         return (*self._flags, *([replace(self._astray, end=max(end, self._astray.end))] if self._astray else []))
 
-    def _fitting(self, switching: Switching, witness: str | None) -> list[Change]:
-        """Return the changes of units already seen that would look like this, the likeliest first."""
+    def _fitting(self, switching: Switching, witness: str | None) -> dict[Change, float]:
+        """Return the changes of units already seen that would look like this, each with its misfit."""
         added = {Change(unit, None): -draw.signature for unit, draw in self.running.items()}
         added |= {Change(unit, draw.state): draw.signature for unit, draw in self._resting.items()}
         if witness:
-            return [change for change in added if change.unit == witness]
+            return {change: 0.0 for change in added if change.unit == witness}
         misfits = {change: _misfit(switching, switching.added, signature) for change, signature in added.items()}
-        return sorted((change for change in misfits if misfits[change] < _TOLERANCE), key=misfits.__getitem__)
+        return {change: misfit for change, misfit in misfits.items() if misfit < _TOLERANCE}
 
     def _could_be(self, switching: Switching, expected: Change) -> bool:
         draw = self.running.get(expected.unit)
@@ -114,6 +118,9 @@ class Ledger:
 
     def _book(self, switching: Switching, change: Change) -> None:
         self._resting.pop(change.unit, None)
+        if size_va(switching.added) < max(0.01 * size_va(switching.before), 6 * switching.noise_va):
+            blur = round(_BLUR_S * self._rate_hz)
+            self.blurs.append(Span(switching.sample - blur, switching.sample + blur))
         if draw := self.running.pop(change.unit, None):
             self._labels.append(Label(change.unit, draw.state, draw.start, switching.sample, "scenario"))
         if change.state:

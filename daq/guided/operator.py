@@ -29,15 +29,15 @@ class SimulatedOperator:
         self._switched_on: dict[Load, Load] = {}
         self._busy_until = 0
         self._prompted = threading.Event()
-        self.carry_on()
+        self.carry_on(0)
 
     def hear(self, move: Move | None) -> None:
         """Be asked for a move, or with None to switch everything off."""
         self._heard.put(move)
 
-    def carry_on(self) -> None:
-        """Let the bench run a little further. Faster than real time, it would otherwise outrun the prompts."""
-        self._allowed = self._bench.position + round(_LEAD_S * self.header.sample_rate_hz)
+    def carry_on(self, followed: int) -> None:
+        """Let the bench run a little beyond that sample. At full speed it would otherwise outrun the prompts."""
+        self._allowed = followed + round(_LEAD_S * self.header.sample_rate_hz)
         self._prompted.set()
 
     def read(self) -> Block:

@@ -1,26 +1,25 @@
 """The thread that does nothing but read the source."""
 
+import math
 import queue
 import threading
 import time
 
-from ...schemas import InstrumentError
 from ..sources.base import Block, SamplesLostError, Source
+from .messages import Job
 
 # About five seconds. Behind a full queue the instrument's own buffer fills, and its overflow becomes a gap.
 _QUEUED_BLOCKS = 50
-_MAX_FAULTS_IN_A_ROW = 10
-_PATIENCE_S = 3.0
+_PATIENCE_S = 5.0
 
 
 class Acquisition:
     """Reads a source into a bounded queue until it is stopped, the time is up or the source ends or fails."""
 
-    def __init__(self, source: Source, seconds: float | None, stopping: threading.Event) -> None:
-        self.samples = 0
+    def __init__(self, source: Source, job: Job, stopping: threading.Event) -> None:
         self.ended = False
         self.failure: Exception | None = None
-        self._source, self._seconds, self._stopping = source, seconds, stopping
+        self._source, self._job, self._stopping = source, job, stopping
         self._queue: queue.Queue[Block | SamplesLostError | None] = queue.Queue(_QUEUED_BLOCKS)
         self._idle_s = 0.0
         threading.Thread(target=self._run, daemon=True).start()
@@ -34,7 +33,7 @@ class Acquisition:
         try:
             item = self._queue.get(timeout=timeout_s)
         except queue.Empty:
-            # An oscilloscope may wait for its trigger for an hour, which must not hold up a stop.
+            # A driver that hangs must not keep the file from being closed.
             self._idle_s += timeout_s * self._stopping.is_set()
             self.ended = self._idle_s > _PATIENCE_S
             return None
@@ -58,25 +57,23 @@ class Acquisition:
         self._queue.put(None)
 
     def _read(self) -> None:
-        wanted = self._seconds and max(round(self._seconds * self._source.header.sample_rate_hz), 1)
-        began, faults = time.monotonic(), 0
-        while not self._stopping.is_set() and self.samples != wanted:
+        seconds = self._job.seconds
+        wanted = seconds and max(round(seconds * self._source.header.sample_rate_hz), 1)
+        # An oscilloscope's captures add up to little recorded time, so for it the clock on the wall counts.
+        deadline = time.monotonic() + seconds if seconds and self._job.rig.source.kind == "scope" else math.inf
+        samples, is_after_gap = 0, True
+        while not self._stopping.is_set() and samples != wanted and (time.monotonic() < deadline or not samples):
             try:
                 block = self._source.read()
             except SamplesLostError as fault:
-                if (faults := faults + 1) == _MAX_FAULTS_IN_A_ROW:
-                    raise InstrumentError(str(fault)) from fault
+                is_after_gap = True
                 self._queue.put(fault)
                 continue
             if block is None:
                 return
-            if not block.codes.shape[1]:
-                continue
-            if block.start_ns is None and (faults or not self.samples):
-                block = block._replace(start_ns=time.time_ns())  # A hole must never pass for a join.
-            codes = block.codes[:, : wanted - self.samples] if wanted else block.codes
-            self._queue.put(block._replace(codes=codes))
-            self.samples, faults = self.samples + codes.shape[1], 0
-            # Separate captures add up to little recorded time, so for them the clock on the wall counts.
-            if block.start_ns is not None and self._seconds and time.monotonic() - began > self._seconds:
-                return
+            codes = block.codes[:, : wanted - samples] if wanted else block.codes
+            if codes.shape[1]:
+                # Whatever a source says, a hole must never pass for a join.
+                start_ns = time.time_ns() if is_after_gap and block.start_ns is None else block.start_ns
+                self._queue.put(Block(codes, start_ns))
+                samples, is_after_gap = samples + codes.shape[1], False

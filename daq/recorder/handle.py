@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
-from ...schemas import ConflictError, InputError, Load, Model, Progress, Rig, StrPath, errors, parse_loads, silent
+from ...schemas import ConflictError, InputError, Lab, Load, Model, Progress, Rig, StrPath, errors, parse_loads, silent
 from ...schemas.scenario import Campaign
 from ..guided import load_campaign
 from ..sources import load_rig
@@ -40,7 +40,13 @@ class Recorder:
     ) -> None:
         """`name` is by default the date and time, and `day` the date. A guided run ends with its last scenario."""
         campaign = None if scenario is None else load_campaign(scenario)
-        job = {"lab": Path(lab), "rig": load_rig(rig), "name": name, "seconds": seconds, "campaign": campaign}
+        job = {
+            "lab": Path(lab),
+            "rig": _on_a_new_day(load_rig(rig), lab),
+            "name": name,
+            "seconds": seconds,
+            "campaign": campaign,
+        }
         self._job = Job.checked(job | {"house": house, "day": day}, "Cannot record")
         self._process: subprocess.Popen[bytes] | None = None
         self._finished = threading.Event()
@@ -159,3 +165,10 @@ def record(
         while not recorder.wait(POLL_S):
             progress("Recording", recorder.status.duration_s, seconds or 0)
     return recorder.finish()
+
+
+def _on_a_new_day(rig: Rig, lab: StrPath) -> Rig:
+    """Unless a seed is given, each simulated recording of a lab gets its own: twins would leak across a split."""
+    if rig.source.kind != "simulated" or "seed" in rig.source.model_fields_set or not Path(lab, "lab.toml").exists():
+        return rig
+    return rig.replace(source=rig.source.replace(seed=len(Lab(lab).recording_paths())))

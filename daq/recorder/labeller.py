@@ -39,7 +39,7 @@ class Labeller:
         self._marked: dict[str, str] = {}
         self._agenda: Agenda | None = None
         self._operator: SimulatedOperator | None = None
-        self._earlier_labels = self._earlier_flags = 0
+        self._earlier_samples = self._earlier_labels = self._earlier_flags = 0
 
     def prepare(self, source: Source) -> Source:
         """Check the job against the source, and only then create the lab. Return the source to read."""
@@ -123,7 +123,8 @@ class Labeller:
                 saved = notes if self._save(recording, saved, notes, final) else saved
                 due = time.monotonic() + _SAVE_INTERVAL_S
             if self._operator:
-                self._operator.carry_on()
+                self._operator.carry_on(self._earlier_samples + recording.samples)
+        self._earlier_samples += recording.samples
         self._earlier_labels += len(saved.labels)
         self._earlier_flags += len(saved.flags)
 

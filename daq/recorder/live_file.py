@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 
 from ...schemas import NilmlabError, RecordingHeader, atomic_file
+from ..hdf5 import HDF5_ERRORS
 from ..sources.base import Block
 from ..writer import ALIGNMENT, LIBVER, SEGMENT_CHUNK_ROWS, RecordingWriter, lay_out, open_for_swmr
 
@@ -18,9 +19,8 @@ _CHUNK_S = 10.0
 _MAX_CHUNK_BYTES = 64_000_000
 _RESERVE_BYTES = 20_000_000
 
-
-class WriteError(NilmlabError):
-    """The disk refused a write. The file must not be touched again, not even to close it."""
+# After a refused write, closing the file crashes HDF5. Kept here, it stays open until the process ends.
+_broken: list["LiveFile"] = []
 
 
 class LiveFile:
@@ -31,7 +31,6 @@ class LiveFile:
         row_bytes = np.dtype(header.dtype).itemsize * len(header.channels)
         self._chunk_rows = max(min(round(_CHUNK_S * header.sample_rate_hz), _MAX_CHUNK_BYTES // row_bytes), 1024)
         self._chunk_bytes = self._chunk_rows * row_bytes
-        self._broken = False
         self._require_space(first.codes.nbytes)
         with atomic_file(path) as scratch:
             try:
@@ -41,8 +40,9 @@ class LiveFile:
                 self._writer.append(*first)
                 self._writer.commit()
                 self.file.close()
-            except (OSError, RuntimeError) as error:
-                raise WriteError(f"{path} cannot be written; check that its disk is local and has space.") from error
+            except HDF5_ERRORS as error:
+                _broken.append(self)
+                raise NilmlabError(f"{path} cannot be written; check that its disk is local and has space.") from error
         self.file = open_for_swmr(path)
         self._writer = RecordingWriter(self.file, path, header)
         # HDF5's flush only hands the data to the system.
@@ -55,7 +55,7 @@ class LiveFile:
 
     def __exit__(self, *exception: object) -> None:
         with self._descriptor:
-            if not self._broken:
+            if self not in _broken:
                 self.file.close()
                 os.fsync(self._descriptor.fileno())
 
@@ -83,19 +83,19 @@ class LiveFile:
             self._segment_start = (self.samples, block.start_ns)
         try:
             self._writer.append(*block)
-        except (OSError, RuntimeError) as error:
+        except HDF5_ERRORS as error:
             raise self._failure() from error
 
     def commit(self) -> bool:
         """Put any new samples on disk, and only then count them; say whether there were any."""
-        if self._broken or self.committed == self.samples:
+        if self in _broken or self.committed == self.samples:
             return False
         try:
             self.file.flush()
             os.fsync(self._descriptor.fileno())
             self._writer.commit()
             self.file.flush()
-        except (OSError, RuntimeError) as error:
+        except HDF5_ERRORS as error:
             raise self._failure() from error
         self.committed = self.samples
         return True
@@ -109,9 +109,9 @@ class LiveFile:
                 "free some space or record to another disk."
             )
 
-    def _failure(self) -> WriteError:
-        self._broken = True
-        return WriteError(
+    def _failure(self) -> NilmlabError:
+        _broken.append(self)
+        return NilmlabError(
             f"Writing {self.path} failed, as on a full or removed disk, and it keeps what was recorded until then; "
             f"free some space and run nilmlab recover {self.path.parents[1]}."
         )

@@ -71,7 +71,7 @@ class Session:
 
     def _record(self, source: Source) -> None:
         header = source.header
-        acquisition = Acquisition(source, self._job.seconds, self._stopping)
+        acquisition = Acquisition(source, self._job, self._stopping)
         try:
             block = None
             while not block and not acquisition.ended:

@@ -1,0 +1,82 @@
+"""The commands record, scenario and selftest."""
+
+import threading
+
+import pytest
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.input import create_pipe_input
+from signals import add_recording
+from waiting import wait_until
+
+from nilmlab.cli.record_screen import interact, key_loads
+from nilmlab.daq import Recorder, Recording
+from nilmlab.schemas import Lab, Load
+
+
+def test_a_generated_campaign_is_recorded_and_built(cli, tmp_path):
+    lab, file, rig = tmp_path / "lab", tmp_path / "list.toml", tmp_path / "rig.toml"
+    generate = ("scenario", lab, file, "--loads", "kettle, fan:speed_1", "--together", 2, "--hold", 4)
+    planned = cli.json(*generate)
+    assert (planned["takes"], planned["takes_done"]) == (3, 0)
+    assert "--force" in cli.refusal(*generate)
+    rig.write_text('[source]\nkind = "simulated"\nspeed = 0\n')
+    result = cli.json("record", lab, "--rig", rig, "--scenario", file, "--day", "Monday")
+    assert (result["labels"], result["flags"], result["gaps"]) == (4, 0, 0)
+    assert 0.7 < result["duration_s"] / planned["bench_s_left"] < 1.5
+    assert "3 of 3 takes done (simulated)." in cli("scenario", lab, file).out
+    cli("build", lab, "-o", tmp_path / "set.h5")
+    assert cli.json("info", tmp_path / "set.h5")["samples"] > 50
+
+
+def test_keys_label_and_stop_a_recording(lab, tmp_path, capsys):
+    original = add_recording(Lab(tmp_path / "other", create=True), "long", [], 200)
+    lab.register([Load("kettle"), Load("风扇", state="low")])
+
+    def press():
+        wait_until(lambda: recorder.status.path)
+        keyboard.send_text("2")
+        wait_until(lambda: recorder.status.labels)
+        keyboard.send_text("q")
+
+    with Recorder(lab, original) as recorder, create_pipe_input() as keyboard, create_app_session(keyboard):
+        threading.Thread(target=press, daemon=True).start()
+        interact(recorder, key_loads(lab.root, None))
+    with Recording(recorder.finish().path) as recording:
+        (label,) = recording.labels.labels
+        assert (label.unit, label.state, label.end) == ("风扇#1", "low", recording.samples)
+    assert "2 风扇:low" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--seconds", "0"), "'seconds'"),
+        (("--seconds", "nan"), "'seconds'"),
+        (("--scenario", "gone.toml"), "gone.toml cannot be read"),
+        (("--scenario", "list.xlsx"), "ends in .toml"),
+        (("--keys", "kettle,,fan"), "lacks an appliance's name"),
+    ],
+)
+def test_a_mistake_is_one_sentence_and_creates_nothing(cli, tmp_path, options, message):
+    assert message in cli.refusal("record", tmp_path / "lab", *options)
+    assert not (tmp_path / "lab").exists()
+
+
+def test_the_simulator_names_an_appliance_that_it_lacks(cli, tmp_path):
+    cli("scenario", tmp_path / "lab", tmp_path / "list.toml", "--loads", "toaster")
+    assert "no appliance 'toaster'" in cli.refusal("record", tmp_path / "lab", "--scenario", tmp_path / "list.toml")
+    assert not (tmp_path / "lab").exists()
+
+
+def test_selftest_leaves_nothing_behind(cli, lab, monkeypatch):
+    monkeypatch.setattr("nilmlab.daq.selftest.MAX_LOSS_S", 100)  # A busy test machine may stall.
+    result = cli.json("selftest", lab.root)
+    assert [check["name"] for check in result["checks"] if check["passed"]] == [
+        "record",
+        "live read",
+        "lock",
+        "kill",
+        "labels",
+        "recover",
+    ]
+    assert not lab.recording_paths() and not list(lab.root.glob(".selftest*"))

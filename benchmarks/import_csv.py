@@ -62,5 +62,6 @@ def compare(files: int, rows: int, blocks: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=1000)
-    compare(1, 360_000, max(parser.parse_args().megabytes // 10, 1))
+    megabytes = parser.parse_args().megabytes
     compare(200, 10_000, 1)
+    compare(1, 360_000, max(megabytes // 10, 1))

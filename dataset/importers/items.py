@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
+from unicodedata import normalize
 
 from numpy.typing import NDArray
 
@@ -160,8 +161,8 @@ def marks_of(options: ImportOptions) -> tuple[Mark, ...]:
     if not options.appliances.strip():
         return ()
     # A Chinese keyboard types ＋, ＃ and ： at full width.
-    text = options.appliances.translate(str.maketrans("＋＃：", "+#:"))
-    if any(mark in text for mark in ",;，；、"):
+    text = normalize("NFKC", options.appliances).rstrip(". ")
+    if any(mark in text for mark in ",;、"):
         raise InputError(f"'{text:.60}' looks like a list; join appliances with +, as in kettle+laptop.")
     return (Mark(parse_loads(text, options.state), options.start_s, options.end_s),)
 

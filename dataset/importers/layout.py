@@ -31,6 +31,8 @@ class Layout:
     skipped_lines: int
     """How many lines stand above the numbers."""
     header: Cells
+    preamble: frozenset[str]
+    """The words with which the lines above the numbers begin. LabVIEW repeats those lines before each packet."""
     columns: dict[int, Column]
     """By position, those that hold values or could."""
     clocks: tuple[int, ...]
@@ -79,7 +81,10 @@ def find_layout(path: Path, options: ImportOptions) -> Layout:
     cells = ((line, _at(row, position)) for line, row in numbered for position in columns)
     decimal = options.decimal or decimal_mark(cells, delimiter, path)
     clocks = tuple(position for position, kind in kinds.items() if kind == "clock")
-    return Layout(path, options.encoding, delimiter, decimal, start, header, columns, clocks, rows, later_lines, facts)
+    preamble = frozenset(row[0] for row in above if _kind(row[0]) == "text")
+    return Layout(
+        path, options.encoding, delimiter, decimal, start, header, preamble, columns, clocks, rows, later_lines, facts
+    )
 
 
 def _at(row: Cells, position: int) -> str:
@@ -134,7 +139,7 @@ def _first_row(table: list[Cells], kinds: dict[int, str]) -> int | None:
     def fits(row: Cells) -> bool:
         found = [_kind(_at(row, position)) for position in kinds]
         matches = [kind == wanted for kind, wanted in zip(found, kinds.values(), strict=True)]
-        sparse = matches[0] and "text" not in found and len(row) > max(kinds) and found[0] == "clock"
+        sparse = matches[0] and "text" not in found and len(row) > max(kinds)
         return found[0] != "text" and (sparse or 2 * sum(matches) >= len(kinds))
 
     for number, row in enumerate(table if kinds else []):
@@ -171,8 +176,7 @@ def _header(above: list[Cells], kinds: dict[int, str]) -> tuple[Cells, Cells]:
 def _facts(rows: list[Cells]) -> dict[str, Cells]:
     facts: dict[str, Cells] = {}
     for row in rows:
-        if match := _FACT.fullmatch(row[0]):
-            row = [match[1], match[2], *row[1:]]
+        facts |= {match[1]: [match[2], *row[n + 1 :]] for n, cell in enumerate(row) if (match := _FACT.fullmatch(cell))}
         for position, label in enumerate(row):
             if _kind(label) == "text" and any(row[position + 1 :]):
                 facts.setdefault(label.strip("#%:= \t"), row[position + 1 :])

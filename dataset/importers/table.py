@@ -99,7 +99,7 @@ def _parse_cells(text: str, layout: Layout, numbers: Sequence[int], clocks: Sequ
     values, texts = [], []
     for number, line in enumerate(lines, first_line):
         cells = split(line, layout.delimiter)
-        if not any(cells) or cells[0].startswith("#") or cells == layout.header:
+        if not any(cells) or cells[0].startswith("#") or cells == layout.header or cells[0] in layout.preamble:
             continue
         if len(cells) < needed or any(map(is_number, cells[width:])):
             raise InputError(

@@ -70,7 +70,7 @@ def fit_step(times: Times) -> Step | None:
     start, end = max(pairwise([0, *(breaks + 1), len(times)]), key=lambda run: run[1] - run[0])
     run = times[start:end] - times[start:end].mean()
     index = np.arange(len(run)) - (len(run) - 1) / 2
-    step = float(index @ run / (index @ index))
+    step = float(np.sum(index * run) / np.sum(index * index))
     scatter = float(np.abs(run - step * index).max() + np.spacing(np.abs(times).max()))
     return Step(step, 2 * scatter / (len(run) - 1) + 1e-12 * step) if step > 0 else None
 

@@ -19,7 +19,7 @@ from .table import Rows, read_rows
 from .text import key, split, to_number
 from .time_base import SECONDS, UNIX_YEARS_S, Step, Timed, fit_step, no_time_base, plainest_rate, rate_notes, segments
 
-_STEP_LABEL = re.compile("sampl(e|ing)(interval|period)|timeinterval|timestep|x?increment|deltax|deltat|dt")
+_STEP_LABEL = re.compile("sampl(e|ing)(interval|period)|timeinterval|timestep|x?increment|deltax|deltat|dt|tinc")
 _RATE_LABEL = re.compile("sampl(e|ing)(rate|frequency|freq)|fs|rate|采样率")
 _LENGTH_LABEL = re.compile("recordlength|numberofdatapoints|segmentsize")
 _QUANTITY = re.compile(r"(?:\w+:)?\s*([-+]?[\d.,]+(?:[eE][-+]?\d+)?)\s*(\S*)")
@@ -46,32 +46,14 @@ def read_waveform(layout: Layout, options: ImportOptions) -> Iterator[Capture]:
         if first is None:
             raise InputError(f"{path} holds no table of numbers; export the waveform again as CSV.")
         parts = chain([first], parts)
-        stated_s = _stated_step_s(layout)
-        has_times = bool(clocks) or (axis is not None and not is_index)
-        step = fit_step(first.times) if has_times else None
-        is_dated = bool(clocks) or (has_times and UNIX_YEARS_S[0] < first.times[0] < UNIX_YEARS_S[1])
-        if is_dated and len(first.times) > 1 and np.median(np.diff(first.times)) >= 0.5 and not options.time_unit:
-            raise InputError(
-                f"{path} holds slow readings, not a waveform; name its mains column aggregate, "
-                "or pass --format low-rate."
-            )
-        if step:
-            unit_s = 1.0 if axis is None else _unit_s(layout.columns[axis], step, first, stated_s, options, path)
-            step_s = Step(step.value * unit_s, step.error * unit_s)
-            known = [known for known in (stated_s, 1 / (options.sample_rate or math.inf)) if known]
-            rate_hz = next((_rate(known) for known in known if step_s.allows(known)), plainest_rate(step_s))
+        has_times = (bool(clocks) or (axis is not None and not is_index)) and len(first.times) > 1
+        if has_times and (clocks or UNIX_YEARS_S[0] < first.times[0] < UNIX_YEARS_S[1]) and not options.time_unit:
+            _refuse_slow_readings(first, path)
+        if has_times and (step := fit_step(first.times)):
+            rate_hz, unit_s = _measured_rate(step, layout, axis, options)
         else:
-            if has_times and len(first.times) > 1:
-                stated_s, parts = None, _renumbered(parts)
-                if not options.sample_rate:
-                    raise InputError(
-                        f"{path} is not a waveform, as its times do not rise in even steps; "
-                        "sort its rows by time, or pass --sample-rate to take them as evenly spaced."
-                    )
-            rate_hz = _rate(stated_s) if stated_s else options.sample_rate
-            if not rate_hz:
-                raise no_time_base(path)
-            unit_s = 1 / rate_hz
+            rate_hz = _given_rate(has_times, layout, options)
+            unit_s, parts = 1 / rate_hz, _renumbered(parts) if has_times else parts
         notes += rate_notes(rate_hz, options)
         blocks = segments(parts, 1 / (rate_hz * unit_s), unit_s, path, notes)
         yield Capture(tuple(channels.values()), rate_hz, "float32", blocks, notes, tuple(c.name for c in columns))
@@ -99,6 +81,9 @@ def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
         elif is_first and not has_time and column.unit not in ("V", "A", "W") and (step := _step(layout, position)):
             (indices if step == 1 else times).append(position)
     times.sort(key=lambda position: not TIME_NAME.fullmatch(key(filled[position].name)))
+    twins = [position for position in times if filled[position].title == filled[times[0]].title]
+    if len(twins) > 1 and len({f"{_step(layout, position) or 0:.3e}" for position in twins}) > 1:
+        raise InputError(f"{layout.path} has channels of different rates; export each rate to a file of its own.")
     signals = {position: column for position, column in filled.items() if position not in (*times, *indices)}
     if not signals:
         raise InputError(f"{layout.path} has times but no signal; export it again with a channel switched on.")
@@ -147,25 +132,51 @@ def _renumbered(parts: Iterable[Timed]) -> Iterator[Timed]:
         count += len(part.times)
 
 
-def _unit_s(
-    column: Column, step: Step, first: Timed, stated_s: float | None, options: ImportOptions, path: Path
-) -> float:
+def _refuse_slow_readings(first: Timed, path: Path) -> None:
+    if np.median(np.diff(first.times)) >= 0.5:
+        raise InputError(
+            f"{path} holds slow readings, not a waveform; name its mains column aggregate, or pass --format low-rate."
+        )
+
+
+def _measured_rate(step: Step, layout: Layout, axis: int | None, options: ImportOptions) -> tuple[float, float]:
+    """Return the rate and the seconds in a unit of time. A stated rate has more digits than rounded times give."""
+    stated_s = [step_s for step_s in (_stated_step_s(layout), 1 / (options.sample_rate or math.inf)) if step_s]
+    known_s = next(iter(stated_s), None)
+    unit_s = 1.0 if axis is None else _unit_s(layout.columns[axis], step, known_s, options, layout.path)
+    step_s = Step(step.value * unit_s, step.error * unit_s)
+    return next((_rate(one) for one in stated_s if step_s.allows(one)), plainest_rate(step_s)), unit_s
+
+
+def _given_rate(has_uneven_times: bool, layout: Layout, options: ImportOptions) -> float:
+    if not has_uneven_times and (stated_s := _stated_step_s(layout)):
+        return _rate(stated_s)
+    if options.sample_rate:
+        return options.sample_rate
+    if has_uneven_times:
+        raise InputError(
+            f"{layout.path} is not a waveform, as its times do not rise in even steps; "
+            "sort its rows by time, or pass --sample-rate to take them as evenly spaced."
+        )
+    raise no_time_base(layout.path)
+
+
+def _unit_s(column: Column, step: Step, known_s: float | None, options: ImportOptions, path: Path) -> float:
     """Return the seconds in one unit of the time column."""
     if column.unit == "s":
         return column.polynomial[1]
     if options.time_unit:
         return SECONDS[options.time_unit]
-    known_s = stated_s or (options.sample_rate and 1 / options.sample_rate)
     for unit_s in SECONDS.values():
         if known_s and math.isclose(step.value * unit_s, known_s, rel_tol=0.05):
             return unit_s
     if key(column.name) in ("second", "seconds", "xvalue") or 1 / step.value >= _SLOWEST_WAVEFORM_HZ:
         return 1.0
-    if known_s and step.allows(1) and first.times[0] < UNIX_YEARS_S[0]:
-        return known_s
+    if known_s and step.allows(1):
+        return known_s  # The column counts samples.
     raise InputError(
         f"{path} does not say in what unit its time rises by {step.value:g} a row; "
-        "pass --time-unit (s, ms, us or ns) or --sample-rate."
+        "pass --time-unit (s, ms, us or ns), or --sample-rate if it counts samples."
     )
 
 

@@ -102,6 +102,12 @@ def test_a_reading_is_held_only_so_long_and_a_stray_year_costs_nothing(lab, tmp_
     assert [segment.start for segment in result.segments] == [0, 9]
 
 
+def test_meters_that_start_late_cost_no_rows(lab, tmp_path):
+    text = "time,aggregate,a,b,c\n" + lines("{},5,,,", TIMES[:2]) + lines("{},5,1,2,3", TIMES[2:])
+    result = imported(lab, write(tmp_path / "a.csv", text))
+    np.testing.assert_array_equal(result.signals[:2, :3], [[5, 5, 5], [np.nan, np.nan, 1]])
+
+
 def write_house(folder, labels, step_s):
     write(folder / "labels.dat", lines("{} {}", range(1, len(labels) + 1), labels))
     for number in range(1, len(labels) + 1):

@@ -36,6 +36,12 @@ LAYOUTS = {
     "unix": "timestamp,V,I\n" + lines("{:.4f},{},{}", T + 1.7e9, V, A),
     "rigol": "X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-1e-2,2e-4\n" + lines("{},{:e},{:e},", N + 22, V, A),
     "rigol without x": "CH1,CH2,Start,Increment,\nVolt,Volt,-1e-2,2e-4\n" + lines("{:e},{:e},", V, A),
+    "rigol inline": "CH1V,CH2V,t0 =-1e-2, tInc = 2e-4,\n" + lines("{:e},{:e},,", V, A),
+    "labview packets": "".join(
+        "\t\nChannels\t2\t\nDelta_X\t0.0002\t0.0002\n***End_of_Header***\nX_Value\ta\tb\tComment\n"
+        + lines("{:.6f}\t{}\t{}", T[rows], V[rows], A[rows])
+        for rows in np.split(N, 4)
+    ),
     "keysight": "x-axis,1,2\nsecond,Volt,Ampere\n" + lines("{:+E},{:+E},{:+E}", T - 0.04, V, A),
     "picoscope": "Frequenz\tKanal A\tKanal B\n(ms)\t(kV)\t(mV)\n\n" + lines("{}\t{}\t{}", T * 1e3, V / 1e3, A * 1e3),
     "owon": "Time interval\t :,200.00uS\n\nindex,CH1(mV),CH2(mV)\n" + lines("{},{:.1f},{:.1f}", N, V * 1e3, A * 1e3),
@@ -157,6 +163,7 @@ FAULTS = {
     "a spectrum": "Frequency (Hz),Level\n" + lines("{},{}", N, V),
     "at most 256": "t," + ",".join(f"c{n}" for n in range(300)) + "\n" + lines("{}" + ",1" * 300, T[:5]),
     "sample_rate_hz": "t,v\n" + lines("{},{}", T * 1e-12, V),
+    "different rates": "X_Value\ta\tX_Value\tb\n" + lines("{}\t1\t{}\t2", T, 2 * T),
     "slow readings": "timestamp,fridge\n" + lines("{},{}", 1.7e9 + N * 6, V),
 }
 

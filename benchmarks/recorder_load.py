@@ -58,9 +58,7 @@ def watch(page: object, seconds: int) -> Path:
     settled = np.searchsorted(times, 5)
     print(f"{status.samples:,} samples a channel, {status.gaps} gaps, {len(frames) / seconds:.1f} pictures a second")
     print(f"the disk was at most {lags.max():.2f} s behind the clock")
-    print(
-        f"memory: {memory[settled] / 1e6:.0f} MB at 5 s, {memory[-1] / 1e6:.0f} at the end, {memory.max() / 1e6:.0f} most"
-    )
+    print(f"memory: {memory[settled] / 1e6:.0f} MB at 5 s, {memory[-1] / 1e6:.0f} last, {memory.max() / 1e6:.0f} most")
     print(f"CPU: {(cpu[-1] - cpu[settled]) / (times[-1] - times[settled]):.1%} of a core")
     return status.path
 

@@ -35,7 +35,7 @@ class LiveFile:
         with atomic_file(path) as scratch:
             try:
                 self.file = h5py.File(scratch, "w", libver=LIBVER, alignment_interval=ALIGNMENT, rdcc_nbytes=0)
-                lay_out(self.file, header, self._chunk_rows)
+                lay_out(self.file, header, self._chunk_rows, fill_time="never")
                 self._writer = RecordingWriter(self.file, path, header)
                 self._writer.append(*first)
                 self._writer.commit()

@@ -48,7 +48,8 @@ def precision_recall_chart(outcomes: Mapping[str, Outcome]) -> Chart:
 
 def history_charts(outcomes: Mapping[str, Outcome]) -> list[Chart]:
     histories = {label: outcome.runs[0].history for label, outcome in outcomes.items()}
-    last = max(max(map(len, histories.values())), 2)
+    if (last := max(map(len, histories.values()))) == 1:
+        return []
     losses = {
         label: np.log(np.maximum([epoch.train_loss for epoch in past], 1e-6)) for label, past in histories.items()
     }

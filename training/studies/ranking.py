@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from ...schemas.study import Line, Spread
+from ...schemas.wording import counted
 
 _SMALLEST_GAP = 0.005
 
@@ -36,7 +37,7 @@ def ranking_notes(lines: Sequence[Line]) -> Iterator[str]:
                 f"{len(orders) - len(kept)} of {len(orders)} are too close to call."
             )
         else:
-            yield f"{protocol}: the paper's ranking holds."
+            yield f"{protocol}: the paper's ranking holds, in {len(kept)} of {counted(len(orders), 'pair')}."
 
 
 def _f1(lines: Sequence[Line], origin: str) -> dict[str, dict[str, Spread]]:

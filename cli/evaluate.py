@@ -50,7 +50,7 @@ def describe_scores(scores: "Evaluation") -> str:
     ]
     if scores.forest and scores.control:
         lines.append(
-            f"Yardsticks: forest on harmonics {score_text(scores.forest.f1_macro)}, "
+            f"Yardsticks: forest on {scores.clues[0]} {score_text(scores.forest.f1_macro)}, "
             f"control {score_text(scores.control.f1_macro)}."
         )
     return "\n".join([*lines, *scores.notes])

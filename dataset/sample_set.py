@@ -26,6 +26,19 @@ class Samples(NamedTuple):
     """(samples, classes): 1 where the class is on."""
 
 
+class PowerSamples(NamedTuple):
+    """The samples of a `low-rate` set. Watts are NaN where there is no reading."""
+
+    aggregate: Signals
+    """(samples, steps), with the recipe's `context_steps` more on each side."""
+    submeters: Signals
+    """(samples, classes, steps)."""
+    start_s: NDArray[np.float64]
+    """The first target's time since 1970, UTC; NaN where the recording does not say."""
+    targets: NDArray[np.uint8]
+    """(samples, classes, steps): 1 for on, 0 for off, 255 for unknown."""
+
+
 class Dropped(NamedTuple):
     """A sample that was left out. Positions are the recording's sample numbers."""
 
@@ -67,17 +80,19 @@ class SampleSet:
     def __len__(self) -> int:
         return len(self.catalogue)
 
-    def __getitem__(self, index: int) -> Samples:
-        return Samples(*(array[0] for array in self.read([index])))
+    def __getitem__(self, index: int) -> Any:
+        samples = self.read([index])
+        return samples._make(array[0] for array in samples)
 
     def indices(self, split: str) -> Numbers:
         if split not in SPLITS:
             raise InputError(f"{self.path} has no split '{split}'; use {', '.join(SPLITS)}.")
         return np.flatnonzero(self.catalogue.rows["split"] == SPLITS.index(split))
 
-    def read(self, indices: ArrayLike | None = None) -> Samples:
-        """Return these samples in this order, or all."""
-        return Samples(*(self.read_array(name, indices) for name in Samples._fields))
+    def read(self, indices: ArrayLike | None = None) -> Any:
+        """Return these samples in this order, or all: as `Samples`, or of a low-rate set as `PowerSamples`."""
+        layout = PowerSamples if self.info.kind == "low-rate" else Samples
+        return layout._make(self.read_array(name, indices) for name in layout._fields)
 
     def read_array(self, name: str, indices: ArrayLike | None = None) -> NDArray[Any]:
         """Return rows of one of the file's per-sample arrays, such as `targets`."""
@@ -131,11 +146,16 @@ class SampleSet:
 
     def resplit(self, split: SplitRecipe, seed: int = 0) -> Self:
         """Return the same samples, split another way. The file stays as it is."""
+        from .low_rate.splits import split_samples
         from .splits import assign_splits
 
-        assigned = assign_splits(self.catalogue, split, seed)
+        recipe = self.info.recipe.replace(split=split, seed=seed)
+        if self.info.kind == "low-rate":
+            assigned, recipe = split_samples(self.catalogue, self.read(), recipe)
+        else:
+            assigned = assign_splits(self.catalogue, split, seed)
         resplit = self._with_split(assigned.catalogue, assigned.by, assigned.validation_by)
-        resplit.info = resplit.info.replace(recipe=self.info.recipe.replace(split=split, seed=seed))
+        resplit.info = resplit.info.replace(recipe=recipe)
         return resplit
 
     def folds(self, by: Grouping, count: int | None = None, seed: int = 0) -> Iterator[Self]:

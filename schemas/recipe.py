@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from .appliances import Name, require_distinct
 from .documents import Document, Model
 from .errors import InputError
+from .low_rate import LowRate
 from .output import StrPath
 
 DEFAULT_CYCLES = 10
@@ -80,6 +81,7 @@ class Recipe(Document):
     seed: int = Field(default=0, ge=0, lt=2**32)
     cleaning: Cleaning = Cleaning()
     split: SplitRecipe = SplitRecipe()
+    low_rate: LowRate | None = None
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:

@@ -92,6 +92,8 @@ class Evaluation(Scores):
     """A random forest on current harmonics."""
     control: Scores | None = None
     """A random forest on voltage, sensor offsets and noise, which should say nothing of the appliance."""
+    clues: tuple[str, str] = ("current harmonics", "voltage and sensor offsets")
+    """What the forest and the control saw."""
     extra: dict[str, dict[str, float]] = {}
     """A model's own scores, by name and class."""
     ms_per_sample: float

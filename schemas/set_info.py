@@ -4,6 +4,7 @@ from typing import Literal
 
 from .documents import Document, Model
 from .recipe import Grouping, Kind, Recipe
+from .wording import counted
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
@@ -34,6 +35,14 @@ class SetSource(Model):
     rig: str = ""
     clamp_signs: tuple[int, ...] = ()
     """For each phase, -1 where the current was turned round."""
+    span_s: tuple[float, float] | None = None
+    """In a low-rate set, from when to when it has readings, in seconds since 1970."""
+
+    def overlaps(self, other: "SetSource") -> bool:
+        """Say whether both are known to show one house at the same time."""
+        if not (self.span_s and other.span_s and self.house and self.house == other.house):
+            return False
+        return self.span_s[0] < other.span_s[1] and other.span_s[0] < self.span_s[1]
 
 
 class Audit(Model):
@@ -93,8 +102,9 @@ class SetInfo(Document):
         )
         splits = ", ".join(f"{count:,} {name}" for name, count in self.splits.items())
         dropped = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
+        recordings = counted(len(self.sources), "recording")
         return [
-            f"{self.samples:,} {origin}samples of kind {self.kind} from {len(self.sources):,} recordings{shape}.",
+            f"{self.samples:,} {origin}samples of kind {self.kind} from {recordings}{shape}.",
             f"Classes: {', '.join(self.classes)}.",
             f"Split: {splits}; the test is on {self.held_out}.",
             f"Left out: {dropped or 'nothing'}.",

@@ -47,7 +47,7 @@ def assess(
     if lessons is not None:
         votes = yardstick_votes(lessons, read_clues(samples, indices), seed, progress)
         forest, control = (score(targets, decide(each, task), info.classes, task) for each in votes)
-    notes = [*_control_note(scores, control)]
+    notes = [] if info.kind == "low-rate" else _control_note(scores, control)
     if trained_on:
         names = ", ".join(trained_on[:5]) + (f" and {len(trained_on) - 5} more" if len(trained_on) > 5 else "")
         notes.insert(0, f"The run was trained on {names}, so this score leaks.")
@@ -67,6 +67,8 @@ def assess(
         ms_per_sample=ms_per_sample,
         notes=tuple(notes),
     )
+    if info.kind == "low-rate":
+        evaluation = evaluation.replace(clues=("rolling statistics of power", "the hour of the day"))
     return evaluation, Predictions(indices, targets, probabilities, decisions)
 
 

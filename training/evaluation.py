@@ -56,7 +56,11 @@ def _evaluate_lab(
         learned = [source for source in info.dataset.sources if source.name in info.learned_from]
         marks = {mark for source in learned for mark in (source.id, source.sha256)}
         scored = set(samples.column("recording")[indices].tolist())
-        seen = [s.name for s in samples.info.sources if s.name in scored and {s.id, s.sha256} & marks]
+        seen = [
+            source.name
+            for source in samples.info.sources
+            if source.name in scored and ({source.id, source.sha256} & marks or any(map(source.overlaps, learned)))
+        ]
         evaluation, predictions = assess(
             Run(run, device), samples, indices, lessons, seed=info.seed, trained_on=seen, progress=progress
         )

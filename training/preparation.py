@@ -27,6 +27,8 @@ def prepare(plan: Plan, team: Team) -> tuple[Classifier, Batches, Batches]:
     classifier = Classifier(preset, settings, plan.task, shapes, team.device)
 
     variations: list[Variation] = [Mixer(samples, plan.training)] if plan.mix else []
+    if preset.variation:
+        variations.append(preset.variation(samples, plan.training, settings))
     if augment := preset.augment:
         variations.append(lambda batch, random: augment(batch, random, settings))
     training = Batches(classifier, samples, plan.training, variations)

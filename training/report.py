@@ -11,6 +11,7 @@ from ..dataset.features.vi_image import colour_vi_image
 from ..schemas.run import Evaluation, RunInfo
 from .figures import confusion_figure, png_uri, precision_recall_figure, svg_points, templates
 from .run_folder import Predictions
+from .status_figure import status_figure
 
 _MAX_EXAMPLES = 24
 _MAX_MISTAKES = 8
@@ -20,13 +21,15 @@ def render_report(
     info: RunInfo, evaluation: Evaluation | None, predictions: Predictions | None, samples: SampleSet
 ) -> str:
     """Return the page for a run, scored on some of `samples`."""
-    figures: dict[str, Any] = {"examples": [], "mistakes": []}
+    figures: dict[str, Any] = {"examples": [], "mistakes": [], "status": ""}
     if predictions is not None:
         figures["confusion"] = confusion_figure(predictions.targets, predictions.decisions, info.classes)
         figures["precision_recall"] = precision_recall_figure(
             predictions.targets, predictions.probabilities, info.classes
         )
-        if info.task != "status":
+        if info.task == "status":
+            figures["status"] = status_figure(samples, predictions)
+        else:
             figures["examples"] = _cards(samples, predictions, _typical_rows(predictions))
             figures["mistakes"] = _cards(samples, predictions, _worst_rows(predictions, samples))
     page = templates().get_template("report.html")

@@ -30,7 +30,7 @@ def write_run(
     progress: Progress,
 ) -> None:
     samples, weights = plan.samples, save(attempt.best_weights)
-    lessons = read_lessons(samples, plan.training, plan.seed) if report and plan.task != "status" else None
+    lessons = read_lessons(samples, plan.training, plan.seed) if report else None
     evaluation = predictions = None
     if len(test := usable_indices(samples, "test", plan.task)):
         evaluation, predictions = assess(classifier, samples, test, lessons, seed=plan.seed, progress=progress)

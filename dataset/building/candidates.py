@@ -30,6 +30,7 @@ class Reason(IntEnum):
     DUPLICATE = 14
     BETWEEN_SPLITS = 15
     NOT_DRAWN = 16
+    NO_STATUS = 17
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ")

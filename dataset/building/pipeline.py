@@ -15,12 +15,13 @@ from ...daq.recording import Signals
 from ...schemas import InputError
 from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetInfo, SetSource
+from ...schemas.wording import counted
 from ..alignment import CONTROL_NAMES
 from ..polarity import ClampEvidence, Signs, clamp_evidence, decide_signs
 from ..set_file import DROPPED_ROW, some_of, write_catalogue
 from ..splits import describe_split
 from .candidates import Reason, Table, candidate_fields, drop, kept
-from .selection import select
+from .selection import NO_MAINS, select
 from .survey import NOTHING_ON, Source, Survey, survey_lab
 from .tasks import TASK_SAMPLES, Scan
 from .workers import Job
@@ -56,7 +57,7 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
     survey, notes = _usable(job, whole_lab)
     cycles, note = (job.recipe.cycles, "") if job.recipe.cycles else kind.choose_cycles(survey)
     job = replace(job, recipe=job.recipe.replace(cycles=cycles, phases=survey.sources[0].phases))
-    sources = _describe_sources(job, survey, whole_lab)
+    sources = describe_sources(job, survey, whole_lab)
     survey, tasks = kind.plan(survey, job.recipe)
     table = _find_candidates(job, kind, survey, tasks)
     assignment, memory, class_notes = select(job, table, sources, survey.loads)
@@ -64,10 +65,13 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
     file["targets"] = catalogue.targets[catalogue.rows["loads"]]
     _write_waveforms(job, file, list(_batches(job, kind, survey, sources, rows)))
 
-    notes += [note, _clamp_note(sources), *class_notes, *memory.notes]
+    notes += [note, clamp_note(sources), *class_notes, *memory.notes]
+    clean = np.isin(table["reason"], (Reason.KEPT, Reason.NOT_DRAWN))
+    if len(barren := np.setdiff1d(table["recording"], table["recording"][clean])):
+        notes.append(f"No sample is left of the recordings: {some_of([sources[number].name for number in barren])}.")
     if whole_lab.unreviewed_s:
         notes.append(f"{whole_lab.unreviewed_s:.1f} s of labelled time is left out because it is not marked reviewed.")
-    dropped, counts = _dropped(table)
+    dropped, counts = dropped_rows(table)
     info = SetInfo(
         kind=job.recipe.kind,
         classes=catalogue.classes,
@@ -103,11 +107,14 @@ def _usable(job: Job, survey: Survey) -> tuple[Survey, list[str]]:
     if not any(part.loads != NOTHING_ON for source in reviewed for part in source.reviewed_parts):
         if survey.unreviewed_s:
             raise InputError(f"{root} has labels, but none in a reviewed span; mark the spans as reviewed in the app.")
+        candidates = [source for source in survey.sources if source.phases]
+        if not any(source.nominal_hz() for source in candidates):
+            raise InputError(f"{candidates[0].path} {NO_MAINS}.")
         if job.recipe.split.by != "none" or not reviewed:
             raise InputError(f"{root} has no labels; label its recordings in the app, or import with a manifest.csv.")
     common = Counter(source.phases for source in reviewed if source.phases).most_common(1)
     phases = job.recipe.phases or (common[0][0] if common else 1)
-    lack = f"voltage and current on {phases} phase{'s' * (phases > 1)}"
+    lack = f"voltage and current on {counted(phases, 'phase')}"
     usable = tuple(source for source in reviewed if source.phases == phases)
     if not usable:
         raise InputError(f"{reviewed[0].path} does not have {lack}; label recordings that do.")
@@ -116,7 +123,7 @@ def _usable(job: Job, survey: Survey) -> tuple[Survey, list[str]]:
     return replace(survey, sources=usable), notes
 
 
-def _describe_sources(job: Job, survey: Survey, whole_lab: Survey) -> tuple[SetSource, ...]:
+def describe_sources(job: Job, survey: Survey, whole_lab: Survey) -> tuple[SetSource, ...]:
     paths = [source.path for source in survey.sources]
     digests, evidence = zip(*job.map("Checking recordings", _inspect, paths), strict=True)
     if any(0 in clamps.directions for clamps in evidence):
@@ -179,7 +186,7 @@ def _write_waveforms(job: Job, file: Any, batches: Sequence[_Batch]) -> None:
         done = rows.stop
 
 
-def _dropped(table: Table) -> tuple[Table, dict[str, int]]:
+def dropped_rows(table: Table) -> tuple[Table, dict[str, int]]:
     left_out = table[~kept(table)]
     reasons, numbers, counts = np.unique(left_out["reason"], return_inverse=True, return_counts=True)
     rows = np.zeros(len(left_out), DROPPED_ROW)
@@ -188,7 +195,7 @@ def _dropped(table: Table) -> tuple[Table, dict[str, int]]:
     return rows, {str(Reason(reason)): int(count) for reason, count in zip(reasons, counts, strict=True)}
 
 
-def _clamp_note(sources: Sequence[SetSource]) -> str:
+def clamp_note(sources: Sequence[SetSource]) -> str:
     if not (names := [source.name for source in sources if -1 in source.clamp_signs]):
         return ""
-    return f"A reversed clamp was corrected in {len(names)} of {len(sources)} recordings: {some_of(names)}."
+    return f"A reversed clamp was corrected in {len(names)} of {counted(len(sources), 'recording')}: {some_of(names)}."

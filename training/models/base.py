@@ -71,6 +71,8 @@ class Preset(Generic[S]):
     """The overrides that give the paper's own settings, for `--published`."""
     augment: Callable[[Any, np.random.Generator, S], Any] | None = None
     """Varies each batch of training samples before `features` sees it."""
+    variation: "Callable[[SampleSet, NDArray[np.intp], S], Callable[[Any, np.random.Generator], Any]] | None" = None
+    """From a set and its training indices, makes an `augment` that draws on all of them."""
     decide: "Callable[[NDArray[np.float32], SampleSet, S], NDArray[np.bool_]] | None" = None
     """From probabilities to on or off, where that is more than a threshold or the likeliest class."""
     extra_scores: "Callable[[SampleSet, NDArray[Any], NDArray[np.bool_]], dict[str, dict[str, float]]] | None" = None

@@ -1,0 +1,113 @@
+"""Splitting low-rate samples: the paper's unseen houses, or the later part of seen ones."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas import InputError
+from ...schemas.low_rate import STEPS
+from ...schemas.recipe import Recipe
+from ...schemas.run import UNKNOWN
+from ...schemas.set_info import SplitFile
+from ..sample_set import PowerSamples
+from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask, Numbers
+from ..splits import Assignment, SplitMemory, assign_splits
+
+_UNTIMED_APART_S = 1e9
+
+
+def split_samples(
+    catalogue: Catalogue, samples: PowerSamples, recipe: Recipe, memory: SplitMemory | None = None
+) -> tuple[Assignment, Recipe]:
+    """Return the splits, and the resolved `recipe` with the on-power of this training split.
+
+    A split by time is chronological within each house and counts valid steps, so gaps do not shift it.
+    Validation is always the last of each house's training time.
+    """
+    assert recipe.low_rate and recipe.low_rate.step_s
+    asked = recipe.split
+    if asked.by in ("none", "shuffled"):
+        assignment = assign_splits(catalogue, asked, recipe.seed)
+    else:
+        assignment = _Timeline(catalogue, samples, recipe.low_rate.step_s).split(recipe, memory)
+    if asked.by != "none":
+        on_power_w = _on_power_w(samples, assignment.catalogue.rows["split"] == TRAIN, catalogue.classes)
+        recipe = recipe.replace(low_rate=recipe.low_rate.replace(on_power_w=on_power_w))
+    return assignment, recipe.replace(split=asked.replace(by=assignment.by))
+
+
+def _on_power_w(samples: PowerSamples, training: Mask, classes: tuple[str, ...]) -> dict[str, float]:
+    on = (samples.targets == 1) & np.isfinite(samples.submeters) & training[:, None, None]
+    totals_w, counts = samples.submeters.sum((0, 2), float, where=on), on.sum((0, 2))
+    return {name: round(total / n, 1) for name, total, n in zip(classes, totals_w, counts, strict=True) if n}
+
+
+class _Timeline:
+    def __init__(self, catalogue: Catalogue, samples: PowerSamples, step_s: float) -> None:
+        self._catalogue, self._length_s = catalogue, STEPS * step_s
+        rows = catalogue.rows
+        rates_hz = np.array([source.sample_rate_hz for source in catalogue.sources])[rows["recording"]]
+        # Recordings without a clock follow each other in the lab's order, before all that have one.
+        untimed_s = (rows["recording"] - len(catalogue.sources)) * _UNTIMED_APART_S + rows["start"] / rates_hz
+        self._start_s: NDArray[np.float64] = np.where(np.isnan(samples.start_s), untimed_s, samples.start_s)
+        self._valid_steps = (samples.targets != UNKNOWN).any(1).sum(1)
+        order, houses = np.argsort(self._start_s, kind="stable"), catalogue.groups("house").numbers
+        self._houses: list[Numbers] = [order[houses[order] == house] for house in np.unique(houses)]
+        self._names = [
+            f"{catalogue.sources[recording].name} from {start} at {step_s:g} s"
+            for recording, start in rows[["recording", "start"]].tolist()
+        ]
+
+    def split(self, recipe: Recipe, memory: SplitMemory | None) -> Assignment:
+        asked, rows = recipe.split, self._catalogue.rows.copy()
+        grouped = None
+        if asked.by != "time":
+            grouped = assign_splits(self._catalogue, asked.replace(validation=0), recipe.seed, memory)
+        # A house's files are pieces of one timeline, whose later part is the honest test.
+        if grouped and (asked.by != "auto" or grouped.by in ("house", "day")):
+            by, split = grouped.by, grouped.catalogue.rows["split"].copy()
+        else:
+            by, split = "time", np.full(len(rows), TRAIN, np.uint8)
+            split[self._test_by_time(recipe, memory)] = TEST
+        split[self._near(split == TEST) & (split == TRAIN)] = UNUSED
+        if (split == TRAIN).sum() < 2 or not (split == TEST).any():
+            raise InputError(
+                f"{len(rows)} samples of {self._length_s:g} s are too few to split by {by}; "
+                "record more, or lower step_s under [low_rate] in a recipe."
+            )
+        validation = self._shares(split == TRAIN) >= 1 - asked.validation / (1 - asked.test)
+        given_up = self._near(validation) & (split == TRAIN)
+        if 2 * given_up.sum() < (split == TRAIN).sum():
+            split[given_up] = np.where(validation, VALIDATION, UNUSED)[given_up]
+        rows["split"] = split
+        return Assignment(replace(self._catalogue, rows=rows), by, "time")
+
+    def _test_by_time(self, recipe: Recipe, memory: SplitMemory | None) -> Mask:
+        asked = recipe.split
+        if asked.folds:
+            return (self._shares(np.ones(len(self._names), bool)) * asked.folds).astype(int) == asked.fold - 1
+        earlier: Mapping[str, bool] = memory.recall("time").test if memory else {}
+        new = np.array([name not in earlier for name in self._names])
+        test = np.array([earlier.get(name, False) for name in self._names]) | (self._shares(new) >= 1 - asked.test)
+        if memory:
+            assigned = {**earlier, **dict(zip(self._names, test.tolist(), strict=True))}
+            memory.learn(SplitFile(by="time", test=assigned), ())
+        return test
+
+    def _shares(self, chosen: Mask) -> NDArray[np.float64]:
+        """Return how far through its house's chosen valid steps each chosen sample lies, and -1 for the others."""
+        shares = np.full(len(chosen), -1.0)
+        for rows in (house[chosen[house]] for house in self._houses):
+            steps = self._valid_steps[rows]
+            shares[rows] = (np.cumsum(steps) - steps / 2) / max(steps.sum(), 1)
+        return shares
+
+    def _near(self, held: Mask) -> Mask:
+        """Return the samples less than a sample's length from a held one of their house, whichever the recording."""
+        near = np.zeros(len(held), bool)
+        for house in self._houses:
+            held_s, own_s, reach_s = self._start_s[house[held[house]]], self._start_s[house], 1.999 * self._length_s
+            near[house] = np.searchsorted(held_s, own_s + reach_s) > np.searchsorted(held_s, own_s - reach_s)
+        return near

@@ -1,0 +1,135 @@
+"""Cutting a lab's series into samples, and writing the set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas import InputError, Load
+from ...schemas.low_rate import LowRate
+from ...schemas.run import UNKNOWN
+from ...schemas.set_info import SetInfo, SetSource
+from ..building.candidates import Reason, Table, drop, kept
+from ..building.pipeline import clamp_note, describe_sources, dropped_rows
+from ..building.survey import survey_lab
+from ..building.workers import Job
+from ..sample_set import PowerSamples
+from ..set_file import ROW, UNUSED, Catalogue, write_catalogue
+from ..splits import SplitMemory, describe_split, draw_quota
+from .cutting import cut_samples
+from .meters import Meters, choose
+from .overlaps import forget_repeats, join_houses
+from .series import Reading, Series, read_series
+from .splits import split_samples
+
+_FEWEST_STEPS = 8
+_CANDIDATE = np.dtype([*ROW.descr, ("reason", "u1")])
+
+
+def write_set(job: Job, file: Any) -> SetInfo:
+    survey = survey_lab(job.lab, job.progress)
+    recipe, recordings, notes = choose(job, survey)
+    low_rate = recipe.low_rate or LowRate()
+    sources = describe_sources(job, replace(survey, sources=tuple(one.source for one in recordings)), survey)
+    tasks = []
+    for (source, _, submeters), described in zip(recordings, sources, strict=True):
+        named = tuple((channel, load.appliance) for channel, load in submeters.items())
+        labels = source.parts, survey.loads, source.flagged
+        tasks.append(Reading(source.path, recipe, low_rate, described.clamp_signs, named, *labels))
+    series = list(job.map("Averaging power", read_series, tasks))
+    timed = [source.replace(span_s=_span_s(one, low_rate)) for source, one in zip(sources, series, strict=True)]
+    sources, joined = join_houses(timed, series)
+    notes += [clamp_note(sources), *joined, *forget_repeats(sources, series)]
+    if stuck := sum(one.stuck_steps for one in series):
+        notes.append(f"The mains meter read zero or stood still for {stuck:,} steps, which are treated as gaps.")
+
+    tables, parts = zip(*(_cut(number, one, low_rate) for number, one in enumerate(series)), strict=True)
+    table, samples = np.concatenate(tables), PowerSamples(*map(np.concatenate, zip(*parts, strict=True)))
+    _judge(table, samples, recipe.cleaning.duplicates)
+    if not kept(table).any():
+        raise InputError(
+            f"{job.lab.root} has no {_FEWEST_STEPS} steps of {low_rate.step_s:g} s in which the status of "
+            f"{' or '.join(recipe.classes)} is known; import its sub-meter, or label and review longer recordings."
+        )
+    samples = _chosen(samples, kept(table))
+    memory = SplitMemory(job.lab, recipe)
+    catalogue = _catalogue(table[kept(table)], samples, sources, recordings, recipe.classes)
+    (catalogue, by, validation_by), resolved = split_samples(catalogue, samples, recipe, memory)
+    reasons = np.where(catalogue.rows["split"] == UNUSED, Reason.BETWEEN_SPLITS, Reason.KEPT)
+    if recipe.size:
+        reasons[(reasons == Reason.KEPT) & ~draw_quota(catalogue, recipe.size, recipe.split, recipe.seed)] = (
+            Reason.NOT_DRAWN
+        )
+    table["reason"][kept(table)] = reasons
+    catalogue = catalogue[reasons == Reason.KEPT]
+
+    dropped, counts = dropped_rows(table)
+    info = SetInfo(
+        kind="low-rate",
+        classes=recipe.classes,
+        recipe=resolved,
+        simulated=any(source.simulated for source in sources),
+        dropped=counts,
+        unreviewed_s=survey.unreviewed_s,
+        sources=sources,
+        notes=tuple(filter(None, [*notes, *memory.notes])),
+        **describe_split(catalogue, by, validation_by),
+    )
+    for name, array in _chosen(samples, reasons == Reason.KEPT)._asdict().items():
+        file[name] = array
+    file.create_dataset("control", (len(catalogue), 0), "f4")
+    write_catalogue(file, info, catalogue, dropped)
+    memory.save()
+    return info
+
+
+def _span_s(series: Series, low_rate: LowRate) -> tuple[float, float] | None:
+    if not (series.is_timed and len(series.steps) and low_rate.step_s):
+        return None
+    return float(series.steps[0] * low_rate.step_s), float((series.steps[-1] + 1) * low_rate.step_s)
+
+
+def _cut(number: int, series: Series, low_rate: LowRate) -> tuple[Table, PowerSamples]:
+    samples, read = cut_samples(series, low_rate)
+    ends = np.cumsum(read.sum(1))
+    table = np.zeros(len(read), _CANDIDATE)
+    table["recording"], table["start"], table["end"] = number, series.start[ends - read.sum(1)], series.end[ends - 1]
+    table["fingerprint"] = [int.from_bytes(blake2b(row, digest_size=8).digest()) for row in samples.aggregate]
+    return table, samples
+
+
+def _judge(table: Table, samples: PowerSamples, without_copies: bool) -> None:
+    known_steps = (samples.targets != UNKNOWN).any(1).sum(1)
+    drop(table, known_steps == 0, Reason.NO_STATUS)
+    drop(table, known_steps < _FEWEST_STEPS, Reason.TOO_SHORT)
+    if without_copies:
+        rows = np.flatnonzero(kept(table))
+        _, firsts, family = np.unique(table["fingerprint"][rows], return_index=True, return_inverse=True)
+        recordings = table["recording"][rows]
+        table["reason"][rows[recordings != recordings[firsts][family]]] = Reason.DUPLICATE
+
+
+def _chosen(samples: PowerSamples, which: NDArray[Any]) -> PowerSamples:
+    return PowerSamples(*(array[which] for array in samples))
+
+
+def _catalogue(
+    table: Table,
+    samples: PowerSamples,
+    sources: tuple[SetSource, ...],
+    recordings: Sequence[Meters],
+    classes: tuple[str, ...],
+) -> Catalogue:
+    """A sample's loads are those that are on at any of its steps."""
+    rows = table[list(ROW.names or ())].astype(ROW)
+    on = np.column_stack([rows["recording"], (samples.targets == 1).any(2)])
+    distinct, rows["loads"] = np.unique(on, axis=0, return_inverse=True)
+    loads = []
+    for recording, *flags in distinct.tolist():
+        metered = {load.appliance.casefold(): load for load in recordings[recording].submeters.values()}
+        named = (name for name, is_on in zip(classes, flags, strict=True) if is_on)
+        loads.append(tuple(metered.get(name.casefold(), Load(name)) for name in named))
+    return Catalogue(rows, sources, tuple(loads), classes, distinct[:, 1:].astype(np.uint8))

@@ -1,0 +1,51 @@
+"""The part of a recipe that turns power readings into sequences of on and off."""
+
+from pydantic import Field
+
+from .appliances import Name
+from .documents import Model
+
+STEPS = 480
+"""The length of a sample's targets."""
+MARGIN_STEPS = 15
+"""What the published network reads on each side of its targets."""
+
+
+class StatusRule(Model):
+    """When a sub-metered appliance counts as on. Predictions go through the same two durations."""
+
+    on_w: float = Field(default=10.0, ge=0)
+    """On is above this."""
+    max_w: float = Field(default=10_000.0, gt=0)
+    """Higher readings are the meter's errors, and are clipped."""
+    min_off_s: float = Field(default=0.0, ge=0, le=1e6)
+    """First, pauses no longer than this are bridged."""
+    min_on_s: float = Field(default=0.0, ge=0, le=1e6)
+    """Then runs no longer than this are removed."""
+
+
+# The first three are TPNILM's, and the others BERT4NILM's.
+PUBLISHED_RULES = {
+    "fridge": StatusRule(on_w=50, max_w=300, min_off_s=60, min_on_s=60),
+    "dishwasher": StatusRule(on_w=10, max_w=2500, min_off_s=1800, min_on_s=1800),
+    "washing_machine": StatusRule(on_w=20, max_w=2500, min_off_s=180, min_on_s=1800),
+    "kettle": StatusRule(on_w=2000, max_w=3100, min_off_s=0, min_on_s=12),
+    "microwave": StatusRule(on_w=200, max_w=3000, min_off_s=30, min_on_s=12),
+}
+
+
+class LowRate(Model):
+    """Read only by recipes of kind `low-rate`."""
+
+    step_s: float | None = Field(default=None, ge=0.05, le=86_400)
+    """Left out, a minute; but no finer than the readings, and finer for waveform recordings too short for it."""
+    context_steps: int = Field(default=255, ge=MARGIN_STEPS, le=STEPS)
+    """How much aggregate power a sample holds on each side of its targets."""
+    max_aggregate_w: float = Field(default=10_000.0, gt=0)
+    """Higher readings of a power meter are clipped."""
+    floor_w: float = Field(default=10.0, ge=0)
+    """A sub-meter's readings below this count as nothing."""
+    rules: dict[Name, StatusRule] = {}
+    """By class. What is left out is as published for that appliance."""
+    on_power_w: dict[Name, float] = {}
+    """By class, the mean power while on, which turns status into watts. A build measures it on its training split."""

@@ -1,0 +1,52 @@
+"""How much labelled time the lab has, and what is still missing."""
+
+from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import QStackedWidget
+
+from ...dataset.coverage import Coverage, coverage
+from ...dataset.set_file import some_of
+from ..jobs import Newest
+from ..session import Session
+from ..tables import Table
+from ..widgets import button, column, empty_state, framed, row, text_label
+
+
+class CoverageTab(QStackedWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._counting = Newest(session.jobs, "Counting labels")
+        self.missing = text_label(wrap=True)
+        self.unreviewed = text_label(role="warning", wrap=True)
+        columns = {"Seconds": ",.1f", "Files": ",", "Days": ","}
+        self.tables = [Table({title: ""} | columns) for title in ("Appliance", "State", "Combination")]
+        record, label = (button(title, lambda title=title: session.show_page(title)) for title in ("Record", "Label"))
+        advice = "A dataset is made from labels inside reviewed spans. Record or import something, then label it."
+        self.addWidget(empty_state("Nothing is labelled yet", advice, record, label))
+        tables = row(column(*self.tables[:2], spacing=16), self.tables[2], spacing=24)
+        self.addWidget(framed(layout := column(self.unreviewed, self.missing, tables, margin=12)))
+        layout.setStretch(2, 1)
+        session.recordings_changed.connect(self._count)
+
+    def showEvent(self, a0: QShowEvent | None) -> None:
+        self._count()
+
+    def _count(self) -> None:
+        if self.isVisible():
+            self._counting.request(lambda: coverage(self._session.lab.root), self._show)
+
+    def _show(self, counted: Coverage) -> None:
+        self.setCurrentIndex(bool(counted.combinations or counted.unreviewed_s))
+        for table, items in zip(self.tables, (counted.appliances, counted.states, counted.combinations), strict=True):
+            table.set_rows([(item.name, item.seconds, item.recordings, item.days) for item in items])
+        gaps = {
+            "Never recorded": [state.name for state in counted.states if not state.seconds],
+            "Never alone": counted.missing_alone,
+            "Never together": ["+".join(pair) for pair in counted.missing_pairs],
+        }
+        lines = [f"{what}: {some_of(names)}." for what, names in gaps.items() if names]
+        self.missing.setText("\n".join(lines) or "Every state and every pair of appliances is covered.")
+        self.unreviewed.setVisible(counted.unreviewed_s > 0)
+        self.unreviewed.setText(
+            f"{counted.unreviewed_s:,.1f} s of labels are left out until they are marked as reviewed."
+        )

@@ -1,0 +1,45 @@
+"""What the build left out and why, one click from the signal."""
+
+from PyQt6.QtCore import QModelIndex
+from PyQt6.QtWidgets import QWidget
+
+from ...dataset import SampleSet
+from ..session import Session
+from ..tables import Table
+from ..widgets import column, row, text_label
+
+
+class DroppedTab(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._samples: SampleSet | None = None
+        self._hint = text_label(role="muted")
+        self.reasons = Table({"Reason": "", "Samples": ","})
+        self.places = Table({"Recording": "", "From (s)": ",.2f", "To (s)": ",.2f"})
+        self.reasons.clicked.connect(lambda index: self._list(self.reasons.rows[index.row()][0]))
+        self.places.clicked.connect(self._open)
+        self.setLayout(column(self._hint, row(self.reasons, self.places, spacing=24), margin=12))
+
+    def show_set(self, samples: SampleSet | None) -> None:
+        self._samples = samples
+        self.reasons.set_rows(list(samples.info.dropped.items()) if samples else [])
+        self.places.set_rows([])
+        self._hint.setText(
+            "Click a sample to see it in its recording." if self.reasons.rows else "Nothing was left out."
+        )
+        if self.reasons.rows:
+            self.reasons.selectRow(0)
+            self._list(self.reasons.rows[0][0])
+
+    def _list(self, reason: str) -> None:
+        if self._samples:
+            rates = {source.name: source.sample_rate_hz for source in self._samples.info.sources}
+            dropped = self._samples.dropped(reason)
+            self.places.set_rows(
+                [(name, start / rates[name], end / rates[name], start, end) for name, start, end, _ in dropped]
+            )
+
+    def _open(self, index: QModelIndex) -> None:
+        name, _, _, start, end = self.places.rows[index.row()]
+        self._session.open_recording(name, start, end)

@@ -1,0 +1,117 @@
+"""The page's layout, and the jobs that it starts."""
+
+from pathlib import Path
+
+from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import QComboBox, QFileDialog, QTabWidget
+
+from ... import dataset
+from ...dataset import SampleSet
+from ...dataset.exports import LAB_FORMATS, Export
+from ..page import Page
+from ..session import Session
+from ..shelf import Shelf, datasets_of, free_path, show_on_desktop
+from ..widgets import button, card, column, row, text_label
+from .coverage_tab import CoverageTab
+from .dropped_tab import DroppedTab
+from .recipe_panel import RecipePanel
+from .samples_tab import SamplesTab
+from .summary_tab import SummaryTab
+
+_FORMATS = {
+    "npz": "Splits as NumPy (npz)",
+    "parquet": "Splits as Parquet",
+    "images": "Splits as images",
+    "archive": "The lab as an archive",
+    "nilmtk": "The lab for NILMTK",
+    "labels": "The lab's labels as CSV",
+}
+
+
+class DatasetPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.samples: SampleSet | None = None
+        self.exported: Path | None = None
+        self.recipe = RecipePanel(self)
+        self.build_button = button("Build dataset", lambda: self.attempt(self._build), "primary")
+        self.sets = Shelf("No dataset yet")
+        self.sets.chosen.connect(lambda: self.attempt(self._open))
+        self.format = QComboBox()
+        for name, title in _FORMATS.items():
+            self.format.addItem(title, name)
+        self._reveal = button("Show the export", lambda: self.exported and show_on_desktop(self.exported), "link")
+        self._reveal.hide()
+        self.coverage = CoverageTab(session)
+        self.summary, self.dropped, self.browser = SummaryTab(session), DroppedTab(session), SamplesTab(session)
+        self.tabs = QTabWidget()
+        titles = ("Coverage", "Summary", "Left out", "Samples")
+        for tab, title in zip((self.coverage, self.summary, self.dropped, self.browser), titles, strict=True):
+            self.tabs.addTab(tab, title)
+        left = card("Recipe", self.recipe, self.build_button)
+        left.setFixedWidth(330)
+        chooser = (text_label("Dataset", "heading"), self.sets, button("Open…", self._choose))
+        bar = row(*chooser, None, self._reveal, self.format, button("Export", self._export))
+        self.setLayout(
+            row(left, column(card("", bar), card("", self.tabs, margin=4), spacing=12), margin=12, spacing=12)
+        )
+        self.add_action("Build dataset", "Ctrl+B", self._build)
+        self.add_action("Export", "Ctrl+E", self._export)
+        self._show_set()
+
+    def showEvent(self, a0: QShowEvent | None) -> None:
+        self.sets.offer(datasets_of(self.session.lab))
+
+    def finish(self) -> None:
+        if self.samples:
+            self.samples.close()
+        self.samples = None
+
+    def _build(self) -> None:
+        if not self.build_button.isEnabled():
+            return
+        lab, recipe = self.session.lab, self.recipe.form.value()
+        path = free_path(lab.datasets_folder, self.recipe.name.text().strip() or recipe.kind, ".h5")
+        job = self.session.jobs.start(
+            "Building the dataset",
+            lambda progress: dataset.build(lab.root, path, recipe, progress=progress),
+            lambda _: self._show_built(path),
+        )
+        self.build_button.setEnabled(False)
+        job.ended.connect(lambda: self.build_button.setEnabled(True))
+
+    def _show_built(self, path: Path) -> None:
+        self.sets.offer([], path)
+        self.tabs.setCurrentWidget(self.summary)
+
+    def _choose(self) -> None:
+        if name := QFileDialog.getOpenFileName(self, "Open a dataset", str(self.session.lab.root), "HDF5 (*.h5)")[0]:
+            self._show_built(Path(name))
+
+    def _open(self) -> None:
+        self.finish()
+        try:
+            self.samples = SampleSet(self.sets.path) if self.sets.path else None
+        finally:
+            self._show_set()
+
+    def _show_set(self) -> None:
+        for tab in (self.summary, self.dropped, self.browser):
+            tab.show_set(self.samples)
+            self.tabs.setTabEnabled(self.tabs.indexOf(tab), self.samples is not None)
+
+    def _export(self) -> None:
+        lab, format = self.session.lab, self.format.currentData()
+        source = lab.root if format in LAB_FORMATS else self.sets.path
+        if source is None:
+            self.session.report("There is no dataset to export yet; build one first.")
+            return
+        folder = free_path(lab.exports_folder, f"{source.stem}-{format}")
+        self.session.jobs.start(
+            "Exporting", lambda progress: dataset.export(source, folder, format, progress=progress), self._show_export
+        )
+
+    def _show_export(self, export: Export) -> None:
+        self.exported = export.folder
+        self._reveal.show()
+        self.session.say(f"Exported to {export.folder}")

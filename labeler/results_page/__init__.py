@@ -1,0 +1,5 @@
+"""The Results page: training, and what came of it."""
+
+from .page import ResultsPage
+
+__all__ = ["ResultsPage"]

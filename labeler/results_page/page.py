@@ -1,0 +1,120 @@
+"""The page's layout, and the jobs that it starts."""
+
+from pathlib import Path
+
+from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import QFileDialog, QStackedWidget
+
+from ... import training
+from ...schemas import Progress, require_extra
+from ...schemas.run import Epoch
+from ...training.run_folder import REPORT, read_run
+from ..page import Page
+from ..session import Session
+from ..shelf import Shelf, datasets_of, free_path, runs_of, show_on_desktop
+from ..widgets import button, card, column, empty_state, framed, row, text_label
+from .run_view import RunView
+from .training_form import TrainingForm
+
+
+class ResultsPage(Page):
+    _epoch_ended = pyqtSignal(Epoch)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.form = TrainingForm()
+        self.train_button = button("Train", lambda: self.attempt(self._train), "primary")
+        self.runs = Shelf("No run yet")
+        self.runs.chosen.connect(lambda: self.attempt(self._open))
+        self.view = RunView()
+        self._epoch_ended.connect(self.view.add_epoch)
+        self._content = QStackedWidget()
+        advice = "Choose a dataset and a model, and train. The default model takes seconds on a laptop."
+        self._content.addWidget(
+            empty_state(
+                "No model is trained yet", advice, button("Build a dataset", lambda: session.show_page("Dataset"))
+            )
+        )
+        self._content.addWidget(self.view)
+        self._run_buttons = framed(
+            row(
+                button("Score another lab…", self._score),
+                button("Export as ONNX", self._export),
+                button("Open the report", self._open_report),
+            )
+        )
+        self._bar = card(
+            "", row(text_label("Run", "heading"), self.runs, button("Open…", self._choose), None, self._run_buttons)
+        )
+        left = card("Training", self.form, None, self.train_button)
+        left.setFixedWidth(330)
+        self.setLayout(
+            row(left, right := column(self._bar, card("", self._content), spacing=12), margin=12, spacing=12)
+        )
+        right.setStretch(1, 1)
+        self.add_action("Train", "Ctrl+T", self._train)
+        self.add_action("Open the report", "Ctrl+Shift+O", self._open_report)
+        self._open()
+
+    def showEvent(self, a0: QShowEvent | None) -> None:
+        self.form.sets.offer(datasets_of(self.session.lab))
+        if self.train_button.isEnabled():
+            self.runs.offer(runs_of(self.session.lab))
+
+    def _train(self) -> None:
+        if not self.train_button.isEnabled():
+            return
+        require_extra("train", "torch")
+        source, model, options = self.form.choices()
+        folder = free_path(self.session.lab.runs_folder, f"{source.stem}-{model}")
+
+        def work(progress: Progress) -> None:
+            training.train(source, folder, model, progress=progress, on_epoch=self._epoch_ended.emit, **options)
+
+        job = self.session.jobs.start("Training", work, lambda _: self.runs.offer([], folder))
+        job.ended.connect(lambda: self._set_training(False))
+        self._set_training(True)
+        self.view.begin(f"Training {model} on {source.stem}…")
+
+    def _set_training(self, training: bool) -> None:
+        self.train_button.setEnabled(not training)
+        self._bar.setEnabled(not training)
+        self._content.setCurrentIndex(1)
+        if not training:
+            self.attempt(self._open)
+
+    def _choose(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Open a run's folder", str(self.session.lab.root)):
+            self.runs.offer([], Path(folder))
+
+    def _open(self) -> None:
+        self._content.setCurrentIndex(0)
+        self._run_buttons.setEnabled(False)
+        if self.runs.path:
+            self.view.show_run(read_run(self.runs.path))
+            self._content.setCurrentIndex(1)
+            self._run_buttons.setEnabled(True)
+
+    def _open_report(self) -> None:
+        if self.runs.path:
+            show_on_desktop(self.runs.path / REPORT)
+
+    def _score(self) -> None:
+        if (run := self.runs.path) and (lab := QFileDialog.getExistingDirectory(self, "Choose the lab to score")):
+            report = free_path(self.session.lab.exports_folder, f"{run.name}-on-{Path(lab).name}", ".html")
+            self.session.jobs.start(
+                "Scoring",
+                lambda progress: training.evaluate(run, lab, report=report, progress=progress),
+                lambda _: show_on_desktop(report),
+            )
+
+    def _export(self) -> None:
+        def work(progress: Progress) -> Path:
+            require_extra("train", "onnxscript")
+            return training.export_onnx(run, folder, progress=progress)
+
+        if self.runs.path:
+            run = self.runs.path
+            folder = free_path(self.session.lab.exports_folder, f"{run.name}-onnx")
+            self.session.jobs.start("Exporting", work, lambda model: self.session.say(f"Exported to {model}"))

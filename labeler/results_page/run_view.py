@@ -1,0 +1,77 @@
+"""A run's learning curves, which grow while it trains, and then its scores."""
+
+import numpy as np
+from PyQt6.QtWidgets import QWidget
+
+from ...schemas.run import Epoch, RunInfo, score_text
+from ..plots import Plot
+from ..tables import Table
+from ..widgets import column, framed, row, scrolled, set_role, text_label
+
+_FIGURES = ("Macro F1 on the test split", "Yardstick: a random forest", "Control: should be near chance")
+
+
+class RunView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.history: list[Epoch] = []
+        self.title, self._held_out = text_label(role="heading"), text_label(wrap=True)
+        self.figures = [text_label(role="figure") for _ in _FIGURES]
+        self._notes = text_label(wrap=True)
+        self.classes = Table({"Class": "", "Positives": ",", "Precision": ".3f", "Recall": ".3f", "F1": ".3f"})
+        loss, score = (
+            Plot("Epoch (number)", "Loss (per sample)"),
+            Plot("Epoch (number)", "Validation macro F1 (0 to 1)"),
+        )
+        self._curves = {
+            "train_loss": loss.curve(0, "training", width=2),
+            "validation_loss": loss.curve(1, "validation", width=2),
+            "validation_f1": score.curve(1, width=2),
+        }
+        captioned = (
+            column(figure, text_label(name, "muted"), spacing=0)
+            for figure, name in zip(self.figures, _FIGURES, strict=True)
+        )
+        self._scores = framed(row(*captioned, None, spacing=40))
+        self._details = framed(details := row(self.classes, scrolled(self._notes), spacing=24))
+        layout = column(
+            column(self.title, self._held_out, spacing=2), self._scores, row(loss, score), self._details, spacing=12
+        )
+        for box, part in ((layout, 2), (layout, 3), (details, 0), (details, 1)):
+            box.setStretch(part, 1)
+        self.setLayout(layout)
+
+    def begin(self, title: str) -> None:
+        self.title.setText(title)
+        for part in (self._held_out, self._scores, self._details):
+            part.hide()
+        self._draw([])
+
+    def add_epoch(self, epoch: Epoch) -> None:
+        self._draw([*self.history, epoch])
+
+    def show_run(self, run: RunInfo) -> None:
+        simulated = "simulated " * run.dataset.simulated
+        self.begin(f"{run.model}, trained on {run.train_samples:,} {simulated}samples in {run.train_seconds:,.0f} s")
+        self._draw(list(run.history))
+        if not (scores := run.evaluation):
+            return
+        self._held_out.setText(f"Tested on {scores.samples:,} samples: {scores.held_out}.")
+        set_role(self._held_out, "danger" if scores.leaks else "muted")
+        for figure, each in zip(self.figures, (scores, scores.forest, scores.control), strict=True):
+            figure.setText(score_text(each.f1_macro if each else None))
+        self.classes.set_rows(
+            [
+                (name, hits + misses, scores.precision[name], scores.recall[name], scores.f1[name])
+                for name, (hits, _, misses, _) in scores.counts.items()
+            ]
+        )
+        self._notes.setText("\n\n".join(dict.fromkeys([*scores.notes, *run.notes, *run.dataset.audit.findings])))
+        for part in (self._held_out, self._scores, self._details):
+            part.show()
+
+    def _draw(self, history: list[Epoch]) -> None:
+        self.history = history
+        for name, curve in self._curves.items():
+            values = np.array([getattr(epoch, name) for epoch in history], float)
+            curve.setData(np.array([epoch.number for epoch in history]), values)

@@ -1,0 +1,48 @@
+"""What to train, and on what."""
+
+from pathlib import Path
+from typing import Any
+
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QSpinBox, QWidget
+
+from ...schemas import InputError
+from ...training.models import MODELS
+from ..shelf import Shelf
+
+
+class TrainingForm(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.sets = Shelf("Build one first")
+        self.model = QComboBox()
+        self.model.addItems(list(MODELS))
+        self.model.setMaxVisibleItems(20)
+        self.epochs, self.seed = QSpinBox(), QSpinBox()
+        self.epochs.setRange(0, 100_000)
+        self.epochs.setSpecialValueText("to suit the dataset")
+        self.seed.setRange(0, 2**31 - 1)
+        self.mix = QCheckBox("Mix combinations never recorded")
+        self.published = QCheckBox("Use the paper's own settings")
+        layout = QFormLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for title, field in {
+            "Dataset": self.sets,
+            "Model": self.model,
+            "Epochs": self.epochs,
+            "Seed": self.seed,
+        }.items():
+            layout.addRow(title, field)
+        layout.addRow(self.mix)
+        layout.addRow(self.published)
+
+    def choices(self) -> tuple[Path, str, dict[str, Any]]:
+        """Return the dataset, the model and the other arguments of `train`."""
+        if self.sets.path is None:
+            raise InputError("There is no dataset to train on; build one on the Dataset page.")
+        options = {
+            "epochs": self.epochs.value() or None,
+            "seed": self.seed.value(),
+            "mix": self.mix.isChecked(),
+            "published": self.published.isChecked(),
+        }
+        return self.sets.path, self.model.currentText(), options

@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from app_window import find_button, open_window, wait_for_jobs
+from PyQt6.QtCore import Qt
+from signals import add_recording, mains_angle, wave
+
+from nilmlab.daq import Recording
+from nilmlab.labeler.import_dialog import ImportDialog
+from nilmlab.schemas import Load, NamedSpan
+
+
+def click(qtbot, window, text, parent=None):
+    qtbot.mouseClick(
+        find_button(parent or window.workspace.page(window.workspace.title), text), Qt.MouseButton.LeftButton
+    )
+    wait_for_jobs(qtbot, window)
+
+
+@pytest.fixture
+def window(qtbot, tmp_path, lab):
+    flags = [NamedSpan("look", 11_500, 17_000)]
+    for seed in range(5):
+        add_recording(lab, f"r{seed}", [("kettle", 0.5, 3), ("fan", 2, 5)], 6, seed=seed, flags=flags * (seed == 3))
+    lab.register([Load("<b>水壶</b>")])
+    window = open_window(qtbot, tmp_path, lab, "Dataset")
+    wait_for_jobs(qtbot, window)
+    return window
+
+
+def test_coverage_counts_the_labelled_time_and_names_what_is_missing(window):
+    tab = window.workspace.page("Dataset").coverage
+    assert [row[:3] for row in tab.tables[0].rows] == [("kettle", 12.5, 5), ("fan", 15, 5), ("<b>水壶</b>", 0, 0)]
+    assert "Never recorded: <b>水壶</b>." in tab.missing.text()
+    assert tab.missing.textFormat() == Qt.TextFormat.PlainText
+
+
+def test_a_dataset_is_built_from_the_form_browsed_and_exported(qtbot, window):
+    page = window.workspace.page("Dataset")
+    qtbot.keyClicks(page.recipe.form.field("cycles"), "5")
+    click(qtbot, window, "Build dataset")
+    click(qtbot, window, "Export")
+    assert np.load(page.exported / "train.npz")["current"].shape[1:] == (1, 5, 230)
+
+    page.tabs.setCurrentWidget(page.browser)
+    qtbot.keyClicks(page.browser.filter, "fan kettle")
+    assert {row[0] for row in page.browser.table.rows} == {"fan+kettle"}
+    _, amperes = page.browser.plots[1].getPlotItem().items[0].getData()
+    assert np.sqrt(np.mean(amperes**2)) == pytest.approx(abs(8 + 0.4 * np.exp(0.7j)), rel=0.01)
+
+    page.tabs.setCurrentWidget(page.dropped)
+    asked = []
+    page.session.recording_requested.connect(lambda *place: asked.append(place))
+    places = page.dropped.places
+    qtbot.mouseClick(
+        places.viewport(), Qt.MouseButton.LeftButton, pos=places.visualRect(places.model().index(0, 0)).center()
+    )
+    ((name, start, end),) = asked
+    assert (window.workspace.title, name) == ("Label", "r3")
+    assert start < 17_000 and end > 11_500
+
+
+def test_a_mistake_in_the_recipe_is_named_and_builds_nothing(qtbot, window, lab):
+    qtbot.keyClicks(window.workspace.page("Dataset").recipe.form.field("cycles"), "many")
+    click(qtbot, window, "Build dataset")
+    assert "cycles" in window.problem.text()
+    assert not lab.datasets_folder.exists()
+
+
+def test_training_draws_its_curves_and_shows_its_scores(qtbot, window):
+    click(qtbot, window, "Build dataset")
+    click(qtbot, window, "Train on it")
+    page = window.workspace.page("Results")
+    page.form.epochs.setValue(4)
+    drawn = []
+    page._epoch_ended.connect(lambda: drawn.append(len(page.view.history)))
+    click(qtbot, window, "Train")
+    assert drawn == [1, 2, 3, 4]
+    assert float(page.view.figures[0].text()) > 0.9
+    assert "simulated" in page.view.title.text()
+    assert (page.runs.path / "report.html").is_file()
+
+
+def test_a_cancelled_training_leaves_no_run(qtbot, window, lab):
+    click(qtbot, window, "Build dataset")
+    click(qtbot, window, "Train on it")
+    page = window.workspace.page("Results")
+    page.form.epochs.setValue(100_000)
+    qtbot.mouseClick(page.train_button, Qt.MouseButton.LeftButton)
+    qtbot.waitUntil(lambda: bool(page.view.history), timeout=120_000)
+    click(qtbot, window, "Cancel", window)
+    assert page.train_button.isEnabled()
+    assert not list(lab.runs_folder.glob("*/run.json"))
+
+
+def test_the_import_dialog_previews_maps_columns_and_imports(qtbot, window, lab, tmp_path):
+    angle = mains_angle(0.1, 5000)
+    columns = np.column_stack([wave({1: (2, 0)}, angle), wave({1: (220, 0)}, angle)])
+    np.savetxt(tmp_path / "scope.csv", columns, "%.5f", ",", header="a,b", comments="")
+    qtbot.keyClick(window, Qt.Key.Key_I, Qt.KeyboardModifier.ControlModifier)
+    dialog = window.findChild(ImportDialog)
+    qtbot.keyClicks(dialog.path, str(tmp_path / "scope.csv"))
+    qtbot.waitUntil(lambda: "sample-rate" in dialog.message.text(), timeout=30_000)
+    qtbot.keyClicks(dialog.form.field("sample_rate"), "5000")
+    qtbot.waitUntil(lambda: dialog.voltage.findText("b") > 0, timeout=30_000)
+    dialog.voltage.setCurrentText("b")
+    dialog.current.setCurrentText("a")
+    click(qtbot, window, "Import", dialog)
+    assert not dialog.isVisible()
+    with Recording(lab.recording_path("scope")) as recording:
+        spread = dict(zip((channel.quantity for channel in recording.channels), recording.read().std(1), strict=True))
+    assert spread == pytest.approx({"voltage": 220, "current": 2}, rel=0.001)

@@ -20,8 +20,6 @@ Calibrations = dict[str, Calibration]
 _MAX_IDLE_A = 0.1
 _LEAST_LOAD_A = 0.3
 _MAX_SPREAD = 0.05
-_MAX_EXTRA_THD = 0.05
-_MAX_PHASE_ERROR_DEG = 10.0  # Clamps and filters are a few degrees off; more is the load's own doing.
 _GAINS = (0.7, 1.4)
 
 
@@ -57,7 +55,7 @@ def measure_load(snapshot: Snapshot, voltage_v: float | None = None, current_a: 
         lag_deg = (lag_deg + 90) % 180 - 90
         if current.spread > _MAX_SPREAD:
             raise InputError(f"The current in {name} is changing; wait until the load has settled.")
-        if abs(lag_deg) > _MAX_PHASE_ERROR_DEG or current.thd > voltage.thd + _MAX_EXTRA_THD:
+        if not current.is_resistive_on(voltage):
             raise InputError(
                 f"The load on {name} is not resistive ({lag_deg:.0f} degrees behind, {current.thd:.0%} THD); "
                 "use a heater or a kettle, with nothing else on."

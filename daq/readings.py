@@ -1,7 +1,7 @@
 """What a power meter would show for a snapshot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 
 import numpy as np
@@ -10,6 +10,8 @@ from ..schemas import Channel
 from .cycles import HARMONICS, Cycles, Mains, Phasors, find_mains, measure_cycles
 from .snapshots import Snapshot
 
+_MAX_PHASE_ERROR_DEG = 10.0  # Clamps and filters are a few degrees off; more is the load's own doing.
+_MAX_EXTRA_THD = 0.05
 _LEAST_CURRENT_A = 0.02
 _LEAST_SHARE_OF_RANGE = 0.002  # Hum on an open input is less; any probe that is of use gives more.
 
@@ -48,6 +50,11 @@ class Level:
         low, high = self.channel.code_range or (0, 0)
         floor = _LEAST_SHARE_OF_RANGE * (high - low) / 2 * self.units_per_code
         return abs(self.fundamental) > max(floor, 0.15 * self.rms)
+
+    def is_resistive_on(self, voltage: "Level") -> bool:
+        """Whether this current, either way round, has that voltage's angle and shape."""
+        angle_deg = 90 - abs(abs(self.lag_deg(voltage)) - 90)
+        return angle_deg < _MAX_PHASE_ERROR_DEG and self.thd < voltage.thd + _MAX_EXTRA_THD
 
     def lag_deg(self, other: "Level") -> float:
         """Return how far this channel's fundamental is behind the other's, from -180 to 180."""
@@ -151,8 +158,8 @@ def measure(snapshot: Snapshot) -> Measurement:
 
 
 def _columns(cycles: Cycles, numbers: Sequence[int]) -> Cycles:
-    tables = (cycles.voltage, cycles.current, cycles.voltage_rms_v, cycles.current_rms_a)
-    return Cycles(cycles.start, cycles.end, *(table[:, numbers] for table in tables))
+    tables = ("voltage", "current", "voltage_rms_v", "current_rms_a")
+    return replace(cycles, **{table: getattr(cycles, table)[:, numbers] for table in tables})
 
 
 # By field of `Reading`: its title, and how its value is written.

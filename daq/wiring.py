@@ -15,9 +15,9 @@ _PUBLIC_MAINS_V = ((88.0, 140.0), (180.0, 277.0))  # 100 to 127 V and 200 to 240
 _VOLTAGE_TOLERANCE = 0.15
 _MAX_VOLTAGE_THD = 0.1  # EN 50160 allows 8%.
 _ANGLE_TOLERANCE_DEG = 20
-_IN_PHASE_DEG = 10
 _LEAST_TELLING_A = 1.0
 _CROSSTALK = 0.2
+_MAX_SPREAD = 0.5  # An inrush can have any angle.
 _LEAST_CAPTURE_S = 0.04
 
 Kind = Literal[
@@ -97,7 +97,7 @@ def _findings(measured: Measurement, grid: Grid | None) -> Iterator[Finding]:
         return
     pairs = [(voltage, current) for voltage, current in measured.pairs if voltage.channel.phase in sound]
     for voltage, current in pairs:
-        if current.is_live:
+        if current.is_live and current.spread < _MAX_SPREAD:
             yield from _clamp(measured, voltage, current)
     if idle := [current.channel.name for _, current in pairs if not current.is_live]:
         yield Finding(
@@ -182,10 +182,8 @@ def _clamp(measured: Measurement, voltage: Level, current: Level) -> Iterator[Fi
     least_a = max(_LEAST_TELLING_A, _CROSSTALK * max(level.rms for _, level in measured.pairs))
     others = measured.voltages.values() if len(measured.voltages) == 3 and current.rms > least_a else ()
     for other in others:
-        if other is not voltage and abs(current.lag_deg(other)) < _IN_PHASE_DEG:
-            text = (
-                f"{name} follows {other.channel.name}; unless the load is a capacitor, move its clamp to its own phase."
-            )
+        if other is not voltage and current.is_resistive_on(other) and abs(current.lag_deg(other)) < 90:
+            text = f"{name} follows {other.channel.name}, not {voltage.channel.name}; move its clamp to its own phase."
             yield Finding("wrong_phase", name, text)
             return
     if abs(current.lag_deg(voltage)) > 90 and measured.is_reversed(current):

@@ -18,7 +18,7 @@ _SOURCES = {
 
 
 def example_rigs() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(__file__).with_name("rigs").glob("*.toml"))}
+    return dict(sorted((path.stem, path) for path in Path(__file__).with_name("rigs").glob("*.toml")))
 
 
 def copy_example_rig(name: str, output: StrPath, *, force: bool = False) -> None:

@@ -15,7 +15,7 @@ from ...daq.wiring import WiringReport, inspect
 from ...schemas import Grid, Progress
 from ..jobs import Job
 
-SNAPSHOT_S = 0.25
+SNAPSHOT_S = 0.3  # As much as the recorder commits at once, so that no clipped sample is passed over.
 
 
 class Frame(NamedTuple):

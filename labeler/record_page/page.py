@@ -121,10 +121,7 @@ class RecordPage(Page):
             self._start_recording()
 
     def _toggle_check(self) -> None:
-        if self.is_checking:
-            self._end_feed()
-        else:
-            self._start_check()
+        self._end_feed(then=None if self.is_checking else self._start_check)
 
     def _start_check(self) -> None:
         self.rig.reload()

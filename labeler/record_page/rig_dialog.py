@@ -57,7 +57,8 @@ class RigDialog(QDialog):
 
     def _find(self) -> None:
         self.found.setPlainText("Looking…")
-        self._jobs.start("Finding devices", _devices_text, self.found.setPlainText, disposable=True)
+        job = self._jobs.start("Finding devices", _devices_text, self.found.setPlainText, disposable=True)
+        self.finished.connect(job.cancel)
 
     def _save(self) -> None:
         try:

@@ -64,7 +64,7 @@ class RigPanel(QWidget):
         except NilmlabError as error:
             self._shown, title, description = None, "Unusable rig", str(error)
         else:
-            title, description = _TITLES[rig.source.kind], "\n".join(_describe(rig))
+            title, description = _TITLES.get(rig.source.kind, rig.source.kind), "\n".join(_describe(rig))
         self.title.setText(title)
         self.description.setText(description)
         set_role(self.description, "" if self._shown else "danger")

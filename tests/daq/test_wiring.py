@@ -8,6 +8,7 @@ from nilmlab.daq import load_rig, new_recording
 from nilmlab.daq.recorder.devices import claim_device
 from nilmlab.daq.snapshots import Snapshot, snapshot_of_rig, watch_rig
 from nilmlab.daq.wiring import check_wiring, inspect
+from nilmlab.dataset import import_files
 from nilmlab.schemas import Channel, ConflictError, Grid, RecordingHeader, Rig
 
 ANGLE = mains_angle(0.3)
@@ -115,6 +116,9 @@ def test_a_submeter_has_a_reading_and_a_clamp_of_its_own():
 
 def test_a_rig_that_cannot_show_power_says_why():
     assert kinds(snapshot([HEATER], CHANNELS[1:])) == [("missing_channel", "")]
+    assert kinds(snapshot([[np.nan]], [Channel(name="aggregate", quantity="power")], 1 / 6)) == [
+        ("missing_channel", "")
+    ]
     assert kinds(snapshot([MAINS[:100], HEATER[:100]])) == [("short_capture", "")]
 
 
@@ -162,3 +166,12 @@ def test_the_command_prints_readings_and_ends_with_status_1_on_a_fault(cli, lab)
     printed = cli("check", "--rig", bad, status=1).out
     assert "230.0 V  4.000 A  -920.0 W  -1.000        50.00 Hz" in printed
     assert "Fault: I reads negative power" in printed
+
+
+@pytest.mark.parametrize(("folder", "expected"), [("three_phase", set()), ("aku_rli", {"reversed_clamp"})])
+def test_real_benches_show_only_the_faults_that_they_had(real_data, lab, folder, expected):
+    import_files(lab, [real_data / folder])
+    reports = [
+        check_wiring(Rig(source={"kind": "replay", "path": str(path), "speed": 0})) for path in lab.recording_paths()
+    ]
+    assert {finding.kind for report in reports for finding in report.findings if finding.is_fault} == expected

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import cast
 
 import pyvisa
+from pyvisa.constants import StatusCode
 from pyvisa.resources import MessageBasedResource
 
 from ....schemas import InputError, InstrumentError
@@ -100,7 +101,7 @@ class Connection:
 
 
 def _not_opened(name: str, error: Exception) -> InputError | InstrumentError:
-    if getattr(error, "error_code", None) == pyvisa.constants.StatusCode.error_invalid_resource_name:
+    if getattr(error, "error_code", None) == StatusCode.error_invalid_resource_name:
         return InputError(f"The rig's resource '{name}' is no VISA address; copy one from `nilmlab devices`.")
     reason = (str(error) or type(error).__name__).splitlines()[0].rstrip(".")
     return SamplesLostError(f"{name} cannot be opened ({reason}); check its cable, and `nilmlab devices`.")

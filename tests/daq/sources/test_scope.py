@@ -6,7 +6,7 @@ import scope_stand_ins as stand_ins
 from scope_stand_ins import HANG_UP, MODELS, RigolDs1000z, block, refusing_port, scope_rig, served_scope
 from source_reading import next_samples, opened
 
-from nilmlab.daq import Recording, open_source, record, to_signals
+from nilmlab.daq import Recorder, Recording, open_source, to_signals
 from nilmlab.daq.sources.base import SamplesLostError
 from nilmlab.schemas import InputError, InstrumentError
 
@@ -132,6 +132,13 @@ def test_waiting_for_a_trigger_lets_the_caller_stop_and_keeps_only_what_triggere
     assert (scope.acquisitions, scope.log.count(":TFOR")) == (2, 1)
 
 
+def test_nothing_is_armed_before_the_interval_is_over():
+    scope = RigolDs1000z()
+    with served_scope(scope, interval_s=3600) as rig, opened(rig) as source:
+        assert [source.read().codes.shape[1] for _ in range(3)] == [1200, 0, 0]
+    assert scope.log.count(":SING") == 1
+
+
 def late_reply():
     time.sleep(1.3)
     return block(bytes(1200))
@@ -210,8 +217,9 @@ def test_a_wrong_address_is_one_sentence():
 
 
 def test_the_recorder_stores_each_capture_as_a_dated_segment(lab):
-    with served_scope(RigolDs1000z()) as rig:
-        status = record(lab, rig, seconds=0.36)
-    with Recording(status.path) as recording:
+    with served_scope(RigolDs1000z()) as rig, Recorder(lab, rig) as recorder:
+        while not (recorder.status.gaps or recorder.wait(0.05)):
+            pass
+    with Recording(recorder.finish().path) as recording:
         assert recording.segments[0][:2] == (0, 1200)
         assert recording.segments[1].start_ns - recording.segments[0].start_ns >= 0.12e9

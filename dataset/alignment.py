@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ..daq import Mains, Recording, require_mains, resample_cycles
+from ..daq import Mains, Recording, require_mains
 from ..daq.mains import Positions
 from ..daq.recording import Signals
 from ..schemas import Channel
@@ -27,6 +27,8 @@ def align(
 
     Each window runs from a start to an end in `spans` and holds the cycles of `shape`. Delays are corrected.
     """
+    from ..daq import resample_cycles
+
     edges = np.linspace(*spans, shape[0] + 1, axis=1)
     start, end = edges[:, :-1].ravel(), edges[:, 1:].ravel()
     aligned = np.empty((len(edges), 2, len(mains.voltage), *shape), np.float32)

@@ -75,6 +75,14 @@ class Catalogue:
         return np.bincount(self.rows["loads"][chosen], minlength=len(self.loads)) @ self.targets
 
 
+def repeated(fingerprints: NDArray[np.uint64]) -> Mask:
+    """Say which occur more than once, with little memory beside them."""
+    order, found = np.argsort(fingerprints), np.zeros(len(fingerprints), bool)
+    twins = np.flatnonzero(np.diff(fingerprints[order]) == 0)
+    found[order[twins]] = found[order[twins + 1]] = True
+    return found
+
+
 def class_name(load: Load, target: str) -> str:
     """Return `fan` if targets are appliances, and `fan:speed_1` if they are states."""
     return load.appliance if target == "appliance" else str(load._replace(unit="1"))

@@ -47,7 +47,7 @@ class WindowStream:
     def advance(self, end: int | None = None) -> Iterator[Windows]:
         """Yield in blocks the new windows that end by `end`, or by what the recording now holds.
 
-        Windows with missing values or without mains voltage are passed over.
+        Windows with missing values are passed over, and so is signal that is not mains.
         """
         recording = self._recording
         end = recording.samples if end is None else min(end, recording.samples)

@@ -36,7 +36,7 @@ class Scale(NamedTuple):
 
     def invert(self, coefficients: Spectra) -> Spectra:
         """Return what these coefficients contribute to the spectrum's `bins`."""
-        return np.asarray(fft.fft(coefficients, norm="forward"))[..., : len(self.dual)] * self.dual
+        return np.multiply(np.asarray(fft.fft(coefficients, norm="forward"))[..., : len(self.dual)], self.dual)
 
 
 @lru_cache(maxsize=16)

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from ..set_file import Mask
+from ..set_file import DROPPED_ROW, Mask
 
 Table = NDArray[np.void]
 
@@ -58,3 +58,15 @@ def kept(table: Table) -> Mask:
 
 def drop(table: Table, which: Mask, reason: Reason) -> None:
     table["reason"][which & kept(table)] = reason
+
+
+def dropped_rows(table: Table) -> tuple[Table, dict[str, int]]:
+    """Return what set.h5 keeps of the samples that are left out, and their counts by reason."""
+    left_out = ~kept(table)
+    reasons, counts = np.unique(table["reason"][left_out], return_counts=True)
+    rows = np.zeros(counts.sum(), DROPPED_ROW)
+    rows["recording"] = table["recording"][left_out]
+    rows["reason"] = np.searchsorted(reasons, table["reason"][left_out])
+    for edge in ("start", "end"):
+        rows[edge] = np.ceil(table[edge][left_out]).clip(0)
+    return rows, {str(Reason(reason)): int(count) for reason, count in zip(reasons, counts, strict=True)}

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,7 +36,7 @@ def read_excerpt(recording: Recording, start: int, end: int, needed_cycles: int)
     cycles = measure_cycles(signals, channels, mains, rate, start)
     if len(cycles) < needed_cycles:
         # A scope that triggers on the zero crossing puts others a hair outside its capture.
-        hair = int(_HAIR_S * rate) + 1
+        hair = min(int(_HAIR_S * rate), signals.shape[1] // 50) + 1
         padded = np.pad(signals, ((0, 0), (hair, hair)), "reflect", reflect_type="odd")
         cycles = measure_cycles(padded, channels, mains, rate, start - hair)
     numbers = [*mains.voltage, *mains.current]
@@ -47,12 +46,14 @@ def read_excerpt(recording: Recording, start: int, end: int, needed_cycles: int)
 
 def find_faults(excerpt: Excerpt, cycles: Cycles, count: int, cleaning: Cleaning) -> NDArray[np.uint8]:
     """Return a `Reason` for each window of `count` of these cycles of the excerpt."""
+    from .code_scans import inspect_windows
+
     edges = np.column_stack([cycles.start.reshape(-1, count), cycles.end[count - 1 :: count]]) - excerpt.first_sample
     bounds = np.clip(np.ceil(edges), 0, excerpt.codes.shape[1]).astype(np.int64)
-    missing, clipped, frozen = _inspect(excerpt.codes, excerpt.rails, bounds)
+    missing, clipped, frozen = inspect_windows(excerpt.codes, excerpt.rails, bounds)
 
     def in_any_cycle(found: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        return found.reshape(len(edges), -1).any(1)
+        return np.any(found.reshape(len(edges), -1), axis=1)
 
     rms_v, everywhere = np.nan_to_num(cycles.voltage_rms_v), np.nan_to_num(excerpt.cycles.voltage_rms_v)
     sagged = in_any_cycle(rms_v < _SAG * np.sort(everywhere, axis=0)[len(everywhere) * 9 // 10])
@@ -71,73 +72,12 @@ def find_faults(excerpt: Excerpt, cycles: Cycles, count: int, cleaning: Cleaning
 
 def fingerprints(excerpt: Excerpt, cycles: Cycles, count: int) -> NDArray[np.uint64]:
     """Return a number for each window that a copy of it shares, and mostly a copy shifted by whole cycles too."""
+    from .code_scans import hash_cycles
+
     starts = np.maximum(np.ceil(cycles.start - excerpt.first_sample), 0).astype(np.int64)
-    hashes = _hash_cycles(excerpt.codes.view(np.uint32), starts, int(excerpt.sample_rate_hz / 70))
+    hashes = hash_cycles(excerpt.codes.view(np.uint32), starts, int(excerpt.sample_rate_hz / 70))
     least = hashes.reshape(-1, count).min(1)
     # A computed signal without noise repeats by itself, so only the same place in another recording is a copy.
     if any((hashes[lag:] == hashes[:-lag]).any() for lag in range(1, 7)):
         least += (starts[::count] + excerpt.first_sample).astype(np.uint64)
     return least
-
-
-@numba.njit(cache=True, nogil=True)
-def _hash_cycles(words: NDArray[np.uint32], starts: NDArray[np.int64], length: int) -> NDArray[np.uint64]:
-    hashes = np.empty(len(starts), np.uint64)
-    for cycle in range(len(starts)):
-        value = np.uint64(0xCBF29CE484222325)
-        for channel in range(len(words)):
-            for sample in range(starts[cycle], min(starts[cycle] + length, words.shape[1])):
-                value = (value ^ np.uint64(words[channel, sample])) * np.uint64(0x9E3779B97F4A7C15)
-                value ^= value >> np.uint64(29)
-        hashes[cycle] = value
-    return hashes
-
-
-@numba.njit(cache=True, nogil=True)
-def _inspect(codes: Signals, rails: Signals, bounds: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Return for each window whether it has missing values, is clipped, and is frozen in places."""
-    found = np.empty((3, len(bounds)), np.bool_)
-    found[:] = False
-    holds = np.empty(bounds.shape[1] - 1, np.int64)
-    for window in range(len(bounds)):
-        for channel in range(len(codes)):
-            signal = codes[channel]
-            peak, step = np.float32(0), np.float32(np.inf)
-            for cycle in range(len(holds)):
-                held = holds[cycle] = 1
-                for sample in range(bounds[window, cycle], bounds[window, cycle + 1]):
-                    value = signal[sample]
-                    change = abs(value - signal[max(sample - 1, 0)])
-                    held = held + 1 if change == 0 else 1
-                    holds[cycle] = max(holds[cycle], held)
-                    peak, step = max(peak, abs(value)), min(step, change if change > 1e-5 * peak else step)
-                    if not abs(value) < 1e30:  # Oscilloscopes write 9.9e37 for no reading.
-                        found[0, window] = True
-                    elif value <= rails[channel, 0] or value >= rails[channel, 1]:
-                        found[1, window] = True
-            longest, stuck_cycles = 0, 0
-            for hold in holds:
-                longest = max(longest, hold)
-            for hold in holds:
-                stuck_cycles += 6 * hold > longest
-            if longest >= 3 and _has_flat_top(signal[bounds[window, 0] : bounds[window, -1]], peak, step):
-                found[1, window] = True
-            # A coarse converter holds its value in every cycle alike; a dropout does so in some.
-            elif longest >= 8 and stuck_cycles < len(holds) and peak > 0:
-                found[2, window] = True
-    return found
-
-
-@numba.njit(cache=True, nogil=True)
-def _has_flat_top(signal: Signals, peak: float, step: float) -> bool:
-    """Say whether the peak is held, and is entered and left more steeply than a quantised curve can be."""
-    first = 0
-    for end in range(1, len(signal)):
-        if signal[end] != signal[first]:
-            length, top = end - first, signal[first]
-            if length >= 3 and abs(top) == peak and first > 0:
-                before, after = signal[max(first - length, 0)], signal[min(end + length, len(signal)) - 1]
-                if min(abs(top - before), abs(top - after)) > max(30 * step, 0.02 * peak):
-                    return True
-            first = end
-    return False

@@ -36,4 +36,4 @@ def same_as_idle(signatures: NDArray[np.complex64], idle: NDArray[np.complex64])
 
 
 def median_phasors(phasors: NDArray[np.complex64]) -> NDArray[np.complex64]:
-    return np.median(phasors.real, axis=0) + 1j * np.median(phasors.imag, axis=0)
+    return (np.median(phasors.real, axis=0) + 1j * np.median(phasors.imag, axis=0)).astype(np.complex64)

@@ -1,9 +1,7 @@
 """The stages that the `windows` and `events` kinds share, from survey to written file."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from hashlib import file_digest
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,17 +10,16 @@ import numpy as np
 
 from ...daq import Recording
 from ...daq.recording import Signals
-from ...schemas import InputError
 from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetInfo, SetSource
-from ...schemas.wording import counted
 from ..alignment import CONTROL_NAMES
-from ..polarity import ClampEvidence, Signs, clamp_evidence, decide_signs
-from ..set_file import DROPPED_ROW, some_of, write_catalogue
+from ..polarity import Signs
+from ..set_file import some_of, write_catalogue
 from ..splits import describe_split
-from .candidates import Reason, Table, candidate_fields, drop, kept
-from .selection import NO_MAINS, select
-from .survey import NOTHING_ON, Source, Survey, survey_lab
+from .candidates import Reason, Table, candidate_fields, drop, dropped_rows, kept
+from .selection import select
+from .sources import clamp_note, describe_sources, usable_sources
+from .survey import Source, Survey, survey_lab
 from .tasks import TASK_SAMPLES, Scan
 from .workers import Job
 
@@ -54,7 +51,7 @@ class _Batch(NamedTuple):
 
 def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
     whole_lab = survey_lab(job.lab, job.progress)
-    survey, notes = _usable(job, whole_lab)
+    survey, notes = usable_sources(job, whole_lab)
     cycles, note = (job.recipe.cycles, "") if job.recipe.cycles else kind.choose_cycles(survey)
     job = replace(job, recipe=job.recipe.replace(cycles=cycles, phases=survey.sources[0].phases))
     sources = describe_sources(job, survey, whole_lab)
@@ -91,55 +88,6 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
     write_catalogue(file, info, catalogue, dropped)
     memory.save()
     return info
-
-
-def _usable(job: Job, survey: Survey) -> tuple[Survey, list[str]]:
-    """Keep the recordings that have reviewed time and the right channels."""
-    root = job.lab.root
-    if not survey.sources:
-        raise InputError(f"{root} has no recordings; record or import some first.")
-    if not any(source.phases for source in survey.sources):
-        raise InputError(
-            f"{survey.sources[0].path} lacks a voltage or a current channel; import it with --voltage and --current, "
-            "or for power readings use --recipe low-rate."
-        )
-    reviewed = [source for source in survey.sources if source.reviewed_parts]
-    if not any(part.loads != NOTHING_ON for source in reviewed for part in source.reviewed_parts):
-        if survey.unreviewed_s:
-            raise InputError(f"{root} has labels, but none in a reviewed span; mark the spans as reviewed in the app.")
-        candidates = [source for source in survey.sources if source.phases]
-        if not any(source.nominal_hz() for source in candidates):
-            raise InputError(f"{candidates[0].path} {NO_MAINS}.")
-        if job.recipe.split.by != "none" or not reviewed:
-            raise InputError(f"{root} has no labels; label its recordings in the app, or import with a manifest.csv.")
-    common = Counter(source.phases for source in reviewed if source.phases).most_common(1)
-    phases = job.recipe.phases or (common[0][0] if common else 1)
-    lack = f"voltage and current on {counted(phases, 'phase')}"
-    usable = tuple(source for source in reviewed if source.phases == phases)
-    if not usable:
-        raise InputError(f"{reviewed[0].path} does not have {lack}; label recordings that do.")
-    others = [source.name for source in reviewed if source.phases != phases]
-    notes = [f"Left out for not having {lack}: {some_of(others)}."] if others else []
-    return replace(survey, sources=usable), notes
-
-
-def describe_sources(job: Job, survey: Survey, whole_lab: Survey) -> tuple[SetSource, ...]:
-    paths = [source.path for source in survey.sources]
-    digests, evidence = zip(*job.map("Checking recordings", _inspect, paths), strict=True)
-    if any(0 in clamps.directions for clamps in evidence):
-        unlabelled = sorted({source.path for source in whole_lab.sources} - set(paths))
-        evidence += tuple(job.map("Checking other recordings' clamps", clamp_evidence, unlabelled))
-    shared = ("name", "id", "labels_sha256", "house", "day", "simulated", "sample_rate_hz", "rig")
-    return tuple(
-        SetSource(sha256=digest, clamp_signs=signs, **{name: getattr(source, name) for name in shared})
-        for source, digest, signs in zip(survey.sources, digests, decide_signs(evidence), strict=False)
-    )
-
-
-def _inspect(path: Path) -> tuple[str, ClampEvidence]:
-    evidence = clamp_evidence(path)
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest(), evidence
 
 
 def _find_candidates(job: Job, kind: WaveformKind, survey: Survey, tasks: Sequence[Sequence[Scan[Any]]]) -> Table:
@@ -184,18 +132,3 @@ def _write_waveforms(job: Job, file: Any, batches: Sequence[_Batch]) -> None:
         rows = slice(done, done + len(values))
         voltage[rows], current[rows], control[rows] = waveforms[:, 0], waveforms[:, 1], values
         done = rows.stop
-
-
-def dropped_rows(table: Table) -> tuple[Table, dict[str, int]]:
-    left_out = table[~kept(table)]
-    reasons, numbers, counts = np.unique(left_out["reason"], return_inverse=True, return_counts=True)
-    rows = np.zeros(len(left_out), DROPPED_ROW)
-    rows["recording"], rows["reason"] = left_out["recording"], numbers
-    rows["start"], rows["end"] = np.ceil(left_out["start"]).clip(0), np.ceil(left_out["end"])
-    return rows, {str(Reason(reason)): int(count) for reason, count in zip(reasons, counts, strict=True)}
-
-
-def clamp_note(sources: Sequence[SetSource]) -> str:
-    if not (names := [source.name for source in sources if -1 in source.clamp_signs]):
-        return ""
-    return f"A reversed clamp was corrected in {len(names)} of {counted(len(sources), 'recording')}: {some_of(names)}."

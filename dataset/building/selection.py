@@ -12,6 +12,7 @@ from ...schemas.set_info import SetSource
 from ..set_file import ROW, UNUSED, Catalogue, class_name
 from ..splits import Assignment, SplitMemory, assign_splits, draw_quota
 from .candidates import Reason, Table, drop, kept
+from .sources import NO_MAINS
 from .workers import Job
 
 _COPY_REACH = 3
@@ -28,27 +29,36 @@ def select(job: Job, table: Table, sources: tuple[SetSource, ...], loads: tuple[
     recipe = job.recipe
     classes, targets, notes = _classes(job, table, loads)
     if recipe.kind == "events":
-        drop(table, ~targets.any(1)[table["loads"]], Reason.OTHER_CLASS)
+        drop(table, (targets.sum(1) == 0)[table["loads"]], Reason.OTHER_CLASS)
     _mark_copies(table, recipe.cleaning.duplicates)
     if not kept(table).any() or not classes:
-        raise InputError(_nothing_left(job, table))
-    rows = np.zeros(kept(table).sum(), ROW)
-    for name in ("recording", "loads", "fingerprint", "switched_on"):
-        rows[name] = table[name][kept(table)]
-    rows["start"], rows["end"] = (np.ceil(table[edge][kept(table)]).clip(0) for edge in ("start", "end"))
+        raise InputError(_nothing_left(job, table, sources))
     memory = SplitMemory(job.lab, recipe)
-    catalogue = Catalogue(rows, sources, loads, classes, targets)
-    assignment = assign_splits(catalogue, recipe.split, recipe.seed, memory, recipe.size)
-    catalogue = assignment.catalogue
-    reasons = np.where(catalogue.rows["split"] == UNUSED, Reason.BETWEEN_SPLITS, Reason.KEPT)
-    if recipe.size and assignment.by != "shuffled":
-        reasons[(reasons == Reason.KEPT) & ~draw_quota(catalogue, recipe.size, recipe.split, recipe.seed)] = (
-            Reason.NOT_DRAWN
-        )
-    elif recipe.size:
-        reasons[reasons == Reason.BETWEEN_SPLITS] = Reason.NOT_DRAWN
-    table["reason"][kept(table)] = reasons
-    return Selection(assignment._replace(catalogue=catalogue[reasons == Reason.KEPT]), memory, notes)
+    assignment = assign_splits(
+        Catalogue(_kept_rows(table), sources, loads, classes, targets), recipe.split, recipe.seed, memory, recipe.size
+    )
+    table["reason"][kept(table)] = reasons = split_reasons(assignment, recipe)
+    return Selection(assignment._replace(catalogue=assignment.catalogue[reasons == Reason.KEPT]), memory, notes)
+
+
+def split_reasons(assignment: Assignment, recipe: Recipe) -> NDArray[np.uint8]:
+    """Return for each sample the `Reason` that its split and the recipe's size give it."""
+    reasons = np.zeros(len(assignment.catalogue), np.uint8)
+    shuffled = assignment.by == "shuffled"
+    if recipe.size and not shuffled:
+        reasons[~draw_quota(assignment.catalogue, recipe.size, recipe.split, recipe.seed)] = Reason.NOT_DRAWN
+    reasons[assignment.catalogue.rows["split"] == UNUSED] = Reason.NOT_DRAWN if shuffled else Reason.BETWEEN_SPLITS
+    return reasons
+
+
+def _kept_rows(table: Table) -> Table:
+    chosen = kept(table)
+    rows = np.zeros(chosen.sum(), ROW)
+    for name in ("recording", "loads", "fingerprint", "switched_on"):
+        rows[name] = table[name][chosen]
+    for name in ("start", "end"):
+        rows[name] = np.ceil(table[name][chosen]).clip(0)
+    return rows
 
 
 def _classes(
@@ -108,11 +118,13 @@ def _mark_copies(table: Table, leave_out: bool) -> None:
         table["reason"][rows[copies & (np.bincount(recordings)[recordings] > 1)]] = Reason.DUPLICATE
 
 
-def _nothing_left(job: Job, table: Table) -> str:
+def _nothing_left(job: Job, table: Table, sources: Sequence[SetSource]) -> str:
     if not len(table):
         return f"{job.lab.root} has no change of state inside a recording; label one, or use --recipe windows."
     if kept(table).any():
         return f"{job.lab.root} has no usable sample with an appliance on; label and review some in the app."
+    if (table["reason"] == Reason.LOST_VOLTAGE).all():
+        return f"{job.lab.recording_path(sources[0].name)} {NO_MAINS}."
     counts = np.bincount(table["reason"])
     found = ", ".join(f"{count} {Reason(reason)!s}" for reason, count in enumerate(counts) if count)
     return (

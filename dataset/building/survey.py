@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from ...daq import Recording, find_mains
+from ...daq import Recording, find_mains, read_cycles
 from ...schemas import InputError, Lab, Load, Progress, labels_path
 from ...schemas.spans import Span, merge_spans
 from ...schemas.timeline import stretches
@@ -52,6 +52,14 @@ class Source:
     @property
     def reviewed_parts(self) -> list[Part]:
         return [part for part in self.parts if part.reviewed]
+
+    def nominal_hz(self) -> int | None:
+        """Return 50 or 60, or None if the recording does not begin with mains. This reads a little signal."""
+        with Recording(self.path) as recording:
+            cycles = read_cycles(recording, 0, int(0.2 * self.sample_rate_hz))
+        if not len(cycles):
+            return None
+        return 60 if cycles.end[0] - cycles.start[0] < self.sample_rate_hz / 55 else 50
 
 
 @dataclass(frozen=True)

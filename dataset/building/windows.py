@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.recfunctions import require_fields
 from numpy.typing import NDArray
 
-from ...daq import Recording, read_cycles
+from ...daq import Recording
 from ...daq.recording import Signals
 from ...schemas.recipe import DEFAULT_CYCLES, Recipe
 from ...schemas.set_info import SetInfo
@@ -46,9 +46,7 @@ def _choose_cycles(survey: Survey) -> tuple[int, str]:
         for part in source.reviewed_parts
         if part.loads != NOTHING_ON
     ]
-    with Recording(survey.sources[0].path) as recording:
-        first = read_cycles(recording, 0, int(0.2 * recording.sample_rate_hz))
-        nominal_hz = 60 if (first.end - first.start < recording.sample_rate_hz / 55).any() else 50
+    nominal_hz = survey.sources[0].nominal_hz() or 50
     # Up to a cycle passes before the first rising zero crossing.
     fitting = np.sort(np.floor(np.array(spans_s) * nominal_hz + 0.01) - 1)
     if not spans_s or fitting[len(fitting) // 2] >= DEFAULT_CYCLES:

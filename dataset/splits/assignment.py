@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from ...schemas import InputError
 from ...schemas.recipe import Grouping, SplitRecipe
 from ...schemas.set_info import SplitFile
-from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask
+from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask, repeated
 from .drawing import choose_groups, deal_folds, draw, draw_keeping_strata, stratified_order
 from .groups import Partition, partition, touching
 from .memory import SplitMemory
@@ -106,7 +107,7 @@ def _gap(catalogue: Catalogue, test: Mask) -> Mask:
     """Return the samples next to test blocks, but for those that training cannot spare."""
     gap = touching(catalogue, ~test, test)
     lost = catalogue.class_counts(~test & ~gap) == 0
-    return gap & ~catalogue.targets[:, lost].any(1)[catalogue.rows["loads"]]
+    return gap & (catalogue.targets[:, lost].sum(1) == 0)[catalogue.rows["loads"]]
 
 
 def _set_validation_aside(
@@ -122,7 +123,7 @@ def _set_validation_aside(
         options = _COARSE_TO_FINE[_COARSE_TO_FINE.index(earlier.by) :]
     elif earlier.by == "combination":
         options = ("combination", *options)
-    by = earlier.validation_by or next((by for by in options[:-1] if _has_enough(training, by)), "time")
+    by: Grouping = earlier.validation_by or next(filter(partial(_has_enough, training), options[:-1]), "time")
     groups = partition(training, by)
     held = choose_groups(groups, recipe.validation / (1 - recipe.test), f"validation {seed}", earlier.validation)
     split[rows[groups.samples_in(held)[0]]] = VALIDATION
@@ -152,9 +153,11 @@ def _shuffle(catalogue: Catalogue, recipe: SplitRecipe, seed: int, size: int | N
 
 
 def _assignment(catalogue: Catalogue, split: Splits, by: Grouping, validation_by: Grouping) -> Assignment:
-    rows, used = catalogue.rows.copy(), np.flatnonzero(split != UNUSED)
-    # Copies that cleaning was told to keep go where the first of them went.
-    _, firsts, family = np.unique(rows["fingerprint"][used], return_index=True, return_inverse=True)
-    rows["split"] = UNUSED
-    rows["split"][used] = split[used][firsts][family]
+    prints = catalogue.rows["fingerprint"]
+    # Copies that are in the set go where the first of them went.
+    copies = np.flatnonzero(repeated(prints) & (split != UNUSED))
+    _, firsts, family = np.unique(prints[copies], return_index=True, return_inverse=True)
+    split[copies] = split[copies[firsts]][family]
+    rows = catalogue.rows.copy()
+    rows["split"] = split
     return Assignment(replace(catalogue, rows=rows), by, validation_by)

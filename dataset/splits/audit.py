@@ -6,6 +6,7 @@ import numpy as np
 
 from ...schemas.recipe import Grouping
 from ...schemas.set_info import SPLITS, Audit, Split
+from ...schemas.wording import counted
 from ..set_file import TEST, Catalogue, Mask, some_of, unit_name
 from .groups import touching
 
@@ -32,7 +33,9 @@ def _audit(catalogue: Catalogue, by: Grouping) -> Audit:
         tested = _present(catalogue, grouping, test)
         if both := tuple(sorted(tested & _present(catalogue, grouping, seen))):
             shared[grouping] = both
-            findings.append(f"Training shares {len(both)} of the test's {len(tested)} {grouping}s: {some_of(both)}.")
+            findings.append(
+                f"Training shares {len(both)} of the test's {counted(len(tested), grouping)}: {some_of(both)}."
+            )
     duplicates = int(np.isin(prints[test], prints[seen]).sum())
     if duplicates:
         findings.append(f"{duplicates:,} test samples have a copy in training.")

@@ -87,7 +87,7 @@ def draw_keeping_strata(strata: Numbers, count: int, random: np.random.Generator
 
 def draw_quota(catalogue: Catalogue, size: int, recipe: SplitRecipe, seed: int) -> Mask:
     """Choose `size` samples, the recipe's share of them from the test split."""
-    split, random = catalogue.rows["split"].astype(np.intp), np.random.default_rng(seed)
+    split, random = catalogue.rows["split"], np.random.default_rng(seed)
     tested = size if recipe.by == "none" else round(size * recipe.test)
     sides = {"test": (split == TEST, tested), "training": ((split != TEST) & (split != UNUSED), size - tested)}
     chosen = np.zeros(len(split), bool)
@@ -97,7 +97,7 @@ def draw_quota(catalogue: Catalogue, size: int, recipe: SplitRecipe, seed: int) 
                 f"A size of {size:,} needs {quota:,} {name} samples, and the {name} groups hold {side.sum():,}; "
                 f"record more, or lower the recipe's size to {side.sum() * size // quota:,}."
             )
-        strata = split[side] * len(catalogue.loads) + catalogue.rows["loads"][side]
+        strata = split[side] * np.int32(len(catalogue.loads)) + catalogue.rows["loads"][side]
         chosen[side] = draw_keeping_strata(strata, quota, random)
     return chosen
 

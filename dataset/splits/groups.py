@@ -1,6 +1,6 @@
 """The groups that a split keeps together."""
 
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -32,15 +32,15 @@ class Partition(NamedTuple):
 def partition(catalogue: Catalogue, by: Grouping) -> Partition:
     strata = np.column_stack([catalogue.targets, ~catalogue.targets.any(1), np.ones(len(catalogue.loads))])
     cells, names = _cells(catalogue, by)
-    used, firsts, cells = np.unique(cells, return_index=True, return_inverse=True)
-    names, loads = [names[number] for number in used], catalogue.rows["loads"]
+    used, loads = np.bincount(cells, minlength=len(names)) > 0, catalogue.rows["loads"]
+    cells, names = (np.cumsum(used) - 1)[cells], list(compress(names, used))
     if by != "unit":
-        counts = np.column_stack([np.bincount(cells, stratum[loads]) for stratum in strata.T])
+        counts = np.column_stack([np.bincount(cells, stratum[loads]) for stratum in strata.T]).astype(float)
         return Partition(names, counts, cells, [[number] for number in range(len(names))])
     # A unit counts towards its own appliance alone, not towards those that ran beside it.
     parts = [
         {unit_name(load): load.appliance for load in catalogue.loads[number]} or {name: ""}
-        for name, number in zip(names, loads[firsts], strict=True)
+        for name, number in zip(names, loads[np.unique(cells, return_index=True)[1]], strict=True)
     ]
     appliance_of = {unit: appliance for part in parts for unit, appliance in part.items()}
     numbers = {unit: number for number, unit in enumerate(appliance_of)}

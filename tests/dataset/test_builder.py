@@ -81,6 +81,10 @@ def not_mains(lab):
     store(lab, "a", np.random.default_rng(0).normal(size=(2, RATE)), [("fan", 0, 1)])
 
 
+def unlabelled_noise(lab):
+    store(lab, "a", np.random.default_rng(0).normal(size=(2, RATE)), [])
+
+
 def truncated(lab):
     path = record(lab, "a", [("fan", 0, 1)], 1)
     path.write_bytes(path.read_bytes()[:5000])
@@ -102,7 +106,8 @@ def steady(lab):
         (unlabelled, "", "has no labels"),
         (unreviewed, "", "none in a reviewed span"),
         (one_channel, "", "lacks a voltage or a current channel"),
-        (not_mains, "", "lost voltage"),
+        (not_mains, "", "a.h5 holds no whole cycle"),
+        (unlabelled_noise, "", "a.h5 holds no whole cycle"),
         (truncated, "", "cut short"),
         (forgotten_appliance, "", "a.labels.json"),
         (steady, 'kind = "events"', "no change of state"),

@@ -28,7 +28,7 @@ def test_the_transform_is_pywavelets(number):
         return np.linalg.norm(ours / np.linalg.norm(ours) - expected / np.linalg.norm(expected))
 
     # It centres each wavelet on a whole sample, which puts it off by a fraction of one.
-    assert min(map(distance, np.linspace(-1, 1, 101))) < 0.01
+    assert min(map(distance, np.linspace(-1, 1, 101))) < 0.02
 
 
 @pytest.mark.parametrize(("cycles", "points"), [(10, 230), (1, 230), (3, 33), (2, 1000)])

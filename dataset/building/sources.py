@@ -1,0 +1,72 @@
+"""Which recordings a build can use, and what the set says about them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from hashlib import file_digest
+from pathlib import Path
+
+from ...schemas import InputError
+from ...schemas.set_info import SetSource
+from ...schemas.wording import counted
+from ..polarity import ClampEvidence, clamp_evidence, decide_signs
+from ..set_file import some_of
+from .survey import NOTHING_ON, Survey
+from .workers import Job
+
+NO_MAINS = "holds no whole cycle of 50 or 60 Hz mains voltage; check its --voltage channel and --sample-rate"
+
+
+def usable_sources(job: Job, survey: Survey) -> tuple[Survey, list[str]]:
+    """Keep the recordings that have reviewed time and the right channels."""
+    root = job.lab.root
+    if not survey.sources:
+        raise InputError(f"{root} has no recordings; record or import some first.")
+    if not any(source.phases for source in survey.sources):
+        raise InputError(
+            f"{survey.sources[0].path} lacks a voltage or a current channel; import it with --voltage and --current, "
+            "or for power readings use --recipe low-rate."
+        )
+    reviewed = [source for source in survey.sources if source.reviewed_parts]
+    if not any(part.loads != NOTHING_ON for source in reviewed for part in source.reviewed_parts):
+        if survey.unreviewed_s:
+            raise InputError(f"{root} has labels, but none in a reviewed span; mark the spans as reviewed in the app.")
+        candidates = [source for source in survey.sources if source.phases]
+        if not any(source.nominal_hz() for source in candidates):
+            raise InputError(f"{candidates[0].path} {NO_MAINS}.")
+        if job.recipe.split.by != "none" or not reviewed:
+            raise InputError(f"{root} has no labels; label its recordings in the app, or import with a manifest.csv.")
+    common = Counter(source.phases for source in reviewed if source.phases).most_common(1)
+    phases = job.recipe.phases or (common[0][0] if common else 1)
+    lack = f"voltage and current on {counted(phases, 'phase')}"
+    usable = tuple(source for source in reviewed if source.phases == phases)
+    if not usable:
+        raise InputError(f"{reviewed[0].path} does not have {lack}; label recordings that do.")
+    others = [source.name for source in reviewed if source.phases != phases]
+    notes = [f"Left out for not having {lack}: {some_of(others)}."] if others else []
+    return replace(survey, sources=usable), notes
+
+
+def describe_sources(job: Job, survey: Survey, whole_lab: Survey) -> tuple[SetSource, ...]:
+    paths = [source.path for source in survey.sources]
+    digests, evidence = zip(*job.map("Checking recordings", _inspect, paths), strict=True)
+    if any(0 in clamps.directions for clamps in evidence):
+        unlabelled = sorted({source.path for source in whole_lab.sources} - set(paths))
+        evidence += tuple(job.map("Checking other recordings' clamps", clamp_evidence, unlabelled))
+    shared = ("name", "id", "labels_sha256", "house", "day", "simulated", "sample_rate_hz", "rig")
+    return tuple(
+        SetSource(sha256=digest, clamp_signs=signs, **{name: getattr(source, name) for name in shared})
+        for source, digest, signs in zip(survey.sources, digests, decide_signs(evidence), strict=False)
+    )
+
+
+def _inspect(path: Path) -> tuple[str, ClampEvidence]:
+    evidence = clamp_evidence(path)
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest(), evidence
+
+
+def clamp_note(sources: Sequence[SetSource]) -> str:
+    if not (names := [source.name for source in sources if -1 in source.clamp_signs]):
+        return ""
+    return f"A reversed clamp was corrected in {len(names)} of {counted(len(sources), 'recording')}: {some_of(names)}."

@@ -23,6 +23,7 @@ from .errors import NilmlabError as NilmlabError
 from .errors import require_extra as require_extra
 from .import_options import ImportOptions as ImportOptions
 from .lab import Lab as Lab
+from .lab import is_lab as is_lab
 from .lab_settings import Grid as Grid
 from .lab_settings import LabSettings as LabSettings
 from .labels import Label as Label

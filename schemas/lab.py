@@ -11,6 +11,12 @@ from .lab_settings import LabSettings
 from .labels import labels_path
 from .output import StrPath, safe_file_name
 
+SETTINGS = "lab.toml"
+
+
+def is_lab(path: StrPath) -> bool:
+    return Path(path, SETTINGS).is_file()
+
 
 class Lab:
     """A folder with lab.toml and recordings. It is path-like, so it goes wherever a lab's path does."""
@@ -25,7 +31,7 @@ class Lab:
         self.runs_folder = self.root / "runs"
         if self.root.is_file():
             raise InputError(f"{self.root} is a file; give a lab's folder.")
-        self.settings_file = DocumentFile(self.root / "lab.toml", LabSettings())
+        self.settings_file = DocumentFile(self.root / SETTINGS, LabSettings())
         if not self.settings_file.path.exists():
             if not create:
                 raise InputError(f"{self.root} is not a lab (it has no lab.toml); record or import into it first.")

@@ -3,10 +3,9 @@
 import os
 import re
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import ConflictError
@@ -24,11 +23,15 @@ def atomic_file(path: StrPath, *, force: bool = False) -> Iterator[Path]:
         raise ConflictError(f"{path} is a folder; give the name of a file to write.")
     if path.exists() and not force:
         raise ConflictError(f"{path} already exists; choose another name or pass --force.")
-    with _scratch_beside(path) as scratch:
-        yield scratch / path.name
-        with (scratch / path.name).open("rb+") as file:
+    scratch = _scratch_beside(path)
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        _replace(scratch / path.name, path)
+        _replace(scratch, path)
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
 
 
 @contextmanager
@@ -42,16 +45,18 @@ def atomic_folder(path: StrPath, *, force: bool = False) -> Iterator[Path]:
         raise ConflictError(f"{path} is a file; give the name of a folder to write.")
     if path.exists() and any(path.iterdir()) and not force:
         raise ConflictError(f"{path} is not empty; choose another folder or pass --force.")
-    with _scratch_beside(path) as scratch:
-        (written := scratch / "new").mkdir()
-        yield written
+    (scratch := _scratch_beside(path)).mkdir()
+    try:
+        yield scratch
         if not path.exists():
-            _replace(written, path)
+            _replace(scratch, path)
             return
-        for entry in written.iterdir():
+        for entry in scratch.iterdir():
             if (path / entry.name).is_dir():
                 shutil.rmtree(path / entry.name)
             _replace(entry, path / entry.name)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def safe_file_name(text: str) -> str:
@@ -62,12 +67,10 @@ def safe_file_name(text: str) -> str:
     return f"_{name}" if is_device or not name else name
 
 
-@contextmanager
-def _scratch_beside(path: Path) -> Iterator[Path]:
+def _scratch_beside(path: Path) -> Path:
     parent = path.absolute().parent
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=parent, ignore_cleanup_errors=True) as scratch:
-        yield Path(scratch)
+    return parent / f".partial-{os.urandom(6).hex()}{path.suffix}"
 
 
 def _replace(source: Path, target: Path) -> None:

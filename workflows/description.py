@@ -8,13 +8,13 @@ from ..daq.hdf5 import is_unclosed
 from ..dataset import SampleSet
 from ..dataset.set_file import FORMAT as SET_FORMAT
 from ..dataset.summary import LabSummary, RecordingSummary, summarise_lab, summarise_recording
-from ..schemas import InputError, RunInfo, SetInfo, StrPath
+from ..schemas import InputError, RunInfo, SetInfo, StrPath, is_lab
 
 
 def info(path: StrPath) -> LabSummary | RecordingSummary | SetInfo | RunInfo:
     """Describe what is there. It reads no signal, and works while a recorder is writing."""
     path = Path(path)
-    if (path / "lab.toml").is_file():
+    if is_lab(path):
         return summarise_lab(path)
     if (path / "run.json").is_file():
         return RunInfo.load(path / "run.json")

@@ -9,7 +9,7 @@ from uuid import NAMESPACE_OID, uuid5
 
 import numpy as np
 
-from ...schemas import Grid, InputError, Lab, Label, Progress, StrPath, silent
+from ...schemas import Grid, InputError, Lab, Label, Progress, StrPath, is_lab, silent
 from ...schemas.simulator import SimulatedSettings
 from ..recording import Recording
 from ..writer import new_recording
@@ -51,7 +51,7 @@ def simulate(
         raise InputError(f"There is no preset '{preset}'; use one of {', '.join(PRESETS)}.")
     if not _SIZES[0] <= size <= _SIZES[1]:
         raise InputError(f"The size {size:g} is out of range; give {_SIZES[0]:g} to {_SIZES[1]:g}.")
-    is_new = not (Path(lab) / "lab.toml").exists()
+    is_new = not is_lab(lab)
     base = (settings or SimulatedSettings(grid=Grid() if is_new else Lab(lab).settings.grid)).replace(seed=seed)
     takes = list(PRESETS[preset](base, size))
     Bench(takes[0].settings)  # Refuses mistaken settings before anything is written.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from ...schemas import InputError, Lab, Progress, StrPath, atomic_folder, silent
+from ...schemas import InputError, Lab, Progress, StrPath, atomic_folder, is_lab, silent
 from ..sample_set import SampleSet
 from .cards import write_lab_card, write_set_card
 
@@ -38,7 +38,7 @@ def export(
     if format not in formats:
         hint = ", or build a dataset first" if format in other and kind == "lab" else ""
         raise InputError(f"{source} is a {kind}, which has no format '{format}'; use {', '.join(formats)}{hint}.")
-    if format == "archive" and (output / "lab.toml").exists() and not _is_untouched_archive(output):
+    if format == "archive" and is_lab(output) and not _is_untouched_archive(output):
         raise InputError(f"{output} is a lab, which an archive would replace; choose another folder.")
     write = import_module(f".{formats[format]}", __package__).write
     with atomic_folder(output, force=force) as folder:

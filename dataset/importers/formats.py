@@ -12,7 +12,7 @@ from .cycles import cycle_items, is_cycles_folder, read_array
 from .houses import house_items, is_house
 from .items import Found, Item, LeftOut, Reader
 from .label_table import is_label_table, label_items
-from .labs import is_lab, lab_items
+from .labs import is_lab_or_recording, lab_items
 from .lilac import is_lilac, lilac_items
 from .manifest import find_manifest, manifest_items
 from .plaid import is_plaid, plaid_items
@@ -42,7 +42,7 @@ def _files(read: Reader, *suffixes: str) -> Format:
 # The first that recognises a path takes it.
 FORMATS = {
     "manifest": Format(find_manifest, lambda path, options: manifest_items(path, options, find_items)),
-    "lab": Format(is_lab, lab_items),
+    "lab": Format(is_lab_or_recording, lab_items),
     "labels": Format(is_label_table, label_items),
     "plaid": Format(is_plaid, plaid_items),
     "whited": Format(is_whited, whited_items),

@@ -9,18 +9,28 @@ from pathlib import Path
 
 from ...daq.hdf5 import is_unclosed
 from ...daq.recording import Recording
-from ...schemas import ImportOptions, InputError, Lab, LabSettings, Load, RecordingHeader, atomic_file, labels_path
+from ...schemas import (
+    ImportOptions,
+    InputError,
+    Lab,
+    LabSettings,
+    Load,
+    RecordingHeader,
+    atomic_file,
+    is_lab,
+    labels_path,
+)
 from .items import Content, Found, Imported, LeftOut, Merge, Skipped
 from .store import register
 
 
-def is_lab(path: Path) -> bool:
-    return (path / "lab.toml").is_file() or (path.suffix == ".h5" and path.is_file())
+def is_lab_or_recording(path: Path) -> bool:
+    return is_lab(path) or (path.suffix == ".h5" and path.is_file())
 
 
 def lab_items(path: Path, options: ImportOptions) -> Found:
     root = path if path.is_dir() else path.resolve().parent.parent
-    settings = Lab(root).settings if (root / "lab.toml").is_file() else LabSettings()
+    settings = Lab(root).settings if is_lab(root) else LabSettings()
     paths = Lab(root).recording_paths() if path.is_dir() else [path]
     yield Merge(path, partial(_copy_all, paths, settings, options))
 

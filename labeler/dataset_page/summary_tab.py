@@ -29,9 +29,7 @@ class SummaryTab(QWidget):
             return
         info = samples.info
         self.headline.setText(f"{info.samples:,} {'simulated ' * info.simulated}samples")
-        self.held_out.setText(
-            f"Of kind {info.kind}, from {counted(len(info.sources), 'recording')}. The test split holds {info.held_out}."
-        )
+        self.held_out.setText(f"From {counted(len(info.sources), 'recording')}. The test split holds {info.held_out}.")
         set_role(self.held_out, "danger" if info.leaks else "muted")
         self._notes.setText("\n\n".join([*info.notes, *info.audit.findings]))
         counts = (samples.class_counts(samples.indices(split)).tolist() for split in SPLITS)

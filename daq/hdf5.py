@@ -48,7 +48,7 @@ class Datasets:
 
 
 # HDF5 cannot refresh a dataset that one process has open twice, so readers of a growing file share theirs.
-_growing: dict[tuple[int, int], Datasets] = {}
+_growing: dict[tuple[Path, int], Datasets] = {}
 _growing_lock = threading.RLock()
 
 
@@ -56,7 +56,7 @@ _growing_lock = threading.RLock()
 def open_datasets(path: Path) -> Iterator[Datasets]:
     """Open a recording: closed, still being written, or interrupted."""
     with _growing_lock:
-        identity = (path.stat().st_dev, path.stat().st_ino) if path.is_file() else (0, 0)
+        identity = (path.resolve(), path.stat().st_ino if path.is_file() else 0)
         datasets = _growing.get(identity) or _open_datasets(path)
         if datasets.growing:
             _growing[identity] = datasets

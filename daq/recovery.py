@@ -41,6 +41,8 @@ def state_of(path: Path) -> Literal["closed", "live", "interrupted"]:
             return "interrupted" if is_unclosed(path) else "closed"
     except TimeoutError:
         return "live"
+    except OSError:
+        return "interrupted"  # Where no lock can be made, as in a read-only copy, nobody records.
 
 
 def recover(lab: StrPath, *, progress: Progress = silent) -> Recovery:

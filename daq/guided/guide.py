@@ -47,7 +47,7 @@ class Guide:
         self._phase: Literal["clear", "act", "hold"] = "clear"
         self._since = self._until = self._start = self._step = 0
         self._ledger, self._keep_labels = self._new_ledger(), True
-        self._clearing_text = "Everything must be off"
+        self._clearing_text = ""
         self._clear()
 
     @property
@@ -130,6 +130,7 @@ class Guide:
     def _enter(self, switching: Switching) -> None:
         witness = self._submeters.witness(switching.sample)
         if witness and witness not in self._agenda.units:
+            self._ledger.level = None
             return
         if self._phase == "clear":
             self._until = max(self._until, switching.sample + self._samples(SHORTEST_HOLD_S))
@@ -226,7 +227,7 @@ class Guide:
         return ""
 
     def _new_ledger(self) -> Ledger:
-        return Ledger(self._rate_hz, self._known, self._agenda.name)
+        return Ledger(self._rate_hz, self._agenda.campaign.idle_w, self._known, self._agenda.name)
 
     def _samples(self, seconds: float) -> int:
         return round(seconds * self._rate_hz)

@@ -31,13 +31,17 @@ class _Draw:
 class Ledger:
     """A unit that goes off must take away the current that it added. Whatever does not add up is a `doubt`."""
 
-    def __init__(self, rate_hz: float, known: dict[Change, Signatures], name: Callable[[str, str], str]) -> None:
+    def __init__(
+        self, rate_hz: float, idle_w: float, known: dict[Change, Signatures], name: Callable[[str, str], str]
+    ) -> None:
         """`known` holds what each load drew in earlier takes, and is added to by `remember`."""
         self.running: dict[str, _Draw] = {}
         self.doubt = ""
         self.blurs: list[Span] = []
-        """Around steps that are too faint, beside what else runs, to be placed within a cycle."""
-        self._rate_hz, self._known, self._name = rate_hz, known, name
+        """Around edges that cannot be placed within a cycle."""
+        self.level: Signatures | None = None
+        """Where the last switching left the current."""
+        self._rate_hz, self._idle_w, self._known, self._name = rate_hz, idle_w, known, name
         self._resting: dict[str, _Draw] = {}
         self._asked: dict[str, str] = {}
         self._learned: dict[Change, Signatures] = {}
@@ -45,10 +49,13 @@ class Ledger:
         self._flags: list[NamedSpan] = []
         self._astray: NamedSpan | None = None
         self._starting: str | None = None
-        self._guessed = False
+        self._guessed = self._started_alone = False
 
     def enter(self, switching: Switching, expected: Change | None, witness: str | None) -> bool:
         """Book a switching, and say whether it is the expected one."""
+        if len(self.running) == 1 and self.level is not None:
+            self._add_to(next(iter(self.running)), switching.before - self.level)  # Nothing else can have drifted.
+        self.level = switching.before + switching.added
         fits = self._fitting(switching, witness)
         if expected and expected in fits and fits[expected] <= min(fits.values()) + _AS_GOOD:
             self._guessed |= len(fits) > 1
@@ -58,6 +65,7 @@ class Ledger:
         elif not (expected and witness in (None, expected.unit) and self._could_be(switching, expected)):
             self._book_unexplained(switching)
             return False
+        self._started_alone = not self.running
         self._book(switching, expected)
         self._starting = expected.unit if expected.state else None
         self.grant(expected, switching.sample)
@@ -107,20 +115,16 @@ class Ledger:
                 drawn = f"{power_w(signature):.0f} W, and {power_w(self._known[expected]):.0f} W the last time"
                 self.distrust(f"{self._name(expected.unit, expected.state)} is unlike itself: it draws {drawn}")
             return bool(power_w(signature) > -0.1 * size_va(signature))
-        if not draw or switching.delta_w >= 0:
+        if not draw or -switching.delta_w < _TOLERANCE * power_w(draw.signature):
             return False
-        # A unit that runs alone may have drifted any distance: once nothing is left, it was that one.
-        is_all_gone = size_va(switching.before + switching.added) < 0.1 * size_va(switching.added) + 3
-        if not (is_all_gone and len(self.running) == 1):
-            drawn = f"{-switching.delta_w:.0f} W went off, where it had added {power_w(draw.signature):.0f} W"
-            self.distrust(f"{self._name(expected.unit, draw.state)} does not add up: {drawn}")
+        drawn = f"{-switching.delta_w:.0f} W went off, where it had added {power_w(draw.signature):.0f} W"
+        self.distrust(f"{self._name(expected.unit, draw.state)} does not add up: {drawn}")
         return True
 
     def _book(self, switching: Switching, change: Change) -> None:
         self._resting.pop(change.unit, None)
         if size_va(switching.added) < max(0.01 * size_va(switching.before), 6 * switching.noise_va):
-            blur = round(_BLUR_S * self._rate_hz)
-            self.blurs.append(Span(switching.sample - blur, switching.sample + blur))
+            self._blur(switching.sample, switching.sample)
         if draw := self.running.pop(change.unit, None):
             self._labels.append(Label(change.unit, draw.state, draw.start, switching.sample, "scenario"))
         if change.state:
@@ -149,11 +153,25 @@ class Ledger:
     def _book_unexplained(self, switching: Switching) -> None:
         unit = self._starting or ""
         draw = self.running.get(unit)
-        if draw and switching.sample - draw.start < _START_UP_S * self._rate_hz:
+        is_slight = abs(switching.delta_w) < self._idle_w and size_va(switching.added) < 2 * self._idle_w
+        is_starting = draw and switching.sample - draw.start < _START_UP_S * self._rate_hz
+        if draw and is_starting and power_w(draw.signature + switching.added) > 0:
             # Some start in stages. If this is another's current after all, it will be missed at switching off.
-            self.running[unit] = replace(draw, signature=draw.signature + switching.added)
+            self._add_to(unit, switching.added)
+            if not self._started_alone and size_va(switching.added) > _TOLERANCE * size_va(draw.signature):
+                self._blur(draw.start, switching.sample)  # The first stage may have been another unit's wandering.
+        elif self.running and is_slight:
+            if len(self.running) == 1:
+                self._add_to(next(iter(self.running)), switching.added)
         else:
             self.distrust(f"{switching.delta_w:+.0f} W without a prompt, at {switching.sample / self._rate_hz:.1f} s")
+
+    def _add_to(self, unit: str, current: Signatures) -> None:
+        self.running[unit] = replace(self.running[unit], signature=self.running[unit].signature + current)
+
+    def _blur(self, start: int, end: int) -> None:
+        margin = round(_BLUR_S * self._rate_hz)
+        self.blurs.append(Span(start - margin, end + margin))
 
     def _close_flag(self, sample: int) -> None:
         if self._astray and self._asked == {unit: draw.state for unit, draw in self.running.items()}:

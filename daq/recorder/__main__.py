@@ -20,7 +20,9 @@ def main() -> None:
     # Whatever a driver prints must not get in among the reports.
     reports = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # On Windows, importing NumPy or SciPy hangs for as long as a thread waits on standard input (NumPy #24290).
     commands = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     session = Session(Job.model_validate_json(commands.readline()))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: session.stop())

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
-from ...schemas import ConflictError, InputError, Lab, Load, Model, Progress, Rig, StrPath, errors, parse_loads, silent
+from ...schemas import ConflictError, InputError, Load, Model, Progress, Rig, StrPath, errors, parse_loads, silent
 from ...schemas.scenario import Campaign
-from ..guided import load_campaign
+from ..guided.campaign import existing_lab, load_campaign
 from ..sources import load_rig
 from .messages import Command, Job, Status
 
@@ -42,7 +42,7 @@ class Recorder:
         campaign = None if scenario is None else load_campaign(scenario)
         job = {
             "lab": Path(lab),
-            "rig": _on_a_new_day(load_rig(rig), lab),
+            "rig": _fitted_to_lab(load_rig(rig), lab),
             "name": name,
             "seconds": seconds,
             "campaign": campaign,
@@ -122,9 +122,10 @@ class Recorder:
         return self.status
 
     def _send(self, message: Model) -> None:
+        line = message.model_dump_json().encode() + b"\n"
         if self._process and self._process.stdin:
             with suppress(OSError, ValueError):  # The process has ended, and the status says why.
-                self._process.stdin.write(message.model_dump_json().encode() + b"\n")
+                self._process.stdin.write(line)
                 self._process.stdin.flush()
 
     def _listen(self, process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
@@ -160,15 +161,20 @@ def record(
     day: str | None = None,
     progress: Progress = silent,
 ) -> Status:
-    """Record until the time is up, or the source or the scenarios end. Ctrl-C closes the file cleanly."""
+    """Record until the time is up, or the source or the scenarios end. Ctrl-C closes the file cleanly.
+
+    In a guided run, the prompts are the stages that `progress` is given.
+    """
     with Recorder(lab, rig, name, seconds, scenario, house=house, day=day) as recorder:
         while not recorder.wait(POLL_S):
-            progress("Recording", recorder.status.duration_s, seconds or 0)
+            status = recorder.status
+            progress(status.prompt.text if status.prompt else "Recording", status.duration_s, seconds or 0)
     return recorder.finish()
 
 
-def _on_a_new_day(rig: Rig, lab: StrPath) -> Rig:
-    """Unless a seed is given, each simulated recording of a lab gets its own: twins would leak across a split."""
-    if rig.source.kind != "simulated" or "seed" in rig.source.model_fields_set or not Path(lab, "lab.toml").exists():
+def _fitted_to_lab(rig: Rig, folder: StrPath) -> Rig:
+    """Unless told otherwise, the simulator takes the lab's grid, and a new seed: twins would leak across a split."""
+    if rig.source.kind != "simulated" or not (lab := existing_lab(folder)):
         return rig
-    return rig.replace(source=rig.source.replace(seed=len(Lab(lab).recording_paths())))
+    fitted = {"seed": len(lab.recording_paths()), "grid": lab.settings.grid}
+    return rig.replace(source=rig.source.replace(**fitted | rig.source.model_dump(exclude_unset=True)))

@@ -31,7 +31,7 @@ class Labeller:
     def __init__(self, job: Job, report: Callable[..., None], stop: Callable[[], None]) -> None:
         self.failure: Exception | None = None
         self._job, self._report, self._stop = job, report, stop
-        self._day = date.today().isoformat() if job.day is None else job.day
+        self._day = job.day or date.today().isoformat()
         self._commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         self._woken = threading.Event()
         self._closing = False

@@ -9,7 +9,7 @@ from ..daq.cycles import HARMONICS, Cycles
 from ..daq.recording import Signals
 
 _NEGLIGIBLE_SHARE = 0.005
-_NEGLIGIBLE_A = 0.002
+_NEGLIGIBLE_A_PER_V = 1e-5  # 2 mA at 220 V.
 _CREDIBLE_SHARE = 0.03  # A coarse converter's own distortion can pass for less DC than this.
 
 
@@ -34,7 +34,8 @@ def read_offsets(cycles: Cycles, count: int) -> OffsetReadings:
     rest = np.maximum(mean_square - (np.abs(phasors[..., 1:]) ** 2).sum(-1), 0)
     samples = (cycles.end - cycles.start).reshape(shape[:2]).sum(1, keepdims=True)
     by_chance = 3 * HARMONICS * rest / samples
-    exact = (np.abs(even) ** 2).sum(-1) < by_chance + _NEGLIGIBLE_SHARE**2 * mean_square + _NEGLIGIBLE_A**2
+    negligible = _NEGLIGIBLE_SHARE**2 * mean_square + np.abs(_NEGLIGIBLE_A_PER_V * fundamental) ** 2
+    exact = (np.abs(even) ** 2).sum(-1) < by_chance + negligible
     orders = np.arange(2, 1 + HARMONICS, 2)
     at_zero = (even * np.exp(-1j * orders * np.angle(fundamental)[..., None])).imag.sum(-1) * np.sqrt(2)
     # The factor stands for the harmonics of a half-wave that lie beyond those measured.

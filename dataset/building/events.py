@@ -19,7 +19,7 @@ from ..polarity import Signs
 from ..set_file import Mask
 from .candidates import Reason, Table, candidate_fields
 from .faults import find_faults, fingerprints, read_excerpt
-from .label_checks import median_phasors
+from .label_checks import DRIFT_SHARE, median_phasors
 from .pipeline import WaveformKind, write_waveform_set
 from .survey import NOTHING_ON, Source, Survey
 from .tasks import TASK_SAMPLES, Scan, bundle
@@ -27,7 +27,6 @@ from .workers import Job
 
 _STEADY_CYCLES = 10
 _STEADY_SHARE = 0.1  # Of the step's size.
-_SMALLEST_STEP_A = 0.002
 _BEFORE, _AFTER = 0, 1
 
 Vectors = NDArray[np.complex64]
@@ -137,7 +136,8 @@ def _steady_places(
     step = float(np.linalg.norm(levels[_AFTER] - levels[_BEFORE]))
     jumps = [np.linalg.norm(np.diff(side, axis=0, append=side[-1:]), axis=1) for side in vectors]
     noise = [float(np.quantile(jump, 0.5, method="lower")) for jump in jumps]
-    if recipe.cleaning.contradictions and step < min(noise) / np.sqrt(min(lengths)) + _SMALLEST_STEP_A:
+    by_chance = min(noise) / np.sqrt(min(lengths)) + DRIFT_SHARE * np.linalg.norm(levels[_BEFORE])
+    if recipe.cleaning.contradictions and step <= by_chance:
         return Reason.NO_CHANGE
     places = []
     for side, faults, length, own_noise, other_level in zip(vectors, faulty, lengths, noise, levels[::-1], strict=True):

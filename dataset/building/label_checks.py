@@ -7,7 +7,8 @@ from ..set_file import Mask
 from .candidates import Table
 
 _TRANSIENT_SHARE = 0.15
-_SMALLEST_LOAD_A = 0.002
+DRIFT_SHARE = 0.002
+"""By how much of itself a background may change unnoticed. No limit is in amperes, as a scale may be unknown."""
 
 
 def unsettled(windows: Table, level_beyond_a: float, reach: int) -> int:
@@ -24,7 +25,7 @@ def unsettled(windows: Table, level_beyond_a: float, reach: int) -> int:
     level = usual.mean()
     step = min(level, abs(level - level_beyond_a))
     tolerance = _TRANSIENT_SHARE * step + 0.02 * level + 6 * np.median(np.abs(settled - usual), axis=0)
-    unlike = (np.abs(extremes[:reach] - usual) > tolerance + _SMALLEST_LOAD_A).any(1)
+    unlike = (np.abs(extremes[:reach] - usual) > tolerance).any(1)
     return reach if unlike.all() else int(unlike.argmin())
 
 
@@ -32,7 +33,7 @@ def same_as_idle(signatures: NDArray[np.complex64], idle: NDArray[np.complex64])
     """Say which windows' current phasors lie within the scatter of the idle windows'."""
     centre = median_phasors(idle)
     scatter = np.median(np.linalg.norm(idle - centre, axis=1))
-    return np.linalg.norm(signatures - centre, axis=1) < 3 * scatter + _SMALLEST_LOAD_A
+    return np.linalg.norm(signatures - centre, axis=1) <= 3 * scatter + DRIFT_SHARE * np.linalg.norm(centre)
 
 
 def median_phasors(phasors: NDArray[np.complex64]) -> NDArray[np.complex64]:

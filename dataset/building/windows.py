@@ -149,6 +149,8 @@ def _drop_transients(table: Table, source: Source, recipe: Recipe) -> None:
 
 def _drop_contradicted(table: Table) -> None:
     """Compare each stretch with the idle windows nearest to it, since a background may drift."""
+    flat = table["highest_a"] <= 1e-5 * np.abs(table["offset_a"]).max(1)
+    drop(table, flat & (table["loads"] != NOTHING_ON), Reason.SAME_AS_IDLE)
     idle = np.flatnonzero(kept(table) & (table["loads"] == NOTHING_ON))
     if len(idle):
         for rows in _runs(table["part"], kept(table) & (table["loads"] != NOTHING_ON)).values():

@@ -1,12 +1,14 @@
 """Running a build's tasks on this computer or on a Dask cluster, in order and in bounded memory."""
 
+import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
+from threading import Thread
 from typing import NamedTuple, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -21,7 +23,6 @@ Result = TypeVar("Result")
 _RECORDING_S, _BYTES_PER_S = 0.01, 20e6  # Roughly what a build costs.
 _WORTH_A_PROCESS_S = 2.5
 _MAX_PROCESSES = 8
-_IDLE_S = 60  # So that the workers of a killed build end by themselves.
 _CONNECT_S = 10
 
 
@@ -64,13 +65,21 @@ def local_workers(lab: Lab, count: int | None, module: str) -> Iterator[Pool]:
 
     count = count or min(cpu_count(), int(work_s / _WORTH_A_PROCESS_S), _MAX_PROCESSES)
     single_threaded = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    processes = ProcessPoolExecutor(count, timeout=_IDLE_S, initializer=_start, initargs=(module,), env=single_threaded)
+    processes = ProcessPoolExecutor(count, initializer=_start, initargs=(module, os.getpid()), env=single_threaded)
     with processes:
         processes.submit(int)  # They start up while the labels are read.
         yield Pool(processes, count)
 
 
-def _start(module: str) -> None:
+def _start(module: str, parent_id: int) -> None:
+    import psutil
+
+    def end_with_parent() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent_id).wait()
+        os._exit(1)
+
+    Thread(target=end_with_parent, daemon=True).start()  # A build that is killed cannot stop its workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle.
     import_module(module)
 

@@ -85,6 +85,10 @@ def unlabelled_noise(lab):
     store(lab, "a", np.random.default_rng(0).normal(size=(2, RATE)), [])
 
 
+def unplugged_clamp(lab):
+    store(lab, "a", bench([], 1)[1] * [[1], [0]] + 0.3, [("fan", 0, 1)])
+
+
 def truncated(lab):
     path = record(lab, "a", [("fan", 0, 1)], 1)
     path.write_bytes(path.read_bytes()[:5000])
@@ -108,6 +112,7 @@ def steady(lab):
         (one_channel, "", "lacks a voltage or a current channel"),
         (not_mains, "", "a.h5 holds no whole cycle"),
         (unlabelled_noise, "", "a.h5 holds no whole cycle"),
+        (unplugged_clamp, "", "4 same as idle"),
         (truncated, "", "cut short"),
         (forgotten_appliance, "", "a.labels.json"),
         (steady, 'kind = "events"', "no change of state"),

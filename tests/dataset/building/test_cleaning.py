@@ -97,11 +97,12 @@ def test_an_inrush_and_a_late_start_are_transients(lab):
     assert rms_a[samples.column("combination") == "laptop"].min() > 0.35
 
 
-def test_a_label_that_draws_nothing_is_dropped_but_three_watts_stay(lab):
+@pytest.mark.parametrize("scale", [1, 1e-3], ids=["amperes", "unscaled"])
+def test_a_label_that_draws_nothing_is_dropped_but_three_watts_stay(lab, scale):
     angle, signals = bench([], 9, noise_a=0.015)
     signals[1] += wave({1: (0.5, 0.4)}, angle)
     signals[1, 6 * RATE :] += wave({1: (3 / 220, 0)}, angle[6 * RATE :])
-    store(lab, "a", signals, [("fridge", 2, 4), ("headphones", 6, 9)])
+    store(lab, "a", signals * scale, [("fridge", 2, 4), ("headphones", 6, 9)])
     samples = built(lab, split=EVERYTHING)
     assert samples.info.classes == ("headphones",)
     assert samples.info.dropped == {"same as idle": 9}

@@ -12,13 +12,14 @@ from ...schemas import InputError, Load
 from ...schemas.low_rate import LowRate
 from ...schemas.run import UNKNOWN
 from ...schemas.set_info import SetInfo, SetSource
-from ..building.candidates import Reason, Table, drop, kept
-from ..building.pipeline import clamp_note, describe_sources, dropped_rows
+from ..building.candidates import Reason, Table, drop, dropped_rows, kept
+from ..building.selection import split_reasons
+from ..building.sources import clamp_note, describe_sources
 from ..building.survey import survey_lab
 from ..building.workers import Job
 from ..sample_set import PowerSamples
-from ..set_file import ROW, UNUSED, Catalogue, write_catalogue
-from ..splits import SplitMemory, describe_split, draw_quota
+from ..set_file import ROW, Catalogue, write_catalogue
+from ..splits import SplitMemory, describe_split
 from .cutting import cut_samples
 from .meters import Meters, choose
 from .overlaps import forget_repeats, join_houses
@@ -57,14 +58,10 @@ def write_set(job: Job, file: Any) -> SetInfo:
     samples = _chosen(samples, kept(table))
     memory = SplitMemory(job.lab, recipe)
     catalogue = _catalogue(table[kept(table)], samples, sources, recordings, recipe.classes)
-    (catalogue, by, validation_by), resolved = split_samples(catalogue, samples, recipe, memory)
-    reasons = np.where(catalogue.rows["split"] == UNUSED, Reason.BETWEEN_SPLITS, Reason.KEPT)
-    if recipe.size:
-        reasons[(reasons == Reason.KEPT) & ~draw_quota(catalogue, recipe.size, recipe.split, recipe.seed)] = (
-            Reason.NOT_DRAWN
-        )
+    assignment, resolved = split_samples(catalogue, samples, recipe, memory)
+    reasons = split_reasons(assignment, recipe)
     table["reason"][kept(table)] = reasons
-    catalogue = catalogue[reasons == Reason.KEPT]
+    catalogue = assignment.catalogue[reasons == Reason.KEPT]
 
     dropped, counts = dropped_rows(table)
     info = SetInfo(
@@ -76,7 +73,7 @@ def write_set(job: Job, file: Any) -> SetInfo:
         unreviewed_s=survey.unreviewed_s,
         sources=sources,
         notes=tuple(filter(None, [*notes, *memory.notes])),
-        **describe_split(catalogue, by, validation_by),
+        **describe_split(catalogue, assignment.by, assignment.validation_by),
     )
     for name, array in _chosen(samples, reasons == Reason.KEPT)._asdict().items():
         file[name] = array

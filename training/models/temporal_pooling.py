@@ -41,7 +41,8 @@ class Settings(TrainingSettings):
     """Of training windows, the share that is put together anew from the sub-meters; the rest are as recorded."""
     shifted_views: bool = True
     """Predict from several overlapping windows, so that no step is judged only from a window's edge."""
-    threshold: float = Field(default=0.5, gt=0, lt=1)
+    threshold: float = Field(default=0.4, gt=0, lt=1)
+    """The probability above which an appliance is on. F1 is best somewhat below a half."""
 
 
 class _Attention(nn.Module):
@@ -180,6 +181,7 @@ _preset = partial(
         learning_rate=3e-3,
         weight_decay=0.05,
         schedule="cosine",
+        keep_after=0.75,
     ),
     features=_features,
     published={
@@ -188,6 +190,8 @@ _preset = partial(
         "learning_rate": 1e-4,
         "weight_decay": 0,
         "schedule": "constant",
+        "keep_after": 0,
+        "threshold": 0.5,
         "width": 32,
         "channels": 256,
         "layers": 1,

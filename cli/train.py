@@ -19,7 +19,10 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="RUN", help="The folder to write.")],
     model: Annotated[str, typer.Option(help="default, fd2dcnn or another; a wrong name lists them all.")] = "default",
     epochs: Annotated[int | None, typer.Option(min=1, help="By default, what suits the set's size.")] = None,
-    mix: Annotated[bool, typer.Option("--mix", help="Also learn from sums of the training samples.")] = False,
+    mix: Annotated[
+        bool | None,
+        typer.Option(help="Also learn from sums of the training samples; by default, as the model sees fit."),
+    ] = None,
     seed: SeedOption = 0,
     published: Annotated[bool, typer.Option("--published", help="Start from the paper's own settings.")] = False,
     assignments: SetOption = None,

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from .features.fryze import conductance
 from .features.phasors import phasors, synthesise
 from .features.raster import Waveforms
 from .sample_set import Samples, SampleSet
@@ -32,7 +33,7 @@ class Mixer:
         pool = indices[np.concatenate([np.zeros(0, int), *donors])]
         self._voltage, self._current, self._targets = samples.read(pool)
         _remove_background(self._current, pool, samples, indices[~targets.any(1)])
-        self._conductance, self._distortion = _character(self._voltage, self._current)
+        self._siemens, self._distortion = _character(self._voltage, self._current)
         # The states of one appliance exclude each other.
         appliances = np.array([name.partition(":")[0] for name in samples.info.classes])
         self._excludes = self._targets @ (appliances[:, None] == appliances) > 0
@@ -41,15 +42,15 @@ class Mixer:
         """Return the batch with its own voltages, each under a varied sum of currents."""
         count, current, targets = len(batch.targets), np.zeros_like(batch.current), batch.targets.copy()
         everyone = np.arange(count)
-        conductance, distortion = _character(batch.voltage, batch.current)
-        own = (batch.voltage, batch.current, conductance)
+        siemens, distortion = _character(batch.voltage, batch.current)
+        own = (batch.voltage, batch.current, siemens)
         _add(current, batch.voltage, everyone, everyone, *own, *_vary(distortion, random))
         added = random.choice(len(_ADDED_SHARES), count, p=_ADDED_SHARES)
         for turn in range(added.max() if len(self._counts) else 0):
             chosen = random.integers(len(self._counts), size=count)
             donors = self._counts.cumsum()[chosen] - 1 - random.integers(self._counts[chosen])
             rows = np.flatnonzero((added > turn) & ~(self._excludes[donors] & targets).any(1))
-            donors, pool = donors[rows], (self._voltage, self._current, self._conductance)
+            donors, pool = donors[rows], (self._voltage, self._current, self._siemens)
             _add(current, batch.voltage, rows, donors, *pool, *_vary(self._distortion[donors], random))
             targets[rows] |= self._targets[donors]
         current += _noise(current, random)
@@ -81,9 +82,9 @@ def _remove_background(current: Waveforms, indices: NDArray[Any], samples: Sampl
 def _character(voltage: Waveforms, current: Waveforms) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Return each phase's conductance, and the share of each current's square that is not its fundamental."""
     voltage, current = voltage.mean(2), current.mean(2)
-    conductance = (voltage * current).mean(-1) / np.maximum(np.square(voltage).mean(-1), 1e-6)
     fundamental = np.square(np.abs(phasors(current, 1)[..., 1])).sum(1)
-    return conductance, np.clip(1 - fundamental / np.maximum(current.var(-1).sum(1), 1e-12), 0, 1)
+    distortion = np.clip(1 - fundamental / np.maximum(current.var(-1).sum(1), 1e-12), 0, 1)
+    return conductance(voltage, current)[..., 0], distortion
 
 
 def _vary(distortion: NDArray[Any], random: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -107,7 +108,7 @@ def _add(
     donors: NDArray[np.intp],
     voltage: Waveforms,
     current: Waveforms,
-    conductance: NDArray[np.float32],
+    siemens: NDArray[np.float32],
     gains: NDArray[np.float64],
     shifts: NDArray[np.float64],
 ) -> None:
@@ -128,4 +129,4 @@ def _add(
                 early, late = ring[whole:], ring[whole + 1 :]
                 for point in range(points):
                     shifted = early[point] + fraction * (late[point] - early[point])
-                    sum_[point] += gain * (shifted + conductance[donor, phase] * (now[point] - then[point]))
+                    sum_[point] += gain * (shifted + siemens[donor, phase] * (now[point] - then[point]))

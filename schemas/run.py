@@ -130,6 +130,8 @@ class RunInfo(Document):
     train_samples: int
     learned_from: tuple[str, ...]
     """The recordings in the training and validation splits."""
+    power_w: dict[str, float] = {}
+    """What each class typically draws when on."""
     history: tuple[Epoch, ...] = Field(min_length=1)
     best_epoch: int
     evaluation: Evaluation | None

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..dataset import SampleSet
 from ..schemas import Progress
-from ..schemas.run import Evaluation, Scores, Task
+from ..schemas.run import Evaluation, Task
 from .metrics import decide, score
 from .run_folder import Predictions
 from .yardsticks import Clues, read_clues, yardstick_votes
@@ -47,7 +47,7 @@ def assess(
     if lessons is not None:
         votes = yardstick_votes(lessons, read_clues(samples, indices), seed, progress)
         forest, control = (score(targets, decide(each, task), info.classes, task) for each in votes)
-    notes = [] if info.kind == "low-rate" else _control_note(scores, control)
+    notes = [] if info.kind == "low-rate" else control_note(scores.f1_macro, control.f1_macro if control else None)
     if trained_on:
         names = ", ".join(trained_on[:5]) + (f" and {len(trained_on) - 5} more" if len(trained_on) > 5 else "")
         notes.insert(0, f"The run was trained on {names}, so this score leaks.")
@@ -72,10 +72,11 @@ def assess(
     return evaluation, Predictions(indices, targets, probabilities, decisions)
 
 
-def _control_note(model: Scores, control: Scores | None) -> list[str]:
-    if control is None or not control.f1_macro or control.f1_macro < _NEAR * (model.f1_macro or 0):
+def control_note(model_f1: float | None, control_f1: float | None) -> list[str]:
+    """Return the warning that a score needs if the control comes near it, or nothing."""
+    if not control_f1 or control_f1 < _NEAR * (model_f1 or 0):
         return []
     return [
-        f"The control reaches {control.f1_macro:.3f} from voltage and sensor offsets alone, so this score shows "
+        f"The control reaches {control_f1:.3f} from voltage and sensor offsets alone, so this score shows "
         "this setup, not recognition; test on other days, houses or combinations."
     ]

@@ -33,6 +33,9 @@ class Batches:
     ) -> None:
         self.classifier, self.samples, self.indices, self.variations = classifier, samples, indices, variations
         self._cache: Batch | None = None
+        self._in_memory: Any = None
+        if variations and len(indices) * sum(part.nbytes for part in samples.read(indices[:1])) < _HOST_CACHE_BYTES:
+            self._in_memory = samples.read(indices)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -69,7 +72,8 @@ class Batches:
 
     def _make(self, job: tuple[NDArray[Any], tuple[int, ...]]) -> tuple[NDArray[Any], ...]:
         rows, seed = job
-        samples, random = self.samples.read(self.indices[rows]), np.random.default_rng(seed)
+        held, random = self._in_memory, np.random.default_rng(seed)
+        samples = type(held)(*(part[rows] for part in held)) if held else self.samples.read(self.indices[rows])
         for vary in self.variations:
             samples = vary(samples, random)
         return (*self.classifier.inputs(samples), samples.targets)

@@ -1,6 +1,7 @@
 """What one training will do, checked before any work is spent on it."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -53,6 +54,8 @@ class Plan:
         positives = (self.samples.read_array("targets", self.training) == 1).any(0).reshape(len(info.classes), -1)
         if unseen := [name for name, seen in zip(info.classes, positives.any(1), strict=True) if not seen]:
             notes.append(f"No training sample has {', '.join(unseen)}, so the model cannot know it.")
+        if self.mix:
+            notes.append("The model also learned from sums of training samples; --no-mix turns that off.")
         if not len(self.validation):
             notes.append("There are no validation samples, so the last epoch was kept.")
         return notes
@@ -63,7 +66,7 @@ def make_plan(
     model: str,
     overrides: Mapping[str, Any],
     published: bool,
-    mix: bool,
+    mix: bool | None,
     seed: int,
     transfer: StrPath | None,
 ) -> Plan:
@@ -79,15 +82,27 @@ def make_plan(
         raise InputError(f"{model} on {samples.path} cannot learn from sums of appliances; leave out --mix.")
     if transfer is not None:
         read_run(transfer)
+    training, validation = (usable_indices(samples, split, task) for split in ("train", "validation"))
+    if len(training) < 2:
+        which = "samples of a single appliance" if task == "single-label" else "samples"
+        raise InputError(f"{samples.path} has too few {which} in its training split; label more and build again.")
+    if mix is None:
+        mix = preset.mixes and task == "multi-label" and _expects_new_combinations(samples, training)
     values = dict(preset.settings) | (dict(preset.published) if published else {})
     if mix:
         values["min_epoch_samples"] = max(values["min_epoch_samples"], _MIXED_EPOCH_SAMPLES)
     if unknown := overrides.keys() - values.keys():
         raise InputError(f"{model} has no setting {min(unknown)!r}; choose from {', '.join(values)}.")
     settings = preset.settings.checked(values | dict(overrides), f"The settings of {model}")
-    training, validation = (usable_indices(samples, split, task) for split in ("train", "validation"))
-    if len(training) < 2:
-        which = "samples of a single appliance" if task == "single-label" else "samples"
-        raise InputError(f"{samples.path} has too few {which} in its training split; label more and build again.")
     start = None if transfer is None else str(transfer)
     return Plan(samples, model, preset, settings, task, mix, seed, start, training, validation)
+
+
+def _expects_new_combinations(samples: SampleSet, training: NDArray[np.intp]) -> bool:
+    """Whether combinations are held out, or most were met on one day only, which foretells more (Good-Turing)."""
+    if samples.info.split_by == "combination":
+        return True
+    several = training[samples.read_array("targets", training).sum(1) > 1]
+    sittings = set(zip(*(samples.column(name)[several] for name in ("combination", "house", "day")), strict=True))
+    recurrences = list(Counter(combination for combination, _, _ in sittings).values())
+    return 2 * recurrences.count(1) > len(recurrences)

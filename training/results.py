@@ -11,6 +11,7 @@ from ..schemas.run import RunInfo
 from .assessment import assess, usable_indices
 from .checkpoint import Attempt
 from .classifier import Classifier
+from .energy import typical_power_w
 from .hardware import Team
 from .plan import Plan
 from .report import render_report
@@ -35,6 +36,7 @@ def write_run(
     if len(test := usable_indices(samples, "test", plan.task)):
         evaluation, predictions = assess(classifier, samples, test, lessons, seed=plan.seed, progress=progress)
     learned_from = samples.column("recording")[np.concatenate([plan.training, plan.validation])]
+    low_rate = samples.info.recipe.low_rate
     info = RunInfo(
         model=plan.model,
         description=plan.preset.description,
@@ -51,6 +53,7 @@ def write_run(
         hardware=team.description,
         train_samples=len(plan.training),
         learned_from=tuple(np.unique(learned_from).tolist()),
+        power_w=low_rate.on_power_w if plan.task == "status" and low_rate else typical_power_w(samples),
         history=tuple(attempt.history),
         best_epoch=attempt.best_epoch,
         evaluation=evaluation,

@@ -17,7 +17,7 @@ def train(
     model: str = "default",
     *,
     epochs: int | None = None,
-    mix: bool = False,
+    mix: bool | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     published: bool = False,
@@ -30,6 +30,7 @@ def train(
 ) -> RunInfo:
     """Fit a model on the training split, score it on the test split, and write the run's folder.
 
+    `mix` adds sums of the training samples; left out, the model decides.
     `published` starts from the paper's settings, and `settings` overrides any by name. `transfer` is a run whose
     layers, but for the last, are the starting point. Without `report` there is no report.html and no yardstick.
     After an interruption, the same call goes on from its last checkpoint.

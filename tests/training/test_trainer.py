@@ -136,8 +136,8 @@ def test_mixing_teaches_combinations_that_were_never_recorded(dataset, tmp_path)
 
 
 def test_another_lab_is_scored_and_recordings_that_were_trained_on_are_named(cli, dataset, run, tmp_path):
-    other = formula_lab(tmp_path / "other", [("kettle", 0.5, 1.0)], 1, seed=9)
-    scores = cli.json("evaluate", run, other, "-o", tmp_path / "other.html")
+    formula_lab(tmp_path / "other", [("kettle", 0.5, 1.0)], 1, seed=9)
+    scores = cli.json("evaluate", run, tmp_path / "other", "-o", tmp_path / "other.html")
     assert (scores["f1"], scores["f1_macro"]) == ({"fan": None, "kettle": 1, "laptop": None}, 1)
     assert (scores["leaks"], scores["forest"]["f1_macro"]) == (False, 1)
     assert "every labelled sample of other" in (tmp_path / "other.html").read_text("utf-8")
@@ -159,7 +159,7 @@ def test_the_command_takes_settings_and_replaces_a_run_only_when_forced(cli, dat
     ("options", "advice"),
     [
         (["--model", "nonesuch"], "fd2dcnn"),
-        (["--model", "awrg"], "--recipe events"),
+        (["--model", "tp-lstm"], "--recipe low-rate"),
         (["--set", "colour=red"], "no setting 'colour'"),
         (["--set", "batch_size=many"], "batch_size"),
         (["--transfer", "nowhere"], "nowhere does not exist"),

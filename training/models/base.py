@@ -69,6 +69,8 @@ class Preset(Generic[S]):
     network: Callable[[Shapes, S], Network]
     published: Mapping[str, Any] = field(default_factory=dict)
     """The overrides that give the paper's own settings, for `--published`."""
+    mixes: bool = False
+    """Whether it mixes unasked, on a set whose combinations are few of those that it will meet."""
     augment: Callable[[Any, np.random.Generator, S], Any] | None = None
     """Varies each batch of training samples before `features` sees it."""
     variation: "Callable[[SampleSet, NDArray[np.intp], S], Callable[[Any, np.random.Generator], Any]] | None" = None

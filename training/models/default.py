@@ -1,4 +1,4 @@
-"""Our default model: a small network on the current's harmonics, in amperes."""
+"""Our default model: a small network on the current's harmonics, which keeps their size in amperes."""
 
 import numpy as np
 import torch
@@ -6,29 +6,102 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from ...dataset import Samples
+from ...dataset.features.fryze import conductance
 from ...dataset.features.phasors import phasors
 from ...schemas.run import TrainingSettings
 from .base import Inputs, Network, Preset, Shapes
 
+_KNEE_A = 0.02  # Currents count by their ratio above this, and by their difference below.
+_OCTAVES = (2.0, 4.0, 8.0)
+_PROJECTIONS = 64
+# The largest spreads of the variations: of log gain, of its slope over log frequency, of delay in radians of the
+# fundamental, and of noise as a share of the current.
+_GAIN, _TILT, _DELAY, _NOISE = 0.2, 0.15, 0.06, 0.01
+_MILDEST = 0.03
+
 
 class Settings(TrainingSettings):
-    harmonics: int = Field(default=25, ge=1, le=100)
+    harmonics: int = Field(default=15, ge=1, le=100)
     width: int = Field(default=256, ge=8, le=4096)
+    variation: float = Field(default=1.0, ge=0, le=10)
+    """Scales how far training samples are varied, to stand for other days and other units."""
 
 
 class HarmonicNetwork(Network):
+    """Takes (samples, phases, harmonics, real and imaginary) amperes, and (samples, phases) RMS volts."""
+
+    volts: Tensor
+    knee_a: Tensor
+    centre: Tensor
+    spread: Tensor
+
     def __init__(self, shapes: Shapes, settings: Settings) -> None:
         super().__init__()
-        values, width = int(np.prod(shapes.inputs[0])), settings.width
-        self.body = nn.Sequential(nn.Linear(values, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU())
+        phases, harmonics, _ = shapes.inputs[0]
+        views, width = phases * (5 * harmonics + 2 * len(_OCTAVES)), settings.width
+        self.variation = settings.variation
+        for name, size in (("volts", 1), ("knee_a", 1), ("centre", views), ("spread", views)):
+            self.register_buffer(name, torch.ones(size))
+        # Currents add, so a linear layer can cancel a large load and leave the small one beside it.
+        self.projection = nn.Linear(2 * phases * harmonics, _PROJECTIONS)
+        self.body = nn.Sequential(nn.Linear(views + _PROJECTIONS, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU())
         self.head = nn.Linear(width, shapes.classes)
 
+    def fit_scaling(self, *inputs: Tensor) -> None:
+        amperes, volts = inputs
+        self.volts[:] = volts.median()
+        # Lower for a set of very small, or uncalibrated, currents.
+        self.knee_a[:] = (amperes.flatten(1).norm(dim=1).max() / 50).clamp(1e-9, _KNEE_A)
+        views = _views(self._in_knees(amperes, volts))
+        self.centre[:], self.spread[:] = views.mean(0), views.std(0).clamp(min=0.1)
+
     def embed(self, *inputs: Tensor) -> Tensor:
-        return self.body(torch.asinh(inputs[0].flatten(1) / 0.01))
+        current = self._in_knees(*inputs)
+        if self.training:
+            current = _vary(current, self.variation)
+        projected = torch.asinh(self.projection(current.flatten(1))) / 2
+        return self.body(torch.cat([(_views(current) - self.centre) / self.spread, projected], 1))
+
+    def _in_knees(self, amperes: Tensor, volts: Tensor) -> Tensor:
+        """Also refer the current to the training set's voltage, so that a heater looks the same in a dip."""
+        return amperes * (self.volts / volts).clamp(0.8, 1.25)[..., None, None] / self.knee_a
+
+
+def _views(current: Tensor) -> Tensor:
+    """Return the compressed phasors, their log sizes, the shape alone, and waves that resolve the active current."""
+    flat, compressed = current.flatten(1), torch.asinh(current)
+    sizes = torch.log(current.square().sum(3).sqrt() + 0.25).flatten(1)
+    shape = flat / (flat.square().sum(1, keepdim=True).sqrt() + 1)
+    # Heaters differ only in power, by less than a network can readily see on a scale that spans 1 W to 10 kW.
+    angles = torch.cat([compressed[:, :, 0, 0] * octave for octave in _OCTAVES], 1)
+    return torch.cat([compressed.flatten(1), sizes, shape, angles.sin(), angles.cos()], 1)
+
+
+def _vary(current: Tensor, scale: float) -> Tensor:
+    """Vary each sample by its own amount, from slight to strong: fine differences count, but none is relied on."""
+    count, _, harmonics, _ = current.shape
+    strength = scale * _MILDEST ** torch.rand(count, 1, 1, device=current.device)
+    gain, tilt, delay = torch.randn(3, count, 1, 1, device=current.device) * strength
+    orders = torch.arange(1, harmonics + 1, device=current.device)
+    power = current.square().sum(3)
+    total = power.sum(2, keepdim=True)
+    # A rectifier's pulse moves as a whole, but a heater's current stays in phase.
+    angle = _DELAY * delay * (orders - power[..., :1] / (total + 1e-9))
+    real, imaginary = (current * torch.exp(_GAIN * gain + _TILT * tilt * orders.log())[..., None]).unbind(3)
+    turned = torch.stack(
+        [real * angle.cos() - imaginary * angle.sin(), real * angle.sin() + imaginary * angle.cos()], 3
+    )
+    return turned + torch.randn_like(current) * (_NOISE * strength * (total / (2 * orders)).sqrt())[..., None]
 
 
 def _harmonics(samples: Samples, settings: Settings) -> Inputs:
-    return (phasors(samples.current.mean(2), settings.harmonics).view(np.float32),)
+    """Return the phasors that each phase's mean cycle would have under a pure sine, and its RMS voltage."""
+    cycles = samples.voltage.mean(2), samples.current.mean(2)
+    voltage, current = (phasors(cycle, settings.harmonics)[..., 1:] for cycle in cycles)
+    # A kettle copies the grid's own distortion, which can be larger than a laptop's whole current.
+    current[..., 1:] -= conductance(*cycles) * voltage[..., 1:]
+    current *= np.exp(-1j * np.angle(voltage[..., :1]) * np.arange(1, settings.harmonics + 1, dtype=np.float32))
+    return np.stack([current.real, current.imag], -1), np.abs(voltage[..., 0]) + np.float32(1e-9)
 
 
 PRESETS = {
@@ -37,16 +110,18 @@ PRESETS = {
         kinds=("windows", "events"),
         task="multi-label",
         settings=Settings(
-            sample_budget=100_000,
-            min_epochs=10,
-            min_epoch_samples=2048,
+            sample_budget=150_000,
+            min_epochs=5,
+            min_epoch_samples=4096,
             batch_size=128,
-            learning_rate=3e-3,
+            learning_rate=6e-3,
+            weight_decay=0.1,
             schedule="cosine",
             keep_after=0.7,
             mixed_precision=False,
         ),
         features=_harmonics,
         network=HarmonicNetwork,
+        mixes=True,
     )
 }

@@ -1,6 +1,5 @@
 """`predict`: which appliances were on when in a recording, and the energy they took."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,8 +9,11 @@ from numpy.typing import NDArray
 
 from ..daq import Recording
 from ..dataset.csv_text import write_csv
+from ..dataset.low_rate.cutting import cut_samples, read_mains
+from ..dataset.low_rate.status import tidy_decisions
 from ..dataset.streaming import iter_windows
 from ..schemas import InputError, Progress, StrPath, atomic_folder, require_extra, silent
+from ..schemas.low_rate import LowRate
 from .energy import active_power_w, share_energy
 from .metrics import decide
 
@@ -49,12 +51,15 @@ class Timeline:
 
 
 class Readings(NamedTuple):
-    """One row per window."""
+    """One row per window, or per step of low-rate power."""
 
     start: NDArray[np.int64]
     end: NDArray[np.int64]
     watts: NDArray[Any]
     probabilities: NDArray[np.float32]
+    on: NDArray[np.bool_]
+    follows: NDArray[np.bool_]
+    """For each row but the first, whether it goes on from the one before without a gap."""
 
 
 def predict(
@@ -96,22 +101,20 @@ def decide_on(run: "Run", probabilities: NDArray[np.float32], watts: NDArray[Any
 def _predict(run: "StrPath | Run", path: StrPath, progress: Progress) -> tuple[Timeline, NDArray[Any], NDArray[Any]]:
     with Recording(Path(path)) as recording:
         run = load_for_prediction(run)
-        blocks = []
-        for block in _READERS[run.info.dataset.kind](run, recording):
-            blocks.append(block)
-            progress("Predicting", block.end[-1], recording.samples)
-    if not blocks:
+        readings = _READERS[run.info.dataset.kind](run, recording, progress)
+    if readings is None:
         raise InputError(f"{path} has no stretch of mains as long as the run's window; give a longer recording.")
-    start, end, watts, probabilities = map(np.concatenate, zip(*blocks, strict=True))
+    start, end, watts, probabilities, on, follows = readings
     rate_hz, classes = recording.sample_rate_hz, run.info.classes
 
-    segments = np.searchsorted(recording.segment_edges, start, "right")
-    follows = (start[1:] - end[:-1] < (end - start)[1:] / 2) & (segments[1:] == segments[:-1])
-    probabilities = _steadied(probabilities, follows)
-    number, first, last = _runs(decide_on(run, probabilities, watts), follows)
+    number, first, last = _runs(on, follows)
     seconds = (end - start) / rate_hz
-    typical_w = np.array([run.info.power_w[name] for name in classes])
-    energy_wh = share_energy(first, last, typical_w[number], watts, seconds) if len(number) else np.empty(0)
+    typical_w = np.array([run.info.power_w.get(name, 0) for name in classes])[number]
+    if run.task == "status":  # Most of a house's power is no class's, so there is nothing to share out.
+        elapsed_s = np.append(0, seconds.cumsum())
+        energy_wh = typical_w * (elapsed_s[last] - elapsed_s[first]) / 3600
+    else:
+        energy_wh = share_energy(first, last, typical_w, watts, seconds) if len(number) else np.empty(0)
     periods = (
         Period(
             classes[own],
@@ -135,9 +138,35 @@ def _predict(run: "StrPath | Run", path: StrPath, progress: Progress) -> tuple[T
     return timeline, (start + end) / 2 / rate_hz, watts
 
 
-def _read_windows(run: "Run", recording: Recording) -> Iterator[Readings]:
+def _read_windows(run: "Run", recording: Recording, progress: Progress) -> Readings | None:
+    blocks = []
     for start, end, voltage, current in iter_windows(recording, run.info.dataset.recipe):
-        yield Readings(start, end, active_power_w(voltage, current), run(voltage, current))
+        blocks.append((start, end, active_power_w(voltage, current), run(voltage, current)))
+        progress("Predicting", end[-1], recording.samples)
+    if not blocks:
+        return None
+    start, end, watts, probabilities = map(np.concatenate, zip(*blocks, strict=True))
+    segments = np.searchsorted(recording.segment_edges, start, "right")
+    follows = (start[1:] - end[:-1] < (end - start)[1:] / 2) & (segments[1:] == segments[:-1])
+    probabilities = _steadied(probabilities, follows)
+    return Readings(start, end, watts, probabilities, decide_on(run, probabilities, watts), follows)
+
+
+def _read_steps(run: "Run", recording: Recording, progress: Progress) -> Readings | None:
+    recipe = run.info.dataset.recipe
+    series, low_rate = read_mains(recording, recipe), recipe.low_rate or LowRate()
+    if not len(series.steps):
+        return None
+    samples, read = cut_samples(series, low_rate)
+    blocks = []
+    for first in range(0, len(read), run.block):
+        progress("Predicting", first, len(read))
+        blocks.append(run.probabilities(samples._make(part[first : first + run.block] for part in samples)))
+    progress("Predicting", len(read), len(read))
+    probabilities = np.concatenate(blocks)
+    on = tidy_decisions(probabilities > run.info.settings["threshold"], run.info.classes, low_rate)
+    probabilities, on = probabilities.swapaxes(1, 2)[read], on.swapaxes(1, 2)[read]
+    return Readings(series.start, series.end, series.aggregate, probabilities, on, np.diff(series.steps) == 1)
 
 
 def _steadied(probabilities: NDArray[np.float32], follows: NDArray[np.bool_]) -> NDArray[np.float32]:
@@ -156,4 +185,4 @@ def _runs(on: NDArray[np.bool_], follows: NDArray[np.bool_]) -> tuple[NDArray[np
     return number, first, np.nonzero((on & ~np.vstack([goes_on, edge])).T)[1] + 1
 
 
-_READERS = {"windows": _read_windows}
+_READERS = {"windows": _read_windows, "low-rate": _read_steps}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...daq import Recording
+from ...daq import Recording, find_mains
 from ...schemas import InputError
 from ...schemas.low_rate import STEPS, LowRate
 from ...schemas.recipe import Recipe
@@ -43,7 +43,10 @@ def cut_samples(series: Series, low_rate: LowRate) -> tuple[PowerSamples, Mask]:
 def read_mains(recording: Recording, recipe: Recipe) -> Series:
     """Return a recording's aggregate by a set's resolved recipe, reading no sub-meter and no label."""
     low_rate, period_s = recipe.low_rate or LowRate(), 1 / recording.sample_rate_hz
-    if aggregate_channels(recording.header.channels) and not is_fine_enough(period_s, low_rate.step_s or 0):
+    channels = recording.header.channels
+    if not (aggregate_channels(channels) or find_mains(channels)):
+        raise InputError(f"{recording.path} has no mains channel; import the house with its aggregate power.")
+    if aggregate_channels(channels) and not is_fine_enough(period_s, low_rate.step_s or 0):
         raise InputError(
             f"{recording.path} has a reading every {period_s:g} s, too few for steps of {low_rate.step_s:g} s; "
             "use a run whose recipe has a longer step_s."

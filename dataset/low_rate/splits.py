@@ -39,9 +39,22 @@ def split_samples(
 
 
 def _on_power_w(samples: PowerSamples, training: Mask, classes: tuple[str, ...]) -> dict[str, float]:
-    on = (samples.targets == 1) & np.isfinite(samples.submeters) & training[:, None, None]
-    totals_w, counts = samples.submeters.sum((0, 2), float, where=on), on.sum((0, 2))
-    return {name: round(total / n, 1) for name, total, n in zip(classes, totals_w, counts, strict=True) if n}
+    """Average each class's sub-meter, or where it has none, fit its share of the aggregate."""
+    on = (samples.targets == 1) & training[:, None, None]
+    metered = on & np.isfinite(samples.submeters)
+    counts = metered.sum((0, 2))
+    watts = samples.submeters.sum((0, 2), float, where=metered) / np.maximum(counts, 1)
+    if (unmetered := on.any((0, 2)) & (counts == 0)).any():
+        context = (samples.aggregate.shape[1] - STEPS) // 2
+        known = (samples.targets[:, unmetered] != UNKNOWN).all(1) & training[:, None]
+        measured_w = samples.aggregate[:, context:-context][known]
+        running = np.column_stack([on.swapaxes(1, 2)[known], np.ones(len(measured_w))])
+        # Relative errors, so that a kettle's variation does not drown a lamp.
+        weights = 1 / (np.abs(measured_w) + 10)
+        watts[unmetered] = np.linalg.lstsq(running * weights[:, None], measured_w * weights)[0][:-1][unmetered].clip(0)
+    return {
+        name: round(own, 1) for name, own, seen in zip(classes, watts.tolist(), on.any((0, 2)), strict=True) if seen
+    }
 
 
 class _Timeline:

@@ -52,7 +52,7 @@ def test_finer_readings_are_clipped_and_then_averaged(lab, step_s):
 def test_readings_are_never_upsampled(lab):
     add_house(lab, "coarse", household(2), period_s=900)
     assert low_rate_set(lab, **WHOLE).info.recipe.low_rate.step_s == 900
-    with pytest.raises(InputError, match="coarse.h5 has a reading every 900 s, too few for steps of 60 s"):
+    with pytest.raises(InputError, match=r"coarse\.h5 has a reading every 900 s, too few for steps of 60 s"):
         low_rate_set(lab, low_rate={"step_s": 60})
     add_house(lab, "fine", household(2, seed=1))
     samples = low_rate_set(lab, **WHOLE)
@@ -158,6 +158,14 @@ def test_a_labs_waveforms_give_power_and_their_reviewed_labels_give_status(lab):
     assert [np.flatnonzero(row == 1).tolist() for row in targets] == [[*range(10, 20)], [*range(15, 30)]]
     assert (targets[:, 30:] == UNKNOWN).all()
     assert np.isnan(submeters).all()
+
+
+def test_the_on_power_of_labelled_appliances_is_fitted_to_the_aggregate(lab):
+    for day in "abc":
+        add_recording(lab, day, [("kettle", 1, 2), ("lamp", 1.5, 3)], 4, rate=2000, seed=ord(day), day=day)
+    info = low_rate_set(lab).info
+    assert info.split_by == "day"
+    assert info.recipe.low_rate.on_power_w == pytest.approx({"kettle": 1760, "lamp": 66}, rel=0.1)
 
 
 def test_a_current_sub_meter_gives_watts_and_status_though_clamped_the_wrong_way(lab):

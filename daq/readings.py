@@ -7,7 +7,7 @@ from math import nan
 import numpy as np
 
 from ..schemas import Channel
-from .cycles import HARMONICS, Cycles, Mains, Phasors, find_mains, measure_cycles
+from .cycles import HARMONICS, Cycles, Mains, Phasors, measure_cycles
 from .snapshots import Snapshot
 
 _MAX_PHASE_ERROR_DEG = 10.0  # Clamps and filters are a few degrees off; more is the load's own doing.
@@ -104,11 +104,7 @@ class Measurement:
         return tuple(self._reading(voltage, current) for voltage, current in self.pairs)
 
     def is_reversed(self, current: Level) -> bool:
-        """Judge a clamp as a build will: the mains phases together, a sub-meter alone."""
-        mains = find_mains(self.snapshot.channels)
-        numbers = mains.current if mains and current.number in mains.current else (current.number,)
-        column = numbers.index(current.number)
-        return bool(self.cycles and _columns(self.cycles, numbers).clamp_directions()[column] < 0)
+        return bool(self.cycles and _columns(self.cycles, [current.number]).clamp_directions()[0] < 0)
 
     def _reading(self, voltage: Level, current: Level) -> Reading:
         active_w = reactive_var = nan

@@ -16,7 +16,7 @@ _VOLTAGE_TOLERANCE = 0.15
 _MAX_VOLTAGE_THD = 0.1  # EN 50160 allows 8%.
 _ANGLE_TOLERANCE_DEG = 20
 _LEAST_TELLING_A = 1.0
-_CROSSTALK = 0.2
+_CROSSTALK = 0.05  # Of the largest current; what an idle clamp picks up from its neighbours has any angle.
 _MAX_SPREAD = 0.5  # An inrush can have any angle.
 _LEAST_CAPTURE_S = 0.04
 
@@ -177,15 +177,16 @@ def _phase_order(voltages: dict[int, Level]) -> Iterator[Finding]:
 
 
 def _clamp(measured: Measurement, voltage: Level, current: Level) -> Iterator[Finding]:
-    name = current.channel.name
-    # A small current may be a neighbour's crosstalk, or a filter between two lines; either has any angle.
-    least_a = max(_LEAST_TELLING_A, _CROSSTALK * max(level.rms for _, level in measured.pairs))
-    others = measured.voltages.values() if len(measured.voltages) == 3 and current.rms > least_a else ()
-    for other in others:
+    name, is_three_phase = current.channel.name, len(measured.voltages) == 3
+    if is_three_phase and current.rms < _CROSSTALK * max(level.rms for _, level in measured.pairs):
+        return
+    # A filter between two lines draws a small current that is a third of a cycle ahead.
+    for other in measured.voltages.values() if is_three_phase and current.rms > _LEAST_TELLING_A else ():
         if other is not voltage and current.is_resistive_on(other) and abs(current.lag_deg(other)) < 90:
             text = f"{name} follows {other.channel.name}, not {voltage.channel.name}; move its clamp to its own phase."
             yield Finding("wrong_phase", name, text)
             return
-    if abs(current.lag_deg(voltage)) > 90 and measured.is_reversed(current):
+    least_deg = 120 + _ANGLE_TOLERANCE_DEG if is_three_phase else 90
+    if abs(current.lag_deg(voltage)) > least_deg and measured.is_reversed(current):
         text = f"{name} reads negative power, so its clamp is reversed; turn it round, or make its factor negative."
         yield Finding("reversed_clamp", name, text)

@@ -58,7 +58,7 @@ class RecoveryNotice(_Notice):
     def _show(self, paths: list[Path]) -> None:
         if paths:
             which = f"{paths[0].stem} was" if len(paths) == 1 else f"{len(paths)} recordings were"
-            self.text.setText(f"{which} interrupted. The samples are safe; recovering lets other programs open them.")
+            self.text.setText(f"{which} interrupted. Recovering lets other programs open what was saved.")
         self.setVisible(bool(paths))
 
     def _recover(self) -> None:

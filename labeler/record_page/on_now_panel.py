@@ -110,7 +110,7 @@ class OnNowPanel(QWidget):
 
     def _show(self, on: dict[str, float]) -> None:
         if self._job:
-            self.names.setText("\n".join(f"{name:.22}" for name in on) or "Nothing")
+            self.names.setText("\n".join(f"{name:.26}" for name in on) or "Nothing")
             self._chances.setText("\n".join(f"{chance:.0%}" for chance in on.values()))
 
     def _explain(self, error: Exception) -> None:

@@ -20,6 +20,7 @@ PROBES = tuple(
     channel.replace(polynomial=(0, 5 / 32768), factor=factor, code_range=(-32768, 32767))
     for channel, factor in zip(CHANNELS, (100, 10), strict=True)
 )
+THREE_PHASES = [c.replace(name=f"{c.name}{phase}", phase=phase) for c in CHANNELS for phase in (1, 2, 3)]
 THIRD = 2 * np.pi / 3
 
 
@@ -101,11 +102,17 @@ def test_the_labs_grid_is_compared_and_may_be_any():
     ],
 )
 def test_three_phases(voltage_lags, current_lags, expected, words):
-    channels = [c.replace(name=f"{c.name}{phase}", phase=phase) for c in CHANNELS for phase in (1, 2, 3)]
     voltages = [wave({1: (230, lag * THIRD)}, ANGLE) for lag in voltage_lags]
-    seen = snapshot([*voltages, *(wave({1: (5, lag * THIRD)}, ANGLE) for lag in current_lags)], channels)
+    seen = snapshot([*voltages, *(wave({1: (5, lag * THIRD)}, ANGLE) for lag in current_lags)], THREE_PHASES)
     assert kinds(seen) == expected
     assert words in " ".join(finding.text for finding in inspect(seen).findings)
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0.08, [("reversed_clamp", "I1")]), (0.02, [])])
+def test_a_light_phase_is_judged_but_crosstalk_is_not(share, expected):
+    voltages = [wave({1: (230, lag * THIRD)}, ANGLE) for lag in range(3)]
+    currents = [voltage / 40 * factor for voltage, factor in zip(voltages, (-share, 1, 1), strict=True)]
+    assert kinds(snapshot([*voltages, *currents], THREE_PHASES)) == expected
 
 
 def test_a_submeter_has_a_reading_and_a_clamp_of_its_own():

@@ -105,8 +105,8 @@ def test_rows_that_train_alike_share_their_trainings(finished):
 
 def test_the_yardsticks_and_the_published_figure_stand_beside_the_models(finished):
     lines = {(line.label, line.setting): line for line in finished[0].tables["main"].lines}
-    assert lines["Forest on current harmonics", "Grouped"].scores["f1"].mean == 1
-    assert lines["Control: voltage and offsets", "Shuffled (leaks)"].origin == "yardstick"
+    assert lines["Random forest", "Grouped"].scores["f1"].mean == 1
+    assert lines["Control", "Shuffled (leaks)"].origin == "yardstick"
     assert lines["AWRG", "Published, on other data: PLAID"].text("f1") == "0.9791"
 
 

@@ -11,6 +11,7 @@ from ...dataset import SampleSet
 from ...schemas import InputError, Progress, StrPath, silent
 from ...schemas.recipe import Recipe
 from ...schemas.study import Budget, Row, Study, Table
+from ..assessment import usable_indices
 from ..models import find_preset
 from ..plan import make_plan
 from .sets import build_first, build_variant, narrowed, splits
@@ -73,6 +74,8 @@ def lay_out(
     progress: Progress = silent,
 ) -> Experiment:
     """Build the sets and plan every training."""
+    if recipe and lab.is_file():
+        raise InputError(f"{lab} is already built; give its lab, or leave out --recipe.")
     base = build_first(lab, [recipe] if recipe else study.recipes, output / SETS, progress)
     samples = narrowed(base, study.single_label, budget)
     folds, refusals = _folds(samples, study, budget)
@@ -100,9 +103,13 @@ def lay_out(
             except InputError as error:
                 yield Cell(row, "", missing=str(error))
                 continue
+            task = find_preset(row.model).task
             for protocol, sets in protocols.items():
-                seeds = tuple(tuple(trial(row, fold, seed) for fold in sets) for seed in range(budget.seeds))
-                yield Cell(row, protocol, seeds)
+                if scored := [fold for fold in sets if len(usable_indices(fold, "test", task))]:
+                    seeds = tuple(tuple(trial(row, fold, seed) for fold in scored) for seed in range(budget.seeds))
+                    yield Cell(row, protocol, seeds)
+                else:
+                    yield Cell(row, protocol, missing="No test sample is of a single appliance.")
 
     cells = {table.name: list(cells_of(table)) for table in study.tables}
     return Experiment(study, budget, samples, folds, cells, tuple(refusals))

@@ -4,20 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...dataset import SampleSet
 from ...schemas import Progress
 from ...schemas.run import RunInfo, Scores, Task
 from ...schemas.study import Line, Metric, Spread, Table
+from ..assessment import control_note
 from ..metrics import decide, score
 from ..run_folder import Predictions, read_predictions, read_run
 from ..yardsticks import read_clues, read_lessons, yardstick_votes
 from .experiment import Experiment
 from .trials import Trial
 
-FOREST, CONTROL = "Forest on current harmonics", "Control: voltage and offsets"
+FOREST, CONTROL = "Random forest", "Control"
 
 Values = dict[str, dict[Metric, float | None]]
 """By appliance, with "" for the mean over them."""
@@ -42,8 +45,6 @@ def read_outcome(folds: Sequence[Trial]) -> Outcome:
 def yardstick_scores(experiment: Experiment, progress: Progress) -> dict[tuple[str, str], Scores]:
     """Return the forest's and the control's pooled scores, by name and protocol."""
     info = experiment.samples.info
-    if info.kind == "low-rate":
-        return {}
     task: Task = "single-label" if experiment.study.single_label or info.kind == "events" else "multi-label"
     scores = {}
     for done, (protocol, folds) in enumerate(experiment.folds.items()):
@@ -82,7 +83,15 @@ def table_lines(
         yield from _spread(line, table, [_values(scores)])
 
 
-def _yardstick_votes(fold: SampleSet) -> tuple[np.ndarray, ...]:
+def control_notes(lines: Sequence[Line], protocol: str) -> list[str]:
+    """Return the warning, if the control comes near the best model."""
+    overall = [line for line in lines if line.protocol == protocol and not line.appliance and "f1" in line.scores]
+    best = max((line.scores["f1"].mean for line in overall if line.origin == "model"), default=None)
+    controls = (line for line in overall if (line.origin, line.label) == ("yardstick", CONTROL))
+    return [note for line in controls if best is not None for note in control_note(best, line.scores["f1"].mean)]
+
+
+def _yardstick_votes(fold: SampleSet) -> tuple[NDArray[Any], ...]:
     test = read_clues(fold, fold.indices("test"))
     return test.targets, *yardstick_votes(read_lessons(fold, fold.indices("train")), test)
 

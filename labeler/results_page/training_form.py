@@ -21,7 +21,7 @@ class TrainingForm(QWidget):
         self.epochs.setRange(0, 100_000)
         self.epochs.setSpecialValueText("to suit the dataset")
         self.seed.setRange(0, 2**31 - 1)
-        self.mix = QCheckBox("Mix combinations never recorded")
+        self.mix = QCheckBox("Always mix unrecorded combinations")
         self.published = QCheckBox("Use the paper's own settings")
         layout = QFormLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -42,7 +42,7 @@ class TrainingForm(QWidget):
         options = {
             "epochs": self.epochs.value() or None,
             "seed": self.seed.value(),
-            "mix": self.mix.isChecked(),
+            "mix": self.mix.isChecked() or None,
             "published": self.published.isChecked(),
         }
         return self.sets.path, self.model.currentText(), options

@@ -13,14 +13,14 @@ from .sample_set import Samples, SampleSet
 
 _POOL = 6000
 _IDLE_SAMPLES = 9
-_ADDED_SHARES = (0.25, 0.3, 0.25, 0.15, 0.05)  # Of samples that gain 0, 1, 2... appliances.
+_ADDED_SHARES = (0.2, 0.25, 0.25, 0.2, 0.1)  # Of samples that are offered 0, 1, 2... more appliances.
 # A heating element is the same every time. Behind a rectifier, power follows the work being done, and the current's
 # pulse moves with the voltage's crest. So the spreads grow with the share of the current that is harmonics.
 _STEADY_GAIN, _ELECTRONIC_GAIN = 0.003, 0.15
 _ELECTRONIC_SHIFT_CYCLES = 0.008
 # A probe's and a converter's errors grow with their range, and repeat in every cycle.
 _NOISE_HARMONICS = 30
-_NOISE_SHARES = (1e-4, 5e-3)
+_NOISE_SHARES = (2e-4, 1.5e-2)
 
 
 class Mixer:

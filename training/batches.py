@@ -32,6 +32,8 @@ class Batches:
         self, classifier: Classifier, samples: SampleSet, indices: NDArray[Any], variations: Sequence[Variation] = ()
     ) -> None:
         self.classifier, self.samples, self.indices, self.variations = classifier, samples, indices, variations
+        # On a CPU the network has every core already.
+        self.workers = 0 if classifier.device.type == "cpu" else min(os.cpu_count() or 1, _MAX_WORKERS)
         self._cache: Batch | None = None
         self._in_memory: Any = None
         if variations and len(indices) * sum(part.nbytes for part in samples.read(indices[:1])) < _HOST_CACHE_BYTES:
@@ -66,8 +68,7 @@ class Batches:
             rows = torch.from_numpy(np.concatenate(batches)).to(self.classifier.device)
             return (tuple(whole[part] for whole in cache) for part in rows.split([len(rows) for rows in batches]))
         jobs = ((rows, (*seed, number)) for number, rows in enumerate(batches))
-        # On a CPU the network has every core already.
-        made = map(self._make, jobs) if self.classifier.device.type == "cpu" else _ahead(self._make, jobs)
+        made = _ahead(self._make, jobs, self.workers) if self.workers else map(self._make, jobs)
         return map(self.classifier.tensors, made)
 
     def _make(self, job: tuple[NDArray[Any], tuple[int, ...]]) -> tuple[NDArray[Any], ...]:
@@ -79,9 +80,8 @@ class Batches:
         return (*self.classifier.inputs(samples), samples.targets)
 
 
-def _ahead(function: Callable[[Any], Any], jobs: Iterable[Any]) -> Iterator[Any]:
+def _ahead(function: Callable[[Any], Any], jobs: Iterable[Any], workers: int) -> Iterator[Any]:
     """`map`, with threads a bounded number of jobs ahead. The rasteriser and NumPy let go of the GIL."""
-    workers = min(os.cpu_count() or 1, _MAX_WORKERS)
     pending: deque[Future[Any]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         for job in jobs:

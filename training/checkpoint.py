@@ -12,6 +12,7 @@ from torch import Tensor, nn, optim
 from ..schemas import InputError, StrPath, atomic_file
 from ..schemas.run import Epoch
 
+FIRST_SAVE_S = 5.0
 _HISTORY = TypeAdapter(list[Epoch])
 _WORK_PER_SAVE = 30  # Saving waits until training has run this many times as long as the last save took.
 
@@ -46,7 +47,7 @@ class Checkpoint:
         """`fingerprint` stands for the data and settings; a checkpoint with another one is not used."""
         run = Path(run).resolve()
         self.path, self._fingerprint = run.parent / f".{run.name}.checkpoint", fingerprint
-        self._due = 0.0
+        self._due = time.monotonic() + FIRST_SAVE_S
 
     def restore(self, network: nn.Module, optimiser: optim.Optimizer) -> Attempt:
         if not self.path.exists():

@@ -32,6 +32,11 @@ def run(dataset):
     return dataset.parent / "run"
 
 
+@pytest.fixture
+def prompt_checkpoints(monkeypatch):
+    monkeypatch.setattr("nilmlab.training.checkpoint.FIRST_SAVE_S", 0)
+
+
 def weights(run):
     return load_file(run / "weights.safetensors")
 
@@ -46,8 +51,8 @@ def test_the_default_model_learns(cli, run):
 @pytest.mark.parametrize("model", PRESETS)
 def test_fd2dcnn_and_each_ablation_learn(dataset, tmp_path, model):
     samples = SampleSet(dataset)
-    small = {"image_size": 80, "batch_size": 8}
-    info = train(samples.subset(np.arange(0, len(samples), 3)), tmp_path, model, epochs=7, settings=small, **QUICK)
+    small = {"image_size": 80, "batch_size": 7}
+    info = train(samples.subset(np.arange(0, len(samples), 3)), tmp_path, model, epochs=13, settings=small, **QUICK)
     assert info.evaluation.f1_macro > 0.9
 
 
@@ -72,7 +77,7 @@ def test_test_samples_never_reach_the_weights_and_the_seed_does(dataset, tmp_pat
         evaluate(tmp_path / "1")
 
 
-def test_an_interrupted_training_goes_on_to_the_same_weights(dataset, run, tmp_path):
+def test_an_interrupted_training_goes_on_to_the_same_weights(dataset, run, tmp_path, prompt_checkpoints):
     def interrupt(epoch):
         if epoch.number == 3:
             raise KeyboardInterrupt
@@ -88,7 +93,48 @@ def test_an_interrupted_training_goes_on_to_the_same_weights(dataset, run, tmp_p
     assert [entry.name for entry in tmp_path.iterdir()] == ["run"]
 
 
-def test_a_checkpoint_of_other_settings_is_not_used(dataset, tmp_path):
+def test_two_processes_reach_the_weights_of_one(dataset, tmp_path):
+    """The processes get torchrun's environment, but a store of our own, as torchrun's listens on every interface."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    port = listener.getsockname()[1]
+    store = torch.distributed.TCPStore("127.0.0.1", port, is_master=True, master_listen_fd=listener.detach())
+    launch = {
+        "MASTER_ADDR": store.host,
+        "MASTER_PORT": str(port),
+        "WORLD_SIZE": "2",
+        "TORCHELASTIC_RUN_ID": "test",
+        "TORCHELASTIC_USE_AGENT_STORE": "True",
+        "GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1],
+        "OMP_NUM_THREADS": "1",
+    }
+    # Without random variation, and with batches that halve evenly, the mean gradient is the same.
+    samples = SampleSet(dataset)
+    settings = {"variation": 0, "optimiser": "sgd", "batch_size": 2 * samples.info.splits["train"]}
+    settings["min_epoch_samples"] = 4 * settings["batch_size"]
+    command = [sys.executable, "-m", "nilmlab", "train", dataset, "-o", "two", "--epochs=2", "--device=cpu", "--json"]
+    command += [f"--set={name}={value}" for name, value in settings.items()]
+    processes = [
+        subprocess.Popen(command, cwd=tmp_path, env=os.environ | launch | {"RANK": rank}, stdout=subprocess.PIPE)
+        for rank in "01"
+    ]
+    try:
+        train(samples, tmp_path / "one", epochs=2, settings=settings, **QUICK)
+        first, second = (process.communicate(timeout=300)[0] for process in processes)
+    finally:
+        for process in processes:
+            process.kill()
+    assert (json.loads(first)["hardware"], second) == ("2 × 1-thread CPU", b"")
+    torch.testing.assert_close(weights(tmp_path / "two"), weights(tmp_path / "one"))
+
+
+def test_the_default_model_mixes_unasked_only_where_combinations_were_recorded(run, tmp_path):
+    pairs = formula_set(tmp_path, PAIRS)
+    assert not read_run(run).mix
+    assert train(pairs, tmp_path / "unasked", epochs=1, **QUICK).mix
+    assert not train(pairs, tmp_path / "refused", epochs=1, mix=False, **QUICK).mix
+
+
+def test_a_checkpoint_of_other_settings_is_not_used(dataset, tmp_path, prompt_checkpoints):
     with pytest.raises(ZeroDivisionError):
         train(dataset, tmp_path / "run", epochs=2, on_epoch=lambda _: 1 / 0, **QUICK)
     epochs = []
@@ -98,7 +144,7 @@ def test_a_checkpoint_of_other_settings_is_not_used(dataset, tmp_path):
 
 def test_patience_stops_early_and_the_best_epoch_is_kept(dataset, tmp_path):
     # At this rate the validation loss jumps about.
-    rough = {"patience": 1, "optimiser": "sgd", "schedule": "step", "learning_rate": 3, "clip_norm": 1}
+    rough = {"patience": 1, "optimiser": "sgd", "schedule": "constant", "learning_rate": 3, "clip_norm": 1}
     info = train(dataset, tmp_path, epochs=30, settings=rough | {"min_epoch_samples": 0, "keep_after": 0}, **QUICK)
     best = info.history[info.best_epoch - 1]
     assert info.best_epoch < len(info.history)

@@ -22,7 +22,7 @@ _WORKERS = ThreadPoolExecutor(os.cpu_count())
 
 
 class PooledConvolution(nn.Conv2d):
-    """`max_pool2d(conv2d(images), pool)`, with the same values and gradients, in channels-last order."""
+    """`max_pool2d(conv2d(images), pool)`, with the same values and gradients. A GPU computes it densely."""
 
     def __init__(self, channels: int, filters: int, kernel: int, pool: int) -> None:
         super().__init__(channels, filters, kernel)
@@ -31,7 +31,8 @@ class PooledConvolution(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
         exporting = torch.compiler.is_compiling() or torch.jit.is_tracing()
         if exporting or not input.is_cpu or input.requires_grad or self.bias is None:
-            return functional.max_pool2d(super().forward(input), self.pool)
+            images = input.contiguous(memory_format=torch.channels_last) if input.is_cuda else input
+            return functional.max_pool2d(super().forward(images), self.pool)
         pooled: Any = _Sparse.apply(input.contiguous(), self.weight, self.bias, self.pool)
         return pooled
 

@@ -11,7 +11,8 @@ from pydantic_core import to_json
 
 from ..schemas import Progress, atomic_folder, silent
 from .cycles import Cycles, find_mains, iter_cycles
-from .recording import Recording, is_unclosed
+from .hdf5 import is_unclosed
+from .recording import Recording
 
 Bounds = NDArray[np.float32]
 """(2, series, columns): the lowest values, then the highest; NaN where there is none."""

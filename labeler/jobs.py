@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from threading import Event, Thread
 from typing import Any, TypeVar
 
@@ -25,6 +26,8 @@ class Job(QObject):
     """One piece of work. Its signals arrive on the interface thread, so connect them right after starting."""
 
     progressed = pyqtSignal(str, float, float)
+    stopped = pyqtSignal()
+    """Comes before the outcome, whose receiver may want to close the lab and so needs no job to be running."""
     succeeded = pyqtSignal(object)
     failed = pyqtSignal(Exception)
     ended = pyqtSignal()
@@ -49,15 +52,21 @@ class Job(QObject):
         self._thread.join()
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
+        outcome: Callable[[], object] | None = None
         try:
-            result = work(self._report)
-            self._posted.emit(lambda: self._cancelled.is_set() or self.succeeded.emit(result))
+            outcome = partial(self.succeeded.emit, work(self._report))
         except _Cancelled:
             pass
         except Exception as error:
-            self._posted.emit(lambda error=error: self._cancelled.is_set() or self.failed.emit(error))
+            outcome = partial(self.failed.emit, error)
         finally:
-            self._posted.emit(self.ended.emit)
+            self._posted.emit(partial(self._finish, outcome))
+
+    def _finish(self, outcome: Callable[[], object] | None) -> None:
+        self.stopped.emit()
+        if outcome and not self._cancelled.is_set():
+            outcome()
+        self.ended.emit()
 
     def _report(self, stage: str, done: float, total: float) -> None:
         if self._cancelled.is_set():
@@ -98,7 +107,7 @@ class Jobs(QObject):
         if on_done:
             job.succeeded.connect(on_done)
         job.failed.connect(self.failed)
-        job.ended.connect(lambda: self.running.remove(job))
+        job.stopped.connect(lambda: self.running.remove(job))
         self.started.emit(job)
         return job
 

@@ -1,5 +1,7 @@
 """The open lab, as all pages share it."""
 
+from pathlib import Path
+
 from PyQt6.QtCore import QObject, QSettings, QTimer, pyqtSignal
 
 from ..schemas import Lab, NilmlabError
@@ -30,6 +32,8 @@ class Session(QObject):
         self.recording_names = [path.stem for path in lab.recording_paths()]
         self.chosen_recording = ""
         """The one that the Label page shows."""
+        self.dataset: Path | None = None
+        """The one last chosen on the Dataset page."""
         self._settings = lab.settings
         self._complaint = ""
         # Polling also sees changes on network drives, which file watchers miss.
@@ -82,4 +86,5 @@ def sentence(error: BaseException) -> str:
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
-    return f"Something went wrong inside nilmlab ({type(error).__name__}: {error}); please report it."
+    gist = str(error).partition("\n")[0]
+    return f"Something went wrong inside nilmlab ({type(error).__name__}: {gist:.200}); please report it."

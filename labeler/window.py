@@ -11,7 +11,7 @@ from PyQt6.QtGui import QAction, QActionGroup, QCloseEvent
 from PyQt6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMenuBar, QSizePolicy, QStatusBar, QWidget
 
 from .. import workflows
-from ..schemas import Lab, NilmlabError, StrPath
+from ..schemas import Lab, NilmlabError, StrPath, is_lab
 from .help import KeysDialog
 from .jobs import JobProgress, Jobs
 from .page import Page
@@ -126,8 +126,7 @@ class Window(QMainWindow):
             action.setEnabled(self.workspace is not None)
 
     def _recent_labs(self) -> list[Path]:
-        roots = map(Path, self.preferences.value("recent", [], list))
-        return [root for root in roots if (root / "lab.toml").is_file()]
+        return [Path(root) for root in self.preferences.value("recent", [], list) if is_lab(root)]
 
     def _new_lab(self) -> None:
         if folder := self._name_folder("Name the new lab's folder", "my-lab"):
@@ -139,9 +138,8 @@ class Window(QMainWindow):
 
     def _make_demo(self) -> None:
         if folder := self._name_folder("Name the demo's folder", "nilmlab-demo"):
-            work = partial(workflows.demo, folder)
             self.jobs.start(
-                "Making the demo", lambda progress: work(progress=progress), lambda demo: self.open_lab(demo.lab)
+                "Making the demo", lambda progress: workflows.demo(folder, progress=progress).lab, self.open_lab
             )
 
     def _name_folder(self, question: str, suggestion: str) -> str:

@@ -52,7 +52,7 @@ class Track:
 
     def within(self, start: int, end: int) -> list[Item]:
         """Return the items that overlap a span."""
-        near = self.items[np.searchsorted(self._reach, start, "right") : np.searchsorted(self.start, end)]
+        near = self.items[int(np.searchsorted(self._reach, start, "right")) : int(np.searchsorted(self.start, end))]
         return [item for item in near if item.end > start]
 
 

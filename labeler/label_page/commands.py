@@ -105,8 +105,8 @@ class Commands(QObject):
         if number > len(units) or not isinstance(unit := units[number - 1].key, str) or not units[number - 1].states:
             raise InputError(f"There is no appliance in lane {number}; press L to name a new one.")
         states, last = list(units[number - 1].states), self.selection.last
-        again = isinstance(last, Label) and last.unit == unit and last.state in states
-        self.label_as((unit, states[(states.index(last.state) + 1) % len(states)] if again else states[0]))
+        now = states.index(last.state) if isinstance(last, Label) and last.unit == unit and last.state in states else -1
+        self.label_as((unit, states[(now + 1) % len(states)]))
 
     def name_scenario(self) -> None:
         chosen = [mark for mark in self.selection.marks if isinstance(mark, NamedSpan)]
@@ -115,7 +115,9 @@ class Commands(QObject):
         def name_it(name: str) -> None:
             self.apply(edits.renamed(chosen, name) if chosen else Edit("Scenario", add=(NamedSpan(name, *span),)))
 
-        self.picker.ask_name("Name the scenario", [each.name for each in self.opened.labels.scenarios], name_it)
+        self.picker.ask_text(
+            "Name the scenario", "Type a name", (each.name for each in self.opened.labels.scenarios), name_it
+        )
 
     def set_edge(self, edge: str) -> None:
         """Put the `start` or the `end` of the selected labels, or else of the range, at the cursor."""

@@ -77,6 +77,10 @@ class Desk(QSplitter):
         if self.opened.overview.phases:
             self.queue.start()
 
+    def suggest_from_run(self) -> None:
+        self.tabs.setCurrentWidget(self.suggestions)
+        self.suggestions.choose_run()
+
     def name(self) -> None:
         if self.queue.current:
             self.queue.accept(whole_group=False, rename=True)

@@ -57,6 +57,7 @@ KEYS: dict[str, list[Key]] = {
     ],
     "Suggestions": [
         ("Suggest", "G", Desk.suggest),
+        ("Suggest with a trained run…", "Shift+G", Desk.suggest_from_run),
         ("Accept and move on", "Return; Enter", lambda desk: desk.queue.accept(whole_group=False)),
         ("Accept all alike", "Shift+Return; Shift+Enter", lambda desk: desk.queue.accept(whole_group=True)),
         ("Label all alike as…", "Shift+L", lambda desk: desk.queue.accept(whole_group=True, rename=True)),

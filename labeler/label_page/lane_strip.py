@@ -102,11 +102,12 @@ class LaneStrip(Strip):
         if isinstance(item, Label | NamedSpan) and item in self.selection.items:
             own = item.start, item.end
             if edge:
-                self._pending = edits.resized([item], edge, self.snapped_at(px, own))
+                sample = self.snapped_at(px, own)
+                self._pending = edits.resized([item], edge, sample)
             else:
-                start = self.snapped(item.start + self.sample_at(px) - self.sample_at(self.pressed_px), own)
-                self._pending = edits.moved(self.selection.marks, start - item.start, self.view.axis.samples)
-            self.update()
+                sample = self.snapped(item.start + self.sample_at(px) - self.sample_at(self.pressed_px), own)
+                self._pending = edits.moved(self.selection.marks, sample - item.start, self.view.axis.samples)
+            self.selection.place_cursor(min(max(sample, 0), self.view.axis.samples))  # It shows the edge in the plots.
         elif lane and self.pressed_px >= GUTTER:
             self.selection.choose_range(self.snapped_at(self.pressed_px), self.snapped_at(px))
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from ...daq import Recording
+from ...daq.hdf5 import is_unclosed
 from ...daq.overview import Overview
-from ...daq.recording import is_unclosed
 from ...schemas import ConflictError, DocumentFile, Label, Labels, Progress, Span, silent
 from ..editing.edits import Edit
 from ..editing.history import History
@@ -44,7 +44,7 @@ class OpenRecording(QObject):
         if self.overview.is_small:
             self.overview.build(silent)
         elif not self.overview.complete:
-            job = self._start("Drawing the overview", self.overview.build, lambda _: self._finish_overview())
+            job = self.start_job("Drawing the overview", self.overview.build, lambda _: self._finish_overview())
             job.progressed.connect(self.signals_changed)
         session.settings_changed.connect(self._lay_out)
 
@@ -59,9 +59,14 @@ class OpenRecording(QObject):
     def analyse(self) -> None:
         """Find the clamps' directions and the events in the background. It loads much, so draw first."""
         if self.overview.phases:
-            self._start("Checking the clamps", self._find_clamp_signs, self._set_clamp_signs)
+            self.start_job("Checking the clamps", self._find_clamp_signs, self._set_clamp_signs)
         else:
             self.analysed.emit()
+
+    def start_job(self, title: str, work: Callable[[Progress], Result], on_done: Callable[[Result], object]) -> Job:
+        """Start work that is cancelled when this recording is closed."""
+        self._jobs.append(job := self.session.jobs.start(title, work, on_done, disposable=True))
+        return job
 
     def close(self) -> None:
         for job in self._jobs:
@@ -104,10 +109,6 @@ class OpenRecording(QObject):
         self.session.labels_changed.emit(self.recording.name)
         return result
 
-    def _start(self, title: str, work: Callable[[Progress], Result], on_done: Callable[[Result], object]) -> Job:
-        self._jobs.append(job := self.session.jobs.start(title, work, on_done, disposable=True))
-        return job
-
     def _find_clamp_signs(self, progress: Progress) -> tuple[int, ...]:
         from ...dataset.polarity import recording_signs
 
@@ -129,7 +130,7 @@ class OpenRecording(QObject):
         if self.overview.complete and self.overview.phases:
             if self._event_search:
                 self._event_search.cancel()
-            self._event_search = self._start("Finding events", self._find_events, self._set_events)
+            self._event_search = self.start_job("Finding events", self._find_events, self._set_events)
 
     def _find_events(self, progress: Progress) -> list[Span]:
         from ...dataset.suggestions.events import cached_switchings

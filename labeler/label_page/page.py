@@ -9,7 +9,7 @@ from PyQt6.QtGui import QAction, QHideEvent, QShowEvent
 from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QToolButton
 
 from ...daq import Recording
-from ...daq.recording import is_unclosed
+from ...daq.hdf5 import is_unclosed
 from ..editing.history import History
 from ..page import Page
 from ..session import Session
@@ -178,7 +178,8 @@ class LabelPage(Page):
         icons = {"Previous": "up", "Next": "down", "Undo": "undo", "Redo": "redo", "Snap": ""}
         previous, following, undo, redo, snap = (_tool(self._actions[name], image) for name, image in icons.items())
         buttons = []
-        for name, role in (("Appliances", ""), ("Label as…", ""), ("Suggest", "primary")):
+        for name in ("Appliances", "Label as…", "Suggest"):
+            role = "primary" if name == "Suggest" else ""
             buttons.append(made := button(self._actions[name].text(), self._actions[name].trigger, role))
             made.setToolTip(self._actions[name].toolTip())
             made.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -17,7 +17,7 @@ def fill_rects(painter: QPainter, brush: QBrush | QColor, *sides: ArrayLike) -> 
     """Fill rectangles given as their lefts, tops, rights and bottoms, in whole pixels and ends included."""
     corners = np.column_stack(np.broadcast_arrays(*sides))
     if len(corners):
-        rects: Any = sip.array(QRect, len(corners))
+        rects: Any = sip.array(QRect, len(corners))  # pyright: ignore[reportCallIssue]
         np.frombuffer(rects, np.int32)[:] = corners.ravel()
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(brush)

@@ -1,11 +1,11 @@
-"""A list, narrowed by typing, from which an appliance or a scenario's name is picked or made."""
+"""A list, narrowed by typing, from which an appliance, a scenario's name or a run is picked or made."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from PyQt6.QtCore import QEvent, QObject, QPoint, Qt
 from PyQt6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QPixmap
-from PyQt6.QtWidgets import QApplication, QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PyQt6.QtWidgets import QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from ...schemas import InputError, parse_loads
 from ..editing.edits import Ids
@@ -14,7 +14,7 @@ from ..page import Page
 from ..theme import current_theme
 from ..widgets import column, text_label
 
-_LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+_ROWS_BY_KEY: dict[int, int] = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_PageUp: -8, Qt.Key.Key_PageDown: 8}
 _PASSING = (Qt.FocusReason.ActiveWindowFocusReason, Qt.FocusReason.PopupFocusReason)
 
 _Entry = tuple[str, QColor | None, Callable[[], object]]
@@ -49,8 +49,8 @@ class Picker(QFrame):
         ]
         self._ask(title, "Search, or type a new one: fan#2:speed_1", entries, lambda text: chosen(self._register(text)))
 
-    def ask_name(self, title: str, known: Iterable[str], chosen: Callable[[str], object]) -> None:
-        self._ask(title, "Type a name", [(name, None, partial(chosen, name)) for name in dict.fromkeys(known)], chosen)
+    def ask_text(self, title: str, hint: str, known: Iterable[str], chosen: Callable[[str], object]) -> None:
+        self._ask(title, hint, [(name, None, partial(chosen, name)) for name in dict.fromkeys(known)], chosen)
 
     def eventFilter(self, a0: QObject | None, a1: QEvent | None) -> bool:
         if isinstance(a1, QFocusEvent) and a1.lostFocus() and a1.reason() not in _PASSING:
@@ -58,8 +58,9 @@ class Picker(QFrame):
         elif isinstance(a1, QKeyEvent) and a1.type() == QEvent.Type.ShortcutOverride:
             a1.accept()  # None of the page's keys act while this is open.
             return True
-        elif isinstance(a1, QKeyEvent) and a1.key() in _LIST_KEYS:
-            return QApplication.sendEvent(self.list, a1)
+        elif isinstance(a1, QKeyEvent) and a1.type() == QEvent.Type.KeyPress and a1.key() in _ROWS_BY_KEY:
+            self.list.setCurrentRow(min(max(self.list.currentRow() + _ROWS_BY_KEY[a1.key()], 0), self.list.count() - 1))
+            return True
         elif isinstance(a1, QKeyEvent) and a1.key() == Qt.Key.Key_Escape:
             self._put_away()
             return True
@@ -88,7 +89,7 @@ class Picker(QFrame):
         self._shown.sort(key=lambda entry: not entry[0].casefold().startswith(typed.casefold()))
         exact = [entry for entry in self._shown if entry[0].casefold() == typed.casefold()]
         if typed:
-            new: list[_Entry] = [(f"Add “{typed}”", None, partial(self._create, typed))]
+            new: list[_Entry] = [(f"Use “{typed}”", None, partial(self._create, typed))]
             self._shown = exact + [entry for entry in self._shown if entry not in exact] + ([] if exact else new)
         self.list.clear()
         for text, colour, _ in self._shown:

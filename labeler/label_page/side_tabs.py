@@ -12,6 +12,7 @@ from ..editing.edits import Edit
 from ..editing.label_rows import COLUMNS, label_rows
 from ..editing.time_axis import duration_text
 from ..editing.tracks import Item, kind_of
+from ..shelf import runs_of
 from ..widgets import button, column, empty_state, framed, row, text_label
 from .commands import Commands
 from .item_table import ItemTable
@@ -93,15 +94,28 @@ class SuggestionsTab(QStackedWidget):
         for each, keys in zip(self._buttons, ("Enter", "Shift+Enter", "Shift+L", "Delete"), strict=True):
             each.setToolTip(keys)
             each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        from_run = button("With a trained run…", self.choose_run)
         if commands.opened.overview.phases:
             text = "Find the events, pair on with off, and name them after the labels made so far."
-            self.addWidget(empty_state("Let the signal label itself", text, button("Suggest (G)", queue.start)))
+            self.addWidget(
+                empty_state("Let the signal label itself", text, button("Suggest (G)", queue.start), from_run)
+            )
         else:
-            self.addWidget(empty_state("No suggestions here", "They need the mains voltage and current."))
+            self.addWidget(empty_state("No events to find", "That needs the mains voltage and current.", from_run))
         self.addWidget(framed(column(self.table, row(*self._buttons, spacing=4), margin=6, spacing=4)))
         self.addWidget(empty_state("Nothing left to suggest", "Look over the lanes, then mark them as reviewed."))
         queue.changed.connect(self._fill)
         commands.selection.changed.connect(self._enable)
+
+    def choose_run(self) -> None:
+        lab = self._commands.opened.session.lab
+        runs, names = lab.runs_folder, sorted(path.name for path in runs_of(lab))
+        self._commands.picker.ask_text(
+            "Suggest with the run",
+            "Search, or paste a run's folder",
+            names,
+            lambda name: self._queue.predict(runs / name),
+        )
 
     def _fill(self) -> None:
         waiting = self._queue.waiting or []

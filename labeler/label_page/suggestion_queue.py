@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from ...schemas import Label, NamedSpan, Progress, Span
+from ... import workflows
+from ...schemas import Label, NamedSpan, Progress, Span, StrPath, subtract_spans
 from ..editing.edits import Edit, Ids
 from ..editing.tracks import LaneKey, Track, tracks_by_lane
 from ..jobs import Newest
@@ -64,6 +65,8 @@ class SuggestionQueue(QObject):
         self._opened, self._selection = commands.opened, commands.selection
         self._dismissed: set[Span] = set()
         self._go_to_first = False
+        self._predicted: list[Suggestion] | None = None
+        """A trained run's suggestions, which stand in for the suggester's."""
         commands.suggestion_named.connect(self._accept_current_as)
         self._opened.labels_changed.connect(self._refresh)
         self._selection.changed.connect(self._outline_group)
@@ -81,8 +84,20 @@ class SuggestionQueue(QObject):
 
     def start(self) -> None:
         """Find suggestions, learning from the lab as it is now, and go to the first."""
-        self._go_to_first = True
+        self._go_to_first, self._predicted = True, None
         self._source.prepare()
+
+    def predict(self, run: StrPath) -> None:
+        """Suggest what a trained run recognises, and go to the first."""
+        lab, name = self._opened.session.lab, self._opened.recording.name
+
+        def keep(suggestions: "list[Suggestion]") -> None:
+            self._go_to_first, self._predicted = True, suggestions
+            self._refresh()
+
+        self._opened.start_job(
+            "Predicting", lambda progress: workflows.predicted_labels(lab, name, run, progress), keep
+        )
 
     def look_alikes(self, suggestion: "Suggestion") -> "list[Suggestion]":
         return [other for other in self.waiting or () if other.group == suggestion.group]
@@ -119,6 +134,8 @@ class SuggestionQueue(QObject):
             if apart and label.start >= reached and not self._opened.lanes.obstacle(label):
                 labels[member], reached = label, label.end
         self._opened.apply(Edit("Accept", add=tuple(labels.values())))
+        if self._predicted is not None and ids != current.ids:
+            self._dismissed.update(Span(member.start, member.end) for member in labels)
         left = f"; {len(members) - len(labels)} left, as that unit is in use then" if len(labels) < len(members) else ""
         self._opened.session.say(f"Labelled {len(labels)} as {self._opened.lanes.describe(labels[current])}{left}")
         self._move_on(labels)
@@ -139,8 +156,16 @@ class SuggestionQueue(QObject):
 
     def _refresh(self) -> None:
         suggester, name, labels = self._source.suggester, self._opened.recording.name, self._opened.labels
-        if suggester and name in self._source.known:
+        if self._predicted is not None:
+            self._source.worker.cancel()
+            self._take([each for each in self._predicted if not self._is_settled(each)])
+        elif suggester and name in self._source.known:
             self._source.worker.request(lambda: suggester.suggest(name, labels), self._take)
+
+    def _is_settled(self, each: "Suggestion") -> bool:
+        lanes, span = self._opened.lanes, Span(each.start, each.end)
+        labelled = each.ids and lanes.obstacle(Label(*each.ids, *span))
+        return bool(labelled) or not subtract_spans([span], self._opened.labels.reviewed)
 
     def _take(self, suggestions: "list[Suggestion]") -> None:
         current = self.current

@@ -7,6 +7,7 @@ from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtWidgets import QApplication, QLineEdit
 from signals import CHANNELS, CURRENTS, add_recording, add_signals, mains_angle, wave
 
+from nilmlab import dataset, training
 from nilmlab.daq import new_recording
 from nilmlab.labeler.label_page.appliances_dialog import AppliancesDialog
 from nilmlab.labeler.theme import current_theme
@@ -118,6 +119,21 @@ def test_naming_one_suggestion_names_its_look_alikes(hands):
 
     assert hands.spans() == [("kettle", 2, 6), ("kettle", 11, 14), ("kettle", 16, 19)]
     assert {label.origin for label in hands.saved().labels} == {"accepted"}
+
+
+def test_a_trained_run_suggests_labels_by_name(hands, lab, tmp_path):
+    earlier = Lab(tmp_path / "earlier", create=True)
+    for seed in range(4):
+        add_recording(earlier, f"r{seed}", [("fan", 1, 3), ("kettle", 2, 4)], 5, seed=seed)
+    dataset.build(earlier, tmp_path / "set.h5")
+    training.train(tmp_path / "set.h5", lab.runs_folder / "first", report=False)
+
+    hands.press("Shift+G", "Down", "Return")
+    hands.settle()
+    hands.press("Shift+Return", "Shift+Return")
+
+    assert hands.spans() == [("fan", 4, 9), ("kettle", 2, 6), ("kettle", 11, 14), ("kettle", 16, 19)]
+    assert not hands.desk.queue.waiting
 
 
 def test_the_inspector_shows_the_current_and_the_power_that_an_event_added(hands):

@@ -1,5 +1,6 @@
 import time
 from threading import current_thread, main_thread
+from types import SimpleNamespace
 
 import pytest
 from app_window import find_button, open_window, wait_for_jobs
@@ -7,6 +8,7 @@ from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QApplication, QFileDialog, QTextBrowser
 from signals import add_recording
 
+from nilmlab import workflows
 from nilmlab.labeler.forms import ModelForm
 from nilmlab.labeler.page import keys_of
 from nilmlab.labeler.theme import THEMES
@@ -32,6 +34,20 @@ def test_the_first_start_makes_a_lab_and_the_next_start_offers_it(qtbot, tmp_pat
     window = open_window(qtbot, tmp_path)
     qtbot.mouseClick(find_button(window, "实验室"), LEFT)
     assert window.workspace.session.lab.root == tmp_path / "实验室"
+
+
+def test_the_demo_opens_when_it_is_made(qtbot, tmp_path, monkeypatch):
+    def demo_without_training(folder, progress):
+        add_recording(Lab(folder, create=True), "demo", [], 1)
+        return SimpleNamespace(lab=folder)
+
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_, **__: (str(tmp_path / "demo"), ""))
+    monkeypatch.setattr(workflows, "demo", demo_without_training)
+    window = open_window(qtbot, tmp_path)
+    qtbot.mouseClick(find_button(window, "Make the demo"), LEFT)
+    wait_for_jobs(qtbot, window)
+
+    assert window.workspace.page("Label").desk.opened.recording.name == "demo"
 
 
 def test_a_folder_that_is_no_lab_is_one_sentence_and_stays_untouched(qtbot, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..daq import Cycles, Recording, find_mains, iter_cycles
-from ..schemas import Lab, Progress, StrPath, silent
+from ..schemas import Lab, Progress, StrPath, is_lab, silent
 
 Signs = tuple[int, ...]
 """For each phase, what the current is multiplied by: 1, or -1 for a reversed clamp."""
@@ -68,7 +68,7 @@ def recording_signs(path: StrPath, progress: Progress = silent) -> Signs:
     """Return one recording's signs. The rest of its lab is read only if it cannot decide them itself."""
     path = Path(path)
     evidence, root = clamp_evidence(path), path.absolute().parent.parent
-    if 0 in evidence.directions and (root / "lab.toml").exists():
+    if 0 in evidence.directions and is_lab(root):
         return clamp_signs(root, progress).get(path.stem) or decide_signs([evidence])[0]
     return decide_signs([evidence])[0]
 

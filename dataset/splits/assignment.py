@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -41,29 +40,25 @@ def assign_splits(
         return _assignment(catalogue, _shuffle(catalogue, recipe, seed, size), "shuffled", "shuffled")
     if recipe.folds or recipe.hold_out:
         memory = None
-    asked = (memory and memory.grouping) if recipe.by == "auto" else recipe.by
-    options = (asked,) if asked else _COARSE_TO_FINE
-    for number, by in enumerate(options, 1):
-        last = number == len(options)
-        if not last and not _is_recorded(catalogue, by):
-            continue
+
+    def hold_out(by: Grouping) -> tuple[Splits, SplitFile]:
         groups, earlier = partition(catalogue, by), memory.recall(by) if memory else SplitFile(by=by)
-        if not last and len(groups.names) < (recipe.folds or 2):
-            continue
         held = _test_groups(groups, recipe, seed, earlier, (size or 0) * recipe.test / len(catalogue))
-        test, mixed = groups.samples_in(held)
-        if last or _can_be_scored(catalogue, test):
-            if by != "time" and (not test.any() or (test | mixed).all()):
-                raise InputError(f"The samples have too few groups to split by {by}; record more, or split by another.")
-            split = np.select([test, mixed], [TEST, UNUSED], TRAIN).astype(np.uint8)
-            if by == "time":
-                split[_gap(catalogue, test)] = UNUSED
-            learnt = earlier.replace(test=earlier.test | dict(zip(groups.names, held.tolist(), strict=True)))
-            learnt = _set_validation_aside(catalogue, split, recipe, seed, learnt)
-            if memory:
-                memory.learn(learnt, options[number:])
-            return _assignment(catalogue, split, by, learnt.validation_by or by)
-    raise AssertionError("The last option is always taken.")
+        split = np.select(groups.samples_in(held), [TEST, UNUSED], TRAIN).astype(np.uint8)
+        return split, earlier.replace(test=earlier.test | dict(zip(groups.names, held.tolist(), strict=True)))
+
+    asked = (memory.grouping if memory else None) if recipe.by == "auto" else recipe.by
+    attempts = (hold_out(by) for by in _COARSE_TO_FINE[:-1] if not asked and _is_recorded(catalogue, by, recipe.folds))
+    usable = (attempt for attempt in attempts if _can_be_scored(catalogue, attempt[0] == TEST))
+    split, learnt = next(usable, None) or hold_out(asked or "time")
+    if learnt.by == "time":
+        split[_gap(catalogue, split == TEST)] = UNUSED
+    elif TEST not in split or TRAIN not in split:
+        raise InputError(f"The samples have too few groups to split by {learnt.by}; record more, or split by another.")
+    learnt = _set_validation_aside(catalogue, split, recipe, seed, learnt)
+    if memory:
+        memory.learn(learnt, () if asked else _COARSE_TO_FINE[_COARSE_TO_FINE.index(learnt.by) + 1 :])
+    return _assignment(catalogue, split, learnt.by, learnt.validation_by or learnt.by)
 
 
 def fold_recipes(catalogue: Catalogue, by: Grouping, count: int | None) -> Iterator[SplitRecipe]:
@@ -78,10 +73,12 @@ def fold_recipes(catalogue: Catalogue, by: Grouping, count: int | None) -> Itera
         yield from (SplitRecipe(by=by, hold_out=(name,)) for name in named)
 
 
-def _is_recorded(catalogue: Catalogue, by: Grouping) -> bool:
-    """Say whether most samples have a house or a day. Those without count as one group."""
+def _is_recorded(catalogue: Catalogue, by: Grouping, folds: int | None = None) -> bool:
+    """Say whether most samples have a house or a day, of several. Those without count as one group."""
     numbers, names = catalogue.groups(by)
-    return bool(np.array([bool(name) for name in names])[numbers].mean() > 0.5)
+    sizes = np.bincount(numbers, minlength=len(names))
+    named = sum(size for name, size in zip(names, sizes, strict=True) if name)
+    return bool(2 * named > len(numbers) and np.count_nonzero(sizes) >= (folds or 2))
 
 
 def _can_be_scored(catalogue: Catalogue, test: Mask) -> bool:
@@ -123,7 +120,7 @@ def _set_validation_aside(
         options = _COARSE_TO_FINE[_COARSE_TO_FINE.index(earlier.by) :]
     elif earlier.by == "combination":
         options = ("combination", *options)
-    by: Grouping = earlier.validation_by or next(filter(partial(_has_enough, training), options[:-1]), "time")
+    by = earlier.validation_by or _coarsest_with_enough(training, options)
     groups = partition(training, by)
     held = choose_groups(groups, recipe.validation / (1 - recipe.test), f"validation {seed}", earlier.validation)
     split[rows[groups.samples_in(held)[0]]] = VALIDATION
@@ -131,9 +128,12 @@ def _set_validation_aside(
     return earlier.replace(validation_by=by, validation=assigned)
 
 
-def _has_enough(catalogue: Catalogue, by: Grouping) -> bool:
-    groups_by_class = (partition(catalogue, by).counts[:, :-2] > 0).sum(0)
-    return _is_recorded(catalogue, by) and bool(np.median(groups_by_class) >= _ENOUGH_FOR_VALIDATION)
+def _coarsest_with_enough(catalogue: Catalogue, options: tuple[Grouping, ...]) -> Grouping:
+    for by in options[:-1]:
+        groups_by_class = (partition(catalogue, by).counts[:, :-2] > 0).sum(0)
+        if _is_recorded(catalogue, by) and np.median(groups_by_class) >= _ENOUGH_FOR_VALIDATION:
+            return by
+    return options[-1]
 
 
 def _shuffle(catalogue: Catalogue, recipe: SplitRecipe, seed: int, size: int | None) -> Splits:

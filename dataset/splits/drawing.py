@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from hashlib import sha256
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...schemas import InputError
 from ...schemas.recipe import SplitRecipe
 from ..set_file import TEST, UNUSED, Catalogue, Mask, Numbers
 from .groups import Partition
+
+Strata = NDArray[np.integer]
+"""A number for each sample."""
 
 
 def choose_groups(
@@ -23,7 +27,7 @@ def choose_groups(
     free = np.array([number for number in _shuffled(groups, seed) if groups.names[number] not in earlier], int)
     held = shares[chosen].sum(0)
 
-    def cost(numbers: Numbers) -> np.ndarray:
+    def cost(numbers: Numbers) -> NDArray[np.float64]:
         """How much each group would add to the squared distance from `share`."""
         added = shares[numbers]
         takes_all = ((held + added > 1 - 1e-9) & (added > 0)).any(-1)
@@ -62,12 +66,12 @@ def deal_folds(groups: Partition, count: int, seed: str) -> Numbers:
     return folds
 
 
-def stratified_order(strata: Numbers, random: np.random.Generator) -> Numbers:
+def stratified_order(strata: Strata, random: np.random.Generator) -> Numbers:
     """Return the samples stratum by stratum, so that evenly spaced ones are a stratified draw."""
     return np.lexsort((random.random(len(strata)), strata))
 
 
-def draw(strata: Numbers, count: int, random: np.random.Generator) -> Mask:
+def draw(strata: Strata, count: int, random: np.random.Generator) -> Mask:
     """Choose exactly `count` samples, of each stratum in proportion."""
     chosen = np.zeros(len(strata), bool)
     places = ((np.arange(count) + random.random()) * len(strata) / max(count, 1)).astype(int)
@@ -75,7 +79,7 @@ def draw(strata: Numbers, count: int, random: np.random.Generator) -> Mask:
     return chosen
 
 
-def draw_keeping_strata(strata: Numbers, count: int, random: np.random.Generator) -> Mask:
+def draw_keeping_strata(strata: Strata, count: int, random: np.random.Generator) -> Mask:
     """Like `draw`, but where there is room, no rare stratum is lost."""
     order = stratified_order(strata, random)
     firsts = order[np.flatnonzero(np.diff(strata[order], prepend=-1))]

@@ -148,3 +148,12 @@ def test_a_size_is_met_exactly(three_houses, samples, by):
     assert is_apart(drawn, "house") == (by == "auto")
     with pytest.raises(InputError, match="lower the recipe's size"):
         built(three_houses, "more.h5", size=len(samples) + 1, split={"by": by}, **QUICK)
+
+
+def test_a_lab_that_outgrows_its_grouping_is_told_so(lab):
+    add_takes(lab, [0, 2, 4], day=2)
+    assert built(lab, **QUICK).info.split_by == "recording"
+    add_takes(lab, [1, 3], day=2)
+    info = built(lab, "later.h5", **QUICK).info
+    assert info.split_by == "day"
+    assert any('set by = "recording"' in note for note in info.notes)

@@ -14,4 +14,4 @@ def conductance(voltage: Signals, current: Signals) -> Signals:
 
 def non_active_current(voltage: Signals, current: Signals) -> Signals:
     """Return the part of the current that carries no energy, in amperes."""
-    return current - conductance(voltage, current) * voltage
+    return np.subtract(current, conductance(voltage, current) * voltage)

@@ -47,7 +47,7 @@ rows = [
   { label = "Coarse", model = "awrg", recipe = { points_per_cycle = 32 } },
 ]
 """
-BUDGET = {"epochs": 2, "settings": {"width": 30}, "device": "cpu"}
+BUDGET = {"epochs": 2, "settings": {"image_size": 30}, "device": "cpu"}
 
 
 class Interrupted(Exception):
@@ -148,7 +148,7 @@ def test_an_interrupted_study_goes_on_to_the_same_scores(bench, finished, tmp_pa
 
 
 def test_a_papers_study_runs_from_the_command_line_on_a_small_budget(bench, cli, tmp_path):
-    budget = ["--seeds", 1, "--epochs", 1, "--folds", 1, "--samples", 30, "--set", "width=30", "--only", "delta"]
+    budget = ["--seeds", 1, "--epochs", 1, "--folds", 1, "--samples", 30, "--set", "image_size=30", "--only", "delta"]
     result = cli.json("study", "recurrence-graphs", bench[1].root, "-o", tmp_path / "out", *budget)
     assert result == json.loads((tmp_path / "out" / "study.json").read_text("utf-8"))
     assert result["data"][0].startswith("30 samples")

@@ -22,7 +22,7 @@ _TRANSFORMS = {"fortescue": symmetrical_components, "authors": instantaneous_com
 
 
 class Settings(TrainingSettings):
-    width: int = Field(default=50, ge=29, le=256)
+    image_size: int = Field(default=50, ge=29, le=256)
     """The papers' w: the points that a cycle is reduced to, and so the side of the image."""
     transform: Literal["none", "fortescue", "authors"] = "none"
     """What three phases of current become: themselves, symmetrical components, or the authors' variant of those."""
@@ -46,7 +46,7 @@ class GraphCNN(Network):
             *(nn.Conv2d(shapes.inputs[0][0], 16, 3, stride=2, padding=1), nn.LeakyReLU()),
             *(nn.Conv2d(16, 32, 3, stride=2, padding=1), nn.LeakyReLU()),
             nn.Conv2d(32, 64, 3, stride=2, padding=1),
-            *_dense(side=(settings.width + 7) // 8, dropout=0.25, activation=nn.LeakyReLU()),
+            *_dense(side=(settings.image_size + 7) // 8, dropout=0.25, activation=nn.LeakyReLU()),
         )
         self.head = nn.Linear(_HIDDEN, shapes.classes)
         for layer in (*(layer for layer in self.body if isinstance(layer, nn.Conv2d)), self.head):
@@ -79,7 +79,7 @@ class AdaptiveGraphCNN(Network):
             *(nn.Conv2d(shapes.inputs[0][0], 16, 5, stride=2), nn.ReLU()),
             *(nn.Conv2d(16, 32, 5, stride=2), nn.ReLU()),
             *(nn.Conv2d(32, 64, 5, stride=2), nn.ReLU()),
-            *_dense(side=(settings.width - 21) // 8, dropout=0.2, activation=nn.ReLU()),
+            *_dense(side=(settings.image_size - 21) // 8, dropout=0.2, activation=nn.ReLU()),
         )
         self.head = nn.Linear(_HIDDEN, shapes.classes)
 
@@ -106,16 +106,16 @@ def _mean_cycle(samples: Samples, settings: Settings) -> tuple[Signals, Signals]
 
 def _trajectories(samples: Samples, settings: Settings) -> Inputs:
     voltage, current = _mean_cycle(samples, settings)
-    return (vi_image(voltage[:, :, None], current[:, :, None], settings.width),)
+    return (vi_image(voltage[:, :, None], current[:, :, None], settings.image_size),)
 
 
 def _distances(samples: Samples, settings: GraphSettings) -> Inputs:
     voltage, current = _mean_cycle(samples, settings)
-    return (distance_matrix(np.hstack([voltage, current]) if settings.voltage_graph else current, settings.width),)
+    return (distance_matrix(np.hstack([voltage, current]) if settings.voltage_graph else current, settings.image_size),)
 
 
 def _graphs(samples: Samples, settings: GraphSettings) -> Inputs:
-    return (recurrence_graph(*_distances(samples, settings), settings.gain, settings.ceiling),)
+    return (recurrence_graph(_distances(samples, settings)[0], settings.gain, settings.ceiling),)
 
 
 def _presets(

@@ -17,7 +17,7 @@ from .base import Inputs, Network, Preset, Shapes
 
 class Settings(TrainingSettings):
     image_size: int = Field(default=128, ge=32, le=512)
-    scale: Literal["watts", "sample"] = "watts"
+    scale: Literal["fixed", "sample"] = "fixed"
     """Whether colours keep amplitude, or are stretched for each sample as published."""
 
 
@@ -57,7 +57,8 @@ def _vgg16(image_size: int) -> nn.Module:
 
 
 def _images(samples: Samples, settings: Settings) -> Inputs:
-    return (colour_vi_image(samples.voltage, samples.current, settings.image_size, settings.scale),)
+    scale = "watts" if settings.scale == "fixed" else "sample"
+    return (colour_vi_image(samples.voltage, samples.current, settings.image_size, scale),)
 
 
 def _preset(name: str, body: Callable[[int], Any], learning_rate: float = 1e-3) -> Preset[Settings]:

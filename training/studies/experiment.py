@@ -93,7 +93,7 @@ def lay_out(
 
     def trial(row: Row, fold: SampleSet, seed: int) -> Trial:
         start = transfer if row.transfer else None
-        plan = make_plan(fold, row.model, _overrides(row, budget), row.published, False, seed, start)
+        plan = make_plan(fold, row.model, _overrides(row, budget), row.published, None, seed, start)
         return Trial.under(output / TRIALS, plan)
 
     def cells_of(table: Table) -> Iterator[Cell]:

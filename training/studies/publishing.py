@@ -57,6 +57,7 @@ def _describe_data(experiment: Experiment) -> Iterator[str]:
     single = " of a single appliance" if experiment.study.single_label and info.kind == "windows" else ""
     yield f"{info.samples:,} samples{single} ({info.kind}) in {len(info.classes)} classes."
     for protocol, folds in experiment.folds.items():
+        held_out = folds[0].info.held_out
         pooled = f", pooled over {len(folds)} folds" if len(folds) > 1 else ""
         tested = sum(fold.info.splits["test"] for fold in folds)
-        yield f"{protocol}: scored on {tested:,} samples{pooled}: {folds[0].info.held_out}."
+        yield f"{protocol}: scored on {tested:,} samples{pooled}: {held_out}."

@@ -74,7 +74,7 @@ def table_lines(
                 reasons = (failures.get(trial.folder) for folds in cell.seeds for trial in folds)
                 yield line.replace(missing=cell.missing or next(filter(None, reasons), "It has not been trained."))
         for reported in row.reported:
-            scores = {metric: Spread(mean=value) for metric, value in zip(table.metrics, reported.scores, strict=False)}
+            scores = dict(zip(table.metrics, (Spread(mean=value) for value in reported.scores), strict=False))
             yield Line(
                 label=row.label, origin="paper", protocol=reported.on, appliance=reported.appliance, scores=scores
             )

@@ -57,6 +57,7 @@ def run_trial(trial: Trial, device: DeviceName = "auto", progress: Progress = si
             plan.samples,
             trial.folder,
             plan.model,
+            mix=plan.mix,
             seed=plan.seed,
             settings=dict(plan.settings),
             transfer=plan.transfer,

@@ -56,7 +56,7 @@ def test_recurrence_networks_have_the_sizes_of_their_authors_code():
 
 @pytest.mark.parametrize(("width", "flat"), [(30, 64), (50, 576), (60, 1024), (80, 3136), (100, 5184)])
 def test_awrg_flattens_to_the_stated_length(width, flat):
-    awrg = network("awrg", (3, width, width), 16, width=width)
+    awrg = network("awrg", (3, width, width), 16, image_size=width)
     assert next(layer for layer in awrg.body if isinstance(layer, nn.Linear)).in_features == flat
     assert awrg(torch.rand(2, 3, width, width)).shape == (2, 16)
 

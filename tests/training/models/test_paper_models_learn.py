@@ -8,7 +8,7 @@ from nilmlab.training import train
 from nilmlab.training.run import Run
 
 SMALL = {"image_size": 32, "batch_size": 6}
-GRAPH = {"width": 30, "batch_size": 6}
+GRAPH = {"image_size": 30, "batch_size": 6}
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,8 @@ from .console import JsonOption, LabArgument, show
 def command(
     lab: LabArgument,
     rig: Annotated[
-        str | None, typer.Option(help="A rig file, an example's name or a recording to replay. [default: simulator]")
+        str | None,
+        typer.Option(help="A rig file, an example, or a recording to replay. [default: LAB/rig.toml or simulator]"),
     ] = None,
     scenario: Annotated[Path | None, typer.Option(help="A scenario file to be guided through.")] = None,
     seconds: Annotated[float | None, typer.Option(help="Stop after this long. [default: on q or Ctrl-C]")] = None,
@@ -31,6 +32,8 @@ def command(
 
     recorder = Recorder(lab, rig, name, seconds, scenario, house=house, day=day)
     loads = None if scenario else key_loads(lab, keys)
+    if recorder.rig_file:
+        typer.echo(f"Using the rig in {recorder.rig_file}.", err=True)
     with recorder, suppress(KeyboardInterrupt):
         watch(recorder, loads)
     status = recorder.finish()

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import typer
 
-from ..daq.guided.campaign import existing_lab
 from ..daq.recorder import Recorder, Status
-from ..schemas import InputError, Load, parse_loads
+from ..schemas import InputError, Lab, Load, is_lab, parse_loads
 from ..schemas.wording import clock, counted
 
 _LOAD_KEYS = "1234567890abcdefghijklmnoptuvwxyz"
@@ -21,7 +20,7 @@ _LOG_INTERVAL_S = 10.0
 def key_loads(lab: Path, keys: str | None) -> dict[str, Load]:
     """Give a key to each load named, or else to those of the lab."""
     if keys is None:
-        appliances = found.settings.appliances if (found := existing_lab(lab)) else ()
+        appliances = Lab(lab).settings.appliances if is_lab(lab) else ()
         loads = [
             Load(one.name, unit.name, state.name) for one in appliances for unit in one.units for state in one.states
         ]

@@ -19,7 +19,6 @@ from ..schemas import (
     labels_path,
 )
 from .hdf5 import Datasets, open_datasets
-from .hdf5 import is_unclosed as is_unclosed
 
 Signals = NDArray[np.float32]
 """Volts, amperes or watts, with time on the last axis."""

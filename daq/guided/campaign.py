@@ -7,7 +7,7 @@ from itertools import combinations, islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...schemas import InputError, Lab, Labels, Load, StrPath, atomic_file, labels_path, parse_loads
+from ...schemas import InputError, Lab, Labels, Load, StrPath, atomic_file, is_lab, labels_path, parse_loads
 from ...schemas.scenario import MAX_SCENARIOS, Campaign
 from .plan import Move, bench_time_s, plan_moves
 
@@ -37,7 +37,7 @@ def generate_campaign(
 
     An appliance without a state stands for all the states that it has in `lab`. `timing` is `hold_s` and the like.
     """
-    appliances = found.settings.appliances if lab and (found := existing_lab(lab)) else ()
+    appliances = Lab(lab).settings.appliances if lab and is_lab(lab) else ()
     known = {appliance.name.casefold(): [state.name for state in appliance.states] for appliance in appliances}
     units: dict[tuple[str, str], dict[Load, None]] = {}
     for given in loads:
@@ -70,7 +70,7 @@ def campaign_progress(lab: StrPath, campaign: StrPath | Campaign, simulated: boo
     A rehearsal never counts towards real takes. Without `simulated`, it counts only in a lab that has no real take.
     """
     campaign = load_campaign(campaign)
-    counts = _count_takes(existing_lab(lab), campaign)
+    counts = _count_takes(lab, campaign)
     simulated = bool(counts[True] and not counts[False]) if simulated is None else simulated
     rows = []
     for scenario in campaign.scenarios:
@@ -130,23 +130,18 @@ def register_loads(lab: Lab, loads: list[Load]) -> dict[Load, tuple[str, str]]:
     return lab.register(loads)
 
 
-def existing_lab(folder: StrPath) -> Lab | None:
-    """A lab need not exist before its first recording."""
-    return Lab(folder) if Path(folder, "lab.toml").is_file() else None
-
-
 def _toml_path(path: StrPath) -> StrPath:
     if Path(path).suffix.lower() != ".toml":
         raise InputError(f"{path} is not a scenario file; give a file whose name ends in .toml.")
     return path
 
 
-def _count_takes(lab: Lab | None, campaign: Campaign) -> dict[bool, Counter[str]]:
+def _count_takes(lab: StrPath, campaign: Campaign) -> dict[bool, Counter[str]]:
     from ..recording import Recording  # Whoever only starts a recorder need not load HDF5.
 
     names = {scenario.name for scenario in campaign.scenarios}
     counts = {True: Counter[str](), False: Counter[str]()}
-    for path in lab.recording_paths() if lab else ():
+    for path in Lab(lab).recording_paths() if is_lab(lab) else ():
         spans = Labels.load(labels_path(path)).scenarios if labels_path(path).exists() else ()
         if takes := [span.name for span in spans if span.name in names]:
             with Recording(path) as recording:

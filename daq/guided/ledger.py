@@ -12,6 +12,7 @@ _START_UP_S = 5.0
 _BLUR_S = 0.7
 _TOLERANCE = 0.25  # How far a unit's current may drift between switching on and off, as a share of it.
 _AS_GOOD = 0.03  # Between units that fit as well as this, the prompt decides.
+_CLOSE = 0.06  # A looser fit gives way to a prompt whose outcome could be anything.
 _OTHER_LOAD = 0.5  # A unit that differs by more than this from its last take is probably another one.
 
 
@@ -53,18 +54,21 @@ class Ledger:
 
     def enter(self, switching: Switching, expected: Change | None, witness: str | None) -> bool:
         """Book a switching, and say whether it is the expected one."""
-        if len(self.running) == 1 and self.level is not None:
-            self._add_to(next(iter(self.running)), switching.before - self.level)  # Nothing else can have drifted.
+        drift = switching.before - (switching.before if self.level is None else self.level)
+        if len(self.running) == 1:
+            self._add_to(next(iter(self.running)), drift)  # Nothing else can have drifted.
         self.level = switching.before + switching.added
         fits = self._fitting(switching, witness)
         if expected and expected in fits and fits[expected] <= min(fits.values()) + _AS_GOOD:
             self._guessed |= len(fits) > 1
-        elif fits:
+        elif fits and (min(fits.values()) < _CLOSE or not self._is_open(switching, expected)):
             self._book_unprompted(switching, sorted(fits, key=fits.__getitem__), expected, is_certain=bool(witness))
             return False
         elif not (expected and witness in (None, expected.unit) and self._could_be(switching, expected)):
-            self._book_unexplained(switching)
+            self._book_unexplained(switching, drift)
             return False
+        else:
+            self._guessed |= bool(fits)
         self._started_alone = not self.running
         self._book(switching, expected)
         self._starting = expected.unit if expected.state else None
@@ -107,14 +111,24 @@ class Ledger:
         misfits = {change: _misfit(switching, switching.added, signature) for change, signature in added.items()}
         return {change: misfit for change, misfit in misfits.items() if misfit < _TOLERANCE}
 
+    def _is_open(self, switching: Switching, expected: Change | None) -> bool:
+        """Say whether this could be a prompt into a state, whose current is not known beforehand."""
+        if not (expected and expected.state):
+            return False
+        signature = self._signature_after(switching, expected.unit)
+        return bool(power_w(signature) > -0.1 * size_va(signature))
+
+    def _signature_after(self, switching: Switching, unit: str) -> Signatures:
+        return switching.added + self.running[unit].signature if unit in self.running else switching.added
+
     def _could_be(self, switching: Switching, expected: Change) -> bool:
         draw = self.running.get(expected.unit)
         if expected.state:
-            signature = switching.added + (draw.signature if draw else 0)
+            signature = self._signature_after(switching, expected.unit)
             if expected in self._known and _misfit(switching, signature, self._known[expected]) > _OTHER_LOAD:
                 drawn = f"{power_w(signature):.0f} W, and {power_w(self._known[expected]):.0f} W the last time"
                 self.distrust(f"{self._name(expected.unit, expected.state)} is unlike itself: it draws {drawn}")
-            return bool(power_w(signature) > -0.1 * size_va(signature))
+            return self._is_open(switching, expected)
         if not draw or -switching.delta_w < _TOLERANCE * power_w(draw.signature):
             return False
         drawn = f"{-switching.delta_w:.0f} W went off, where it had added {power_w(draw.signature):.0f} W"
@@ -125,10 +139,10 @@ class Ledger:
         self._resting.pop(change.unit, None)
         if size_va(switching.added) < max(0.01 * size_va(switching.before), 6 * switching.noise_va):
             self._blur(switching.sample, switching.sample)
+        signature = self._signature_after(switching, change.unit)
         if draw := self.running.pop(change.unit, None):
             self._labels.append(Label(change.unit, draw.state, draw.start, switching.sample, "scenario"))
         if change.state:
-            signature = switching.added + (draw.signature if draw else 0)
             self.running[change.unit] = _Draw(change.state, switching.sample, signature)
             self._learned.setdefault(change, signature)
         elif draw:
@@ -150,14 +164,14 @@ class Ledger:
         self._astray = self._astray or NamedSpan(reason, switching.sample, switching.sample + 1)
         self._close_flag(switching.sample)
 
-    def _book_unexplained(self, switching: Switching) -> None:
+    def _book_unexplained(self, switching: Switching, drift: Signatures) -> None:
         unit = self._starting or ""
         draw = self.running.get(unit)
         is_slight = abs(switching.delta_w) < self._idle_w and size_va(switching.added) < 2 * self._idle_w
         is_starting = draw and switching.sample - draw.start < _START_UP_S * self._rate_hz
         if draw and is_starting and power_w(draw.signature + switching.added) > 0:
             # Some start in stages. If this is another's current after all, it will be missed at switching off.
-            self._add_to(unit, switching.added)
+            self._add_to(unit, switching.added + drift * (len(self.running) > 1))
             if not self._started_alone and size_va(switching.added) > _TOLERANCE * size_va(draw.signature):
                 self._blur(draw.start, switching.sample)  # The first stage may have been another unit's wandering.
         elif self.running and is_slight:

@@ -1,5 +1,9 @@
 """Finding switchings in a recording that is still growing."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from ..cycles import read_cycles
 from ..recording import Recording
 from ..switchings import Switching, find_switchings
@@ -18,6 +22,7 @@ class Watch:
         """Every switching before this sample has been handed out."""
         self.pending: list[Switching] = []
         """Those beyond the horizon."""
+        self._reference_v = 0.0
         self._recording, self._floor, self._seen, self._latest = recording, start, start, start
 
     def advance(self, end: int, final: bool) -> list[Switching]:
@@ -38,10 +43,18 @@ class Watch:
                 self.horizon + round(rate_hz),
             )
             self._latest = confirmed[-1].sample + round(_SAME_S * rate_hz)
-        return confirmed
+            return self._at_one_voltage(confirmed, start, end)
+        return []
 
     def power_w(self, end: int) -> float | None:
         """Return what the bench draws just before `end`, whichever way its clamps sit; None without mains."""
         start = max(end - round(0.5 * self._recording.sample_rate_hz), 0)
         cycles = read_cycles(self._recording, start, end)
         return float(abs(cycles.active_w.mean(0)).sum()) if len(cycles) else None
+
+    def _at_one_voltage(self, switchings: list[Switching], start: int, end: int) -> list[Switching]:
+        """Signatures come at their window's usual voltage, which sags under load by more than heaters differ."""
+        usual_v = float(np.median(np.abs(read_cycles(self._recording, start, end).voltage[..., 1]).max(1)))
+        self._reference_v = self._reference_v or usual_v
+        scale = (self._reference_v / usual_v) ** 2
+        return [replace(one, before=one.before * scale, added=one.added * scale) for one in switchings]

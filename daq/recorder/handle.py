@@ -8,9 +8,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
-from ...schemas import ConflictError, InputError, Load, Model, Progress, Rig, StrPath, errors, parse_loads, silent
+from ...schemas import (
+    ConflictError,
+    InputError,
+    Lab,
+    Load,
+    Model,
+    Progress,
+    Rig,
+    StrPath,
+    errors,
+    is_lab,
+    parse_loads,
+    silent,
+)
 from ...schemas.scenario import Campaign
-from ..guided.campaign import existing_lab, load_campaign
+from ..guided import load_campaign
 from ..sources import load_rig
 from .messages import Command, Job, Status
 
@@ -38,16 +51,12 @@ class Recorder:
         house: str = "",
         day: str | None = None,
     ) -> None:
-        """`name` is by default the date and time, and `day` the date. A guided run ends with its last scenario."""
+        """By default `rig` is the lab's rig.toml or else the simulator, `name` the date and time, `day` the date."""
         campaign = None if scenario is None else load_campaign(scenario)
-        job = {
-            "lab": Path(lab),
-            "rig": _fitted_to_lab(load_rig(rig), lab),
-            "name": name,
-            "seconds": seconds,
-            "campaign": campaign,
-        }
-        self._job = Job.checked(job | {"house": house, "day": day}, "Cannot record")
+        self.rig_file = Path(lab, "rig.toml") if rig is None and Path(lab, "rig.toml").is_file() else None
+        """The lab's own rig file, if that is what is used."""
+        job = {"lab": Path(lab), "rig": _fitted_to_lab(load_rig(self.rig_file or rig), lab), "campaign": campaign}
+        self._job = Job.checked(job | {"name": name, "seconds": seconds, "house": house, "day": day}, "Cannot record")
         self._process: subprocess.Popen[bytes] | None = None
         self._finished = threading.Event()
         self.status = Status()
@@ -174,7 +183,8 @@ def record(
 
 def _fitted_to_lab(rig: Rig, folder: StrPath) -> Rig:
     """Unless told otherwise, the simulator takes the lab's grid, and a new seed: twins would leak across a split."""
-    if rig.source.kind != "simulated" or not (lab := existing_lab(folder)):
+    if rig.source.kind != "simulated" or not is_lab(folder):
         return rig
+    lab = Lab(folder)
     fitted = {"seed": len(lab.recording_paths()), "grid": lab.settings.grid}
     return rig.replace(source=rig.source.replace(**fitted | rig.source.model_dump(exclude_unset=True)))

@@ -10,7 +10,7 @@ from waiting import wait_until
 
 from nilmlab.cli.record_screen import interact, key_loads
 from nilmlab.daq import Recorder, Recording
-from nilmlab.schemas import Lab, Load
+from nilmlab.schemas import Lab, Load, Rig
 
 
 def test_a_generated_campaign_is_recorded_and_built(cli, tmp_path):
@@ -26,6 +26,14 @@ def test_a_generated_campaign_is_recorded_and_built(cli, tmp_path):
     assert "3 of 3 takes done (simulated)." in cli("scenario", lab, file).out
     cli("build", lab, "-o", tmp_path / "set.h5")
     assert cli.json("info", tmp_path / "set.h5")["samples"] > 50
+
+
+def test_the_labs_own_rig_is_the_default(cli, lab):
+    original = add_recording(lab, "slow", [], 1, rate=2000)
+    Rig(source={"kind": "replay", "path": str(original), "speed": 0}).save(lab.root / "rig.toml")
+    printed = cli("record", lab.root)
+    assert "rig.toml" in printed.err
+    assert "1.0 s at 2,000 Hz" in printed.out
 
 
 def test_keys_label_and_stop_a_recording(lab, tmp_path, capsys):

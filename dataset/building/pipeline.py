@@ -23,6 +23,8 @@ from .survey import Source, Survey, survey_lab
 from .tasks import TASK_SAMPLES, Scan
 from .workers import Job
 
+_MANY_CANDIDATES = 250_000  # Choosing among so many needs the memory that the workers hold.
+
 Cutter = Callable[[Recording, Table, Signs, Recipe], Sequence[Signals]]
 
 
@@ -57,18 +59,17 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
     sources = describe_sources(job, survey, whole_lab)
     survey, tasks = kind.plan(survey, job.recipe)
     table = _find_candidates(job, kind, survey, tasks)
+    if len(table) > _MANY_CANDIDATES:
+        job.pool.close()
     assignment, memory, class_notes = select(job, table, sources, survey.loads)
-    catalogue, rows = assignment.catalogue, table[kept(table)]
+    notes += [note, clamp_note(sources), *class_notes, *memory.notes, _barren_note(table, sources)]
+    catalogue, rows, (dropped, counts) = assignment.catalogue, table[kept(table)], dropped_rows(table)
+    del table
     file["targets"] = catalogue.targets[catalogue.rows["loads"]]
     _write_waveforms(job, file, list(_batches(job, kind, survey, sources, rows)))
 
-    notes += [note, clamp_note(sources), *class_notes, *memory.notes]
-    clean = np.isin(table["reason"], (Reason.KEPT, Reason.NOT_DRAWN))
-    if len(barren := np.setdiff1d(table["recording"], table["recording"][clean])):
-        notes.append(f"No sample is left of the recordings: {some_of([sources[number].name for number in barren])}.")
     if whole_lab.unreviewed_s:
         notes.append(f"{whole_lab.unreviewed_s:.1f} s of labelled time is left out because it is not marked reviewed.")
-    dropped, counts = dropped_rows(table)
     info = SetInfo(
         kind=job.recipe.kind,
         classes=catalogue.classes,
@@ -104,6 +105,12 @@ def _find_candidates(job: Job, kind: WaveformKind, survey: Survey, tasks: Sequen
             tables.append(kind.judge(table, source, job.recipe))
     next(scanned, None)  # Lets the stage report its end.
     return np.concatenate(tables) if tables else np.zeros(0, candidate_fields(1))
+
+
+def _barren_note(table: Table, sources: Sequence[SetSource]) -> str:
+    clean = np.isin(table["reason"], (Reason.KEPT, Reason.NOT_DRAWN))
+    names = [sources[number].name for number in np.setdiff1d(table["recording"], table["recording"][clean])]
+    return f"No sample is left of the recordings: {some_of(names)}." if names else ""
 
 
 def _batches(

@@ -5,11 +5,12 @@ import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from threading import Thread
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -26,9 +27,22 @@ _MAX_PROCESSES = 8
 _CONNECT_S = 10
 
 
-class Pool(NamedTuple):
-    executor: Executor
-    size: int
+class Pool:
+    """Workers that start when they are first needed."""
+
+    def __init__(self, start: Callable[[], Executor], size: int) -> None:
+        self._start, self.size = start, size
+        self._executor: Executor | None = None
+
+    def submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+        self._executor = self._executor or self._start()
+        return self._executor.submit(function, *arguments)
+
+    def close(self) -> None:
+        """Free the workers and their memory, until the next task."""
+        if self._executor:
+            self._executor.shutdown()
+        self._executor = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +61,7 @@ class Job:
         for done in range(len(tasks)):
             self.progress(stage, done, len(tasks))
             for task in tasks[done + len(running) : done + ahead]:
-                running.append(self.pool.executor.submit(function, task))
+                running.append(self.pool.submit(function, task))
             yield running.popleft().result()
         self.progress(stage, len(tasks), len(tasks))
 
@@ -57,18 +71,19 @@ def local_workers(lab: Lab, count: int | None, module: str) -> Iterator[Pool]:
     """Use threads, which start at once, for a small lab, and for a large one processes that import `module`."""
     work_s = sum(_RECORDING_S + path.stat().st_size / _BYTES_PER_S for path in lab.recording_paths())
     if work_s < 2 * _WORTH_A_PROCESS_S or count == 1:
-        with ThreadPoolExecutor(count or 2) as threads, threadpool_limits(1):
-            yield Pool(threads, count or 2)
+        count = count or 2
+        with threadpool_limits(1), closing(Pool(partial(ThreadPoolExecutor, count), count)) as threads:
+            yield threads
         return
     from joblib import cpu_count
     from joblib.externals.loky import ProcessPoolExecutor  # Unlike the standard one, it needs no `__main__` guard.
 
     count = count or min(cpu_count(), int(work_s / _WORTH_A_PROCESS_S), _MAX_PROCESSES)
     single_threaded = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    processes = ProcessPoolExecutor(count, initializer=_start, initargs=(module, os.getpid()), env=single_threaded)
-    with processes:
+    start = partial(ProcessPoolExecutor, count, initializer=_start, initargs=(module, os.getpid()), env=single_threaded)
+    with closing(Pool(start, count)) as processes:
         processes.submit(int)  # They start up while the labels are read.
-        yield Pool(processes, count)
+        yield processes
 
 
 def _start(module: str, parent_id: int) -> None:
@@ -97,4 +112,4 @@ def cluster_workers(cluster: str) -> Iterator[Pool]:
         threads = sum(client.nthreads().values())  # pyright: ignore[reportAttributeAccessIssue]
         if not threads:
             raise InputError(f"The Dask scheduler at {cluster} has no workers; start some with: dask worker {cluster}")
-        yield Pool(client.get_executor(pure=False), threads)
+        yield Pool(partial(client.get_executor, pure=False), threads)

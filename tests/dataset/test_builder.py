@@ -10,7 +10,7 @@ from signals import CHANNELS
 from nilmlab.daq import simulate
 from nilmlab.dataset import SampleSet, build, import_files
 from nilmlab.dataset.builder import build_for_scoring
-from nilmlab.dataset.building import workers
+from nilmlab.dataset.building import pipeline, workers
 from nilmlab.dataset.coverage import coverage
 from nilmlab.schemas import ConflictError, InputError, Lab, Load
 
@@ -38,6 +38,7 @@ def test_the_command_builds_by_a_recipe_file_and_overwrites_only_by_force(cli, s
 def test_threads_and_processes_write_the_same_file(small, tmp_path, monkeypatch):
     build(small / "lab", tmp_path / "threads.h5", workers=3)
     monkeypatch.setattr(workers, "_WORTH_A_PROCESS_S", 0)
+    monkeypatch.setattr(pipeline, "_MANY_CANDIDATES", 0)
     build(small / "lab", tmp_path / "processes.h5", workers=2)
     assert {path.read_bytes() for path in tmp_path.glob("*.h5")} == {(small / "set.h5").read_bytes()}
 

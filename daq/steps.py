@@ -14,6 +14,7 @@ SIGNATURE_HARMONICS = [1, 2, 3, 5, 7]
 
 # Durations are in mains cycles.
 _SCALES = (2, 8, 24)
+_KNOB = 10
 _LEVEL = 25
 _BLIP = 35
 _START_UP = 110
@@ -22,6 +23,7 @@ _DELAYED_RAMP = 150
 _CONTRAST = 4.0  # A step stands this far above the usual change on both sides of it.
 _SMALLEST_VA = 2.0
 _STANDBY_W = 8.0
+_SMALLEST_RAMP_VA = 30.0
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,15 @@ class Step:
     peak_va: float
     noise_va: float
     is_abrupt: bool
+    first_stage_w: float
+    """What it added before any later stage of a start-up."""
 
     @property
     def added(self) -> Signatures:
         return self.after - self.before
 
 
-def size_va(signatures: Signatures) -> Any:
+def size_va(signatures: NDArray[Any]) -> Any:
     return np.sqrt((signatures.real**2 + signatures.imag**2).sum((-2, -1)))
 
 
@@ -71,7 +75,7 @@ def find_steps(series: Signatures) -> list[Step]:
     return [step for step in steps if _lasts(step)]
 
 
-def _least_step_va(level: Signatures) -> Any:
+def _least_step_va(level: NDArray[Any]) -> Any:
     """Electronic loads, known by their harmonics, wander by themselves; large loads drift."""
     return np.maximum(_SMALLEST_VA + 0.002 * size_va(level), np.minimum(0.2 * size_va(level[..., 1:]), 12))
 
@@ -94,12 +98,33 @@ def _disturbed_runs(series: Signatures) -> list[tuple[int, int]]:
             usual[:] = np.median(size_va(np.diff(series, axis=0)))
         limit = np.maximum(_CONTRAST * np.maximum(usual[: -2 * half], usual[2 * half :]), _least_step_va(before))
         found = change > limit
-        if scale > _SCALES[0]:
-            found &= change == maximum_filter1d(change, 2 * scale + 1)
-            found &= ~maximum_filter1d(disturbed, 2 * scale + 3)
-        disturbed |= found
-    edges = np.flatnonzero(np.diff(maximum_filter1d(disturbed, 3), prepend=False, append=False)) + 1
-    return [(int(first), int(last)) for first, last in edges.reshape(-1, 2)]
+        if scale == _SCALES[0]:
+            disturbed = found | _ramps(series[1:-1], found)
+        else:
+            is_peak = change == maximum_filter1d(change, 2 * scale + 1)
+            disturbed |= found & is_peak & (maximum_filter1d(disturbed, 2 * scale + 3) == 0)
+    return [(first + 1, last + 1) for first, last in _runs(maximum_filter1d(disturbed, 3))]
+
+
+def _ramps(series: Signatures, stepping: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Mark the cycles of soft starts and stops: large changes, one way for seconds, with no step in them."""
+    ramping = np.zeros(len(series), bool)
+    levels = series[: len(series) // _LEVEL * _LEVEL].reshape(-1, _LEVEL, *series.shape[1:]).mean(1)
+    if len(levels) < 2:
+        return ramping
+    moves = size_va(np.diff(levels, axis=0))
+    for first, last in _runs(moves > np.maximum(_least_step_va(levels[:-1]), _CONTRAST * np.quantile(moves, 0.25))):
+        net_va, quieter = size_va(levels[last] - levels[first]), min(levels[first], levels[last], key=size_va)
+        is_large = net_va > max(_SMALLEST_RAMP_VA, 0.1 * size_va(quieter), size_va(quieter[..., 1:]))
+        is_even = moves[first:last].max() < 0.7 * net_va and moves[first:last].sum() < 1.2 * net_va
+        if first and is_large and is_even and not stepping[first * _LEVEL : (last + 1) * _LEVEL].any():
+            ramping[(first + 1) * _LEVEL : last * _LEVEL] = True
+    return ramping
+
+
+def _runs(marked: NDArray[Any]) -> list[list[int]]:
+    """Return the start and the end of each run of marks."""
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
 def _measure(series: Signatures, earliest: int, first: int, last: int, latest: int) -> Step:
@@ -122,7 +147,7 @@ def _measure(series: Signatures, earliest: int, first: int, last: int, latest: i
         settled, after = settled + _LEVEL, following
     around = series[max(first - 1, 0) : last + 1]
     is_abrupt = size_va(around[2:] - around[:-2]).max() > 0.4 * size_va(after - before) + 2 * noise_va
-    return Step(onset, settled, before, after, peak_va, noise_va, bool(is_abrupt))
+    return Step(onset, settled, before, after, peak_va, noise_va, bool(is_abrupt), float(power_w(after - before)))
 
 
 def _level(cycles: Signatures) -> Signatures:
@@ -136,8 +161,11 @@ def _continues(first: Step, second: Step) -> bool:
     net_va = size_va(second.after - first.before)
     if delay < _BLIP and (net_va < 0.2 * size_va(first.added) or (_lasts(first) and not first.is_abrupt)):
         return True
-    is_plug_in = _lasts(first) or first.peak_va > 20 * (first.noise_va + 1)
-    if delay < _DELAYED_RAMP and is_plug_in and -1 < first_w < _STANDBY_W and second_w > -first_w:
+    if second.onset - first.settled < _KNOB and _lasts(first):  # A knob passes its lower settings on the way.
+        return True
+    # A supply that is plugged in idles first, and takes on its load in stages.
+    is_plug_in = -1 < first.first_stage_w < _STANDBY_W and (_lasts(first) or first.peak_va > 20 * (first.noise_va + 1))
+    if delay < _DELAYED_RAMP and is_plug_in and second_w > -min(first_w, _STANDBY_W):
         return True
     if delay < _START_UP and first_w > 0:
         is_slight = size_va(second.added) < 0.05 * size_va(first.added)
@@ -149,5 +177,9 @@ def _continues(first: Step, second: Step) -> bool:
 
 def _lasts(step: Step) -> bool:
     quieter = min(step.before, step.after, key=size_va)
-    drift_va = 0 if step.is_abrupt else 0.05 * size_va(quieter)
-    return bool(size_va(step.added) > max(_least_step_va(quieter), 1.5 * step.noise_va, drift_va))
+    added_va, drift_va = size_va(step.added), 0.05 * size_va(quieter)
+    least_va = max(_least_step_va(quieter), 1.5 * step.noise_va, 0 if step.is_abrupt else drift_va)
+    # Interference, and a running transformer's or magnetron's whims, move the current but hardly the power.
+    if abs(power_w(step.added)) < max(0.25 * added_va, 1):
+        least_va = max(least_va, drift_va, 3 * _SMALLEST_VA)
+    return bool(added_va > least_va)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..schemas import Progress, silent
-from .cycles import Cycles, Mains, gap_free_spans, read_cycles, require_mains
+from .cycles import STATED_DIRECTIONS, Cycles, Mains, gap_free_spans, read_cycles, require_mains
 from .recording import Recording
 from .steps import SIGNATURE_HARMONICS, Signatures, find_steps, power_w, reactive_var
 
@@ -64,7 +64,7 @@ def read_signatures(recording: Recording, start: int, end: int, mains: Mains) ->
     Scaled like that, a heater does not seem to switch when the grid dips.
     """
     cycles = read_cycles(recording, start, end, mains)
-    cycles = cycles[np.isfinite(cycles.active_w).all(1)]
+    cycles = cycles[np.isfinite((cycles.voltage_rms_v + cycles.current_rms_a).sum(1))]
     volts = np.abs(cycles.voltage[..., 1]).max(1)
     usual_v = np.median(volts) if len(cycles) else np.float32(1)
     cycles = cycles[volts > 0.5 * usual_v]
@@ -72,8 +72,7 @@ def read_signatures(recording: Recording, start: int, end: int, mains: Mains) ->
     magnitude = np.maximum(np.abs(voltage), 0.5 * usual_v)
     # Each phase's current is turned to count from that phase's own voltage.
     turned = cycles.current[..., SIGNATURE_HARMONICS] * (voltage.conj() / magnitude) ** SIGNATURE_HARMONICS
-    stated = {"normal": 1, "reversed": -1}.get(recording.labels.polarity)
-    signs = stated or np.where(cycles.clamp_directions() < 0, -1, 1)[:, None]
+    signs = STATED_DIRECTIONS[recording.labels.polarity] or np.where(cycles.clamp_directions() < 0, -1, 1)[:, None]
     return cycles, (turned * signs * usual_v**2 / magnitude).astype(np.complex64)
 
 

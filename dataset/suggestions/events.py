@@ -1,17 +1,20 @@
 """Each recording's switchings, found once and kept in the lab's cache."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 from pydantic_core import to_json
 
 from ...daq import Recording, find_mains
 from ...daq.switchings import Switching, find_switchings
-from ...schemas import Lab, Progress, StrPath, atomic_file, silent
+from ...schemas import InputError, Lab, Progress, StrPath, atomic_file, silent
 
-_DETECTOR_VERSION = 1  # Raise it when detection changes, so that cached results are not reused.
+_DETECTOR_VERSION = 2  # Raise it when detection changes, so that cached results are not reused.
+_MISSING_OR_DAMAGED = (OSError, EOFError, ValueError, KeyError, BadZipFile, NotImplementedError)
 
 
 @dataclass(frozen=True)
@@ -28,16 +31,16 @@ def detect(lab: StrPath, progress: Progress = silent) -> list[Event]:
     """Find the switchings in every recording of a lab that has mains voltage and current. No label changes."""
     lab = Lab(lab)
     paths = lab.recording_paths()
-    events = []
+    events, has_mains = [], False
     for done, path in enumerate(paths):
         with Recording(path) as recording:
             switchings = cached_switchings(lab, recording, part_of(progress, done, len(paths)))
-            events += as_events(recording.name, recording.sample_rate_hz, switchings)
+            name, rate_hz = recording.name, recording.sample_rate_hz
+            events += [Event(name, one.sample / rate_hz, one.sample, one.delta_w, one.delta_var) for one in switchings]
+            has_mains |= find_mains(recording.header.channels) is not None
+    if not has_mains:
+        raise InputError(f"{lab.root} has no recording of voltage and current to search; record or import one first.")
     return events
-
-
-def as_events(recording: str, rate_hz: float, switchings: list[Switching]) -> list[Event]:
-    return [Event(recording, each.sample / rate_hz, each.sample, each.delta_w, each.delta_var) for each in switchings]
 
 
 def part_of(progress: Progress, done: int, total: int) -> Progress:
@@ -50,12 +53,12 @@ def cached_switchings(lab: Lab, recording: Recording, progress: Progress) -> lis
         return []
     names = [field.name for field in fields(Switching)]
     path = _cache_path(lab, recording)
-    if path.exists():
-        with np.load(path) as stored:
-            columns = [stored[name] for name in names]
+    with suppress(*_MISSING_OR_DAMAGED), path.open("rb") as file:
+        stored = np.load(file)
+        columns = [stored[name] for name in names]
         return [Switching(int(a), int(b), c, d, float(e)) for a, b, c, d, e in zip(*columns, strict=True)]
     switchings = find_switchings(recording, progress=progress)
-    with atomic_file(path, force=True) as scratch:
+    with suppress(OSError), atomic_file(path, force=True) as scratch:  # A lab may be read-only.
         np.savez(scratch, allow_pickle=False, **{name: [getattr(each, name) for each in switchings] for name in names})
     return switchings
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...daq import Recording
 from ...daq.steps import Signatures, power_w, reactive_var
-from ...schemas import Lab, Label, Labels, Progress, Span, StrPath, silent
-from .events import Event, as_events, cached_switchings, part_of
+from ...schemas import InputError, Lab, Label, Labels, Progress, Span, StrPath, silent
+from .events import cached_switchings, part_of
 from .evidence import EDGE_TOLERANCE_S, Evidence, Ids, gather_evidence
 from .likeness import distance, look_alikes, typical
 from .pairing import Activation
@@ -45,30 +45,32 @@ class Suggester:
         self._evidence: dict[str, Evidence] = {}
         self._examples: dict[str, list[tuple[Ids, Signatures]]] = {}
         self._paired: dict[str, list[Activation]] = {}
+        self._damaged: dict[str, InputError] = {}
 
     def prepare(self, progress: Progress = silent) -> None:
         """Find every recording's events, learn from all labels, and pair the events in that light."""
         paths = self._lab.recording_paths()
-        evidence, examples, unreviewed = {}, {}, []
+        evidence, examples, damaged, unreviewed = {}, {}, {}, []
         for done, path in enumerate(paths):
-            with Recording(path) as recording:
-                name, labels = recording.name, recording.labels
-                switchings = cached_switchings(self._lab, recording, part_of(progress, done, len(paths)))
-                evidence[name] = gather_evidence(recording, switchings)
-                examples[name] = list(evidence[name].examples(labels))
-                if not _is_reviewed(0, recording.samples, labels.reviewed):
-                    unreviewed.append(name)
-        self._evidence, self._examples, self._paired = evidence, examples, {}
+            name = path.stem
+            try:
+                with Recording(path) as recording:
+                    switchings = cached_switchings(self._lab, recording, part_of(progress, done, len(paths)))
+                    evidence[name] = gather_evidence(recording, switchings)
+                    examples[name] = list(evidence[name].examples(recording.labels))
+                    if not _is_reviewed(0, recording.samples, recording.labels.reviewed):
+                        unreviewed.append(name)
+            except InputError as error:  # It must not hold up work on the others.
+                damaged[name] = error
+        self._evidence, self._examples, self._damaged, self._paired = evidence, examples, damaged, {}
         for done, name in enumerate(unreviewed):
             progress("Pairing events", done, len(unreviewed))
             self._activations(name)
 
-    def events(self, recording: str) -> list[Event]:
-        evidence = self._evidence[recording]
-        return as_events(recording, evidence.sample_rate_hz, evidence.switchings)
-
     def suggest(self, recording: str, labels: Labels) -> list[Suggestion]:
         """Return what `labels` neither cover nor call reviewed, the most doubtful first."""
+        if recording in self._damaged:
+            raise self._damaged[recording]
         evidence = self._evidence[recording]
         self._examples[recording] = list(evidence.examples(labels))
         activations = self._activations(recording)

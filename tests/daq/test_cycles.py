@@ -78,3 +78,10 @@ def test_a_long_recording_gives_each_cycle_once(lab):
         cycles = read_cycles(recording)
     assert len(cycles) == angle[-1] // (2 * np.pi) - 1
     assert np.array_equal(cycles.start[1:], cycles.end[:-1])
+
+
+def test_a_capacitors_inrush_does_not_turn_a_good_clamp_round():
+    angle = mains_angle(0.3)
+    voltage = wave({1: (220, 0)}, angle)
+    current = wave({1: (1, -np.pi / 2)}, angle) - 0.05 * voltage * (abs(angle - 15 * np.pi) < np.pi)
+    assert measure(voltage, current).clamp_directions() == [0]

@@ -52,3 +52,40 @@ def test_a_voltage_dip_a_spike_and_lost_samples_are_no_switchings(lab):
 def test_a_reversed_clamp_is_turned_round_unless_the_user_says_otherwise(lab, polarity, watts):
     (found,) = switchings_of(lab, -wave(CURRENTS["lamp"], ANGLE) * (TIME > 5), polarity=polarity)
     assert found.delta_w == pytest.approx(watts, abs=1)
+
+
+@pytest.mark.parametrize("ramp_s", [1, 3, 6])
+def test_a_soft_start_is_one_switching_where_it_begins_with_its_whole_power(lab, ramp_s):
+    (found,) = switchings_of(lab, wave(CURRENTS["kettle"], ANGLE) * np.clip((TIME - 3.2) / ramp_s, 0, 1))
+    assert found.sample / RATE == pytest.approx(3.2, abs=0.3)
+    assert found.delta_w == pytest.approx(1760, rel=0.01)
+
+
+def test_a_load_that_warms_up_is_no_soft_stop(lab):
+    assert switchings_of(lab, wave(CURRENTS["kettle"], ANGLE) * np.interp(TIME, [4, 7], [1, 0.95])) == []
+
+
+def test_a_charger_that_takes_on_its_load_in_stages_is_one_switching(lab):
+    (found,) = switchings_of(
+        lab, wave(CURRENTS["laptop"], ANGLE) * np.select([TIME > 6, TIME > 5, TIME > 4], [1, 0.4, 0.05])
+    )
+    assert (found.sample / RATE, found.delta_w) == pytest.approx((4, 55 * np.cos(0.2)), rel=0.01)
+
+
+def test_a_knob_that_passes_its_lower_setting_is_one_switching(lab):
+    (found,) = switchings_of(lab, wave(CURRENTS["lamp"], ANGLE) * np.select([TIME > 4.25, TIME > 4], [1, 0.6]))
+    assert (found.sample / RATE, found.delta_w) == pytest.approx((4, 66), rel=0.01)
+
+
+@pytest.mark.parametrize(("running_a", "added_a", "count"), [(8, 0.1, 0), (0, 0.015, 0), (0, 0.1, 1), (8, 1, 1)])
+def test_a_change_without_power_counts_only_if_it_is_large(lab, running_a, added_a, count):
+    current = wave({1: (running_a, 0)}, ANGLE) + wave({1: (added_a, np.pi / 2)}, ANGLE) * (TIME > 5)
+    assert len(switchings_of(lab, current)) == count
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("absurd", [np.inf, 9.9e37])
+def test_an_overrange_marker_hides_no_switching(lab, absurd):
+    current = wave(CURRENTS["lamp"], ANGLE) * (TIME > 5)
+    current[2 * RATE] = absurd
+    assert [each.sample / RATE for each in switchings_of(lab, current)] == pytest.approx([5], abs=0.005)

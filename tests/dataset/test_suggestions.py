@@ -3,8 +3,8 @@ import pytest
 from signals import CHANNELS, CURRENTS, add_recording, add_signals, mains_angle, wave
 
 from nilmlab.daq import Recording
-from nilmlab.dataset.suggestions import Suggester
-from nilmlab.schemas import Label, Span
+from nilmlab.dataset.suggestions import Suggester, detect
+from nilmlab.schemas import InputError, Label, Span
 
 RATE = 11_500
 SPANS = [("kettle", 2, 8), ("fan", 5, 14), ("laptop", 11, 20), ("kettle", 17, 23), ("fan", 26, 29)]
@@ -68,3 +68,34 @@ def test_detect_lists_events_the_same_from_its_cache_and_passes_over_other_signa
     assert [event["recording"] for event in events] == ["new", "new"]
     assert [event["time_s"] for event in events] == pytest.approx([2, 8], abs=0.005)
     assert cli.json("detect", lab.root)["events"] == events
+
+
+@pytest.mark.parametrize("kept", [0, 0.01, 0.5])
+def test_a_damaged_cache_file_is_made_anew(lab, kept):
+    add_recording(lab, "new", SPANS[:1], 10, labelled=False)
+    events = detect(lab)
+    (cached,) = (lab.cache_folder / "events").iterdir()
+    size = cached.stat().st_size
+    cached.write_bytes(cached.read_bytes()[: round(kept * size)])
+    assert detect(lab) == events
+    assert cached.stat().st_size == size
+
+
+def test_a_lab_whose_cache_cannot_be_written_is_still_searched(lab):
+    add_recording(lab, "new", SPANS[:1], 10, labelled=False)
+    lab.cache_folder.write_text("in the way")
+    assert len(detect(lab)) == 2
+
+
+def test_a_damaged_recording_is_named_and_does_not_stop_suggestions_for_the_others(lab, cli):
+    add_recording(lab, "broken", [], 1).write_bytes(b"not HDF5")
+    suggester, labels = prepared(lab, add_recording(lab, "new", SPANS[:1], 10, labelled=False))
+    assert seconds(suggester.suggest("new", labels)) == [(2, 8)]
+    with pytest.raises(InputError, match=r"broken\.h5"):
+        suggester.suggest("broken", labels)
+    assert "broken.h5" in cli.refusal("detect", lab.root)
+
+
+def test_a_lab_with_nothing_to_search_is_not_said_to_have_no_events(lab, cli):
+    add_signals(lab, "one_channel", [np.ones(5000)], channels=CHANNELS[:1])
+    assert "no recording of voltage and current" in cli.refusal("detect", lab.root)

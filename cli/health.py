@@ -14,7 +14,7 @@ def command(lab: LabArgument, as_json: JsonOption = False) -> None:
             f"{last.drift:.2f}",
             len(result.sittings),
             f"{first.active_w:,.1f} to {last.active_w:,.1f}",
-            f"{first.reactive_var:,.1f} to {last.reactive_var:,.1f}",
+            f"{first.reactive_var:z,.1f} to {last.reactive_var:z,.1f}",
             f"{first.distortion:.0%} to {last.distortion:.0%}",
         )
         for result in results

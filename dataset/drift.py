@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,11 @@ _BASELINE_SITTINGS = 3
 # In units of `distance`. Electronics, known by their distortion, draw what their work of the day demands.
 _ALARM, _ALARM_PER_DISTORTION = 1.2, 4.0
 _SPREADS = 3.0
+
+
+class _Sighting(NamedTuple):
+    signature: Signatures
+    voltage_v: float
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,8 @@ def health(lab: StrPath, progress: Progress = silent) -> list[Health]:
     """Judge every labelled unit and state that was seen switching, or running alone in a capture."""
     lab = Lab(lab)
     paths = lab.recording_paths()
-    seen: defaultdict[tuple[Ids, int], defaultdict[str, list[Signatures]]] = defaultdict(lambda: defaultdict(list))
+    seen: defaultdict[tuple[Ids, int], defaultdict[str, list[_Sighting]]] = defaultdict(lambda: defaultdict(list))
     began_ns: dict[str, int] = {}
-    volts: defaultdict[str, list[float]] = defaultdict(list)
     simulated: set[Ids] = set()
     for done, path in enumerate(paths):
         with Recording(path) as recording:
@@ -57,26 +61,33 @@ def health(lab: StrPath, progress: Progress = silent) -> list[Health]:
                 continue
             sitting, start_ns = recording.labels.day or recording.name, recording.segments[0].start_ns
             began_ns[sitting] = min(began_ns.get(sitting, start_ns), start_ns)
-            volts[sitting] += read_cycles(recording, 0, int(recording.sample_rate_hz)).voltage_rms_v.max(1).tolist()
+            volts = read_cycles(recording, 0, int(recording.sample_rate_hz)).voltage_rms_v.max(1)
+            volts = volts[np.isfinite(volts)]
+            voltage_v = float(np.median(volts)) if len(volts) else lab.settings.grid.voltage_v
             switchings = cached_switchings(lab, recording, part_of(progress, done, len(paths)))
             for ids, signature in gather_evidence(recording, switchings).examples(recording.labels):
-                seen[ids, len(signature)][sitting].append(signature)
+                seen[ids, len(signature)][sitting].append(_Sighting(signature, voltage_v))
                 simulated |= {ids} if recording.header.simulated else set()
     if not seen:
         raise InputError(f"{lab.root} has no labelled switching or single-appliance capture; label some first.")
     results = []
     for (ids, _), by_sitting in seen.items():
         names = sorted(by_sitting, key=lambda name: (began_ns[name], name))
-        signatures = np.array([typical(np.array(by_sitting[name])) for name in names])
-        usual_v = np.array([np.nanmedian(volts[name] or [lab.settings.grid.voltage_v]) for name in names])
-        sittings = _compare(names, signatures, usual_v)
+        sittings = _compare(names, [_typical(by_sitting[name]) for name in names])
         verdict = "too few sittings" if len(names) < 2 else "drifted" if sittings[-1].drift > 1 else "steady"
         results.append(Health(str(lab.settings.load_of(*ids)), verdict, sittings, ids in simulated))
     return sorted(results, key=lambda result: (result.verdict != "drifted", result.load))
 
 
-def _compare(names: list[str], signatures: Signatures, volts: np.ndarray) -> tuple[Sitting, ...]:
+def _typical(sightings: list[_Sighting]) -> _Sighting:
+    """The voltage changes within a day too, so a signature keeps that of its own recording."""
+    signatures = np.array([each.signature for each in sightings])
+    return sightings[distance(signatures, typical(signatures)).argmin()]
+
+
+def _compare(names: list[str], sightings: list[_Sighting]) -> tuple[Sitting, ...]:
     """The first sittings are the baseline, and how far they differ among themselves widens the limit."""
+    signatures, volts = map(np.array, zip(*sightings, strict=True))
     baseline = signatures[: np.clip(len(names) - 1, 1, _BASELINE_SITTINGS)]
     # A change that the day's voltage explains is no drift, whether the load keeps its power or its impedance.
     scales = (volts[: len(baseline)].mean() / volts) ** np.linspace(0, 2, 5)[:, None]

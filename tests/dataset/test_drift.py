@@ -49,3 +49,12 @@ def test_real_appliances_raise_no_alarm_across_sittings(tmp_path, real_data):
     results = health(tmp_path / "lab")
     assert len(results) >= 10
     assert {result.verdict for result in results} == {"steady"}
+
+
+def test_a_voltage_that_changes_within_a_day_is_no_drift(lab):
+    ids = lab.register([Load("heater"), Load("lamp")])
+    for day, volts_by_load in enumerate([(220, 220), (221, 221), (240, 220)]):
+        for load, volts in zip(ids, volts_by_load, strict=True):
+            voltage = wave({1: (volts, 0)}, mains_angle(0.5))
+            add_signals(lab, "take", [voltage, voltage / 40], labels=[Label(*ids[load], 0, len(voltage))], day=str(day))
+    assert verdicts(lab) == {"heater": "steady", "lamp": "steady"}

@@ -34,6 +34,8 @@ def command(
         raise InputError("--channel goes with --gain, --offset or --delay-us; give both.")
     if (volts, amperes) != (None, None) and not load:
         raise InputError("--volts and --amperes are readings with a resistive load on; add --load.")
+    if (zero or load) and len(files) > 1:
+        raise InputError("--zero and --load measure one file at a time; give one.")
 
     def calibrated(path: Path) -> steps.Calibrations:
         if zero:

@@ -17,7 +17,7 @@ _LIVE_S = 0.5
 
 
 def command(
-    lab: Annotated[Path | None, typer.Argument(metavar="[LAB]", help="A lab whose grid to compare with.")] = None,
+    lab: Annotated[Path | None, typer.Argument(metavar="[LAB]", help="A lab, for its rig and its grid.")] = None,
     rig: Annotated[str | None, typer.Option(help="A rig file, an example's name or a recording.")] = None,
     once: Annotated[
         bool, typer.Option("--once", help="Measure for a second; a terminal otherwise stays live.")
@@ -25,11 +25,12 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Check the wiring: readings, and what is wrong with the remedy. A fault ends with exit status 1."""
-    from ..daq import load_rig
+    from ..daq.sources import load_rig, rig_of_lab
     from ..daq.wiring import check_wiring
     from ..schemas import Lab
 
-    grid, loaded = Lab(lab).settings.grid if lab else None, load_rig(rig)
+    grid = Lab(lab).settings.grid if lab else None
+    loaded = rig_of_lab(Lab(lab)) if lab and rig is None else load_rig(rig)
     is_live = sys.stdout.isatty() and not (once or as_json)
     report = (_watch(loaded, grid) if is_live else None) or check_wiring(loaded, grid)
     note = "These readings are simulated; give your own rig with --rig.\n" * (loaded.source.kind == "simulated")

@@ -18,13 +18,14 @@ def command(
     """Record simulated scenarios, with true labels, as fast as it can."""
     from .. import daq
     from ..schemas import InputError
+    from ..schemas.wording import counted
 
     settings = daq.load_rig(rig).source if rig else None
     if settings is not None and settings.kind != "simulated":
         raise InputError(f'{rig} is no simulated rig; give one whose source has kind = "simulated".')
     with progress_display() as progress:
         result = daq.simulate(lab, preset, seed, progress, size=size, settings=settings)
-    text = f"Simulated {len(result.recordings)} recordings ({result.duration_s / 60:.1f} min) in {result.lab}."
+    text = f"Simulated {counted(len(result.recordings), 'recording')} ({result.duration_s / 60:.1f} min) in {lab}."
     if result.skipped:
         text += f" It already had {result.skipped} of this preset and seed; pass another --seed for new ones."
     show(result, text, as_json)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import closing
+from math import isfinite
 from pathlib import Path
 
 import tomlkit
@@ -28,8 +29,11 @@ def measure_zero(snapshot: Snapshot) -> Calibrations:
     levels = [level for level in measure(snapshot).levels if level.channel.quantity in ("voltage", "current")]
     _require_sound(snapshot, ("clipping", "short_capture", "swapped_channels"))
     for level in levels:
-        # A half-wave load draws real DC, which would be taken for the offset.
-        if level.channel.quantity == "current" and level.is_live and abs(level.fundamental) > _MAX_IDLE_A:
+        if not isfinite(level.mean):
+            raise InputError(f"{level.channel.name} lacks samples there; measure zero at another time.")
+        # Even a small half-wave load, known by its second harmonic, draws real DC that would pass for the offset.
+        is_load = abs(level.fundamental) > _MAX_IDLE_A or abs(level.harmonics[1]) > 0.2 * abs(level.fundamental)
+        if level.channel.quantity == "current" and level.is_live and is_load:
             raise InputError(f"{level.channel.name} carries {level.rms:.2f} A; switch every load off to measure zero.")
     return {level.channel.name: Calibration(offset=level.mean) for level in levels}
 
@@ -91,10 +95,21 @@ def calibrate_load(
 
 def calibrate_like(path: StrPath, rig: StrPath | Rig) -> Calibrations:
     """Make a recording read as if the rig had had today's calibration when it was made."""
+    if not isinstance(rig, Rig) and _is_recording(rig):
+        raise InputError(f"{rig} is a recording; give the rig file whose calibration {path} is to take.")
+    now = load_rig(rig)
     with Recording(path) as recording:
         then = recording.header.source.get("rig", {}).get("calibration", {})
+        factors = {channel.name: channel.factor for channel in recording.header.channels}
+    for wired in now.source.channels if isinstance(now.source, NiDaqSettings | ScopeSettings) else ():
+        # Whether the old factor was a mistake or another probe's, only the user knows.
+        if factors.get(wired.name, wired.factor) != wired.factor:
+            raise InputError(
+                f"{path} has a factor of {factors[wired.name]:g} on {wired.name}, and the rig has {wired.factor:g}, so "
+                "the rig's calibration does not fit it; correct it with --channel and --gain."
+            )
     undoing = {name: _inverse(Calibration.checked(values, path)) for name, values in then.items()}
-    return _save(path, _compose(undoing, load_rig(rig).calibration))
+    return _save(path, _compose(undoing, now.calibration))
 
 
 def add_calibration(path: StrPath, measured: Calibrations) -> Calibrations:

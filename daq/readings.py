@@ -144,6 +144,8 @@ def measure(snapshot: Snapshot) -> Measurement:
     )
     cycles = measure_cycles(signals, channels, columns, snapshot.analysis_rate_hz)
     cycles = _columns(cycles, range(1, len(channels) + 1))
+    if (whole := np.isfinite(cycles.current_rms_a.sum(1))).any():  # An imported file can lack samples.
+        cycles = cycles[whole]
     phasors, rms = cycles.current.mean(0), np.sqrt((cycles.current_rms_a**2).mean(0))
     spread = np.ptp(cycles.current_rms_a, axis=0) / np.maximum(rms, 1e-12)
     levels = (

@@ -128,6 +128,13 @@ class Rig(Document):
     calibration: dict[str, Calibration] = {}
     """By channel name, as `nilmlab calibrate` measures it."""
 
+    @field_validator("source", mode="before")
+    @classmethod
+    def _has_kind(cls, source: Any) -> Any:
+        if isinstance(source, dict) and "kind" not in source:
+            raise ValueError('the kind is missing; add kind = "ni-daq", "scope", "replay" or "simulated"')
+        return source
+
     @property
     def device_key(self) -> str | None:
         """What two recorders may not share; None where any number can run."""
@@ -153,3 +160,11 @@ class Rig(Document):
 def _require_distinct_inputs(inputs: Sequence[NiInput | ScopeInput]) -> None:
     require_distinct((wired.name for wired in inputs), "channel name")
     require_distinct((str(wired.port).casefold() for wired in inputs), "port")
+    # A forgotten phase would leave a channel out of every dataset, and a recording's phases cannot be edited.
+    mains: dict[tuple[str, int], str] = {}
+    for wired in (wired for wired in inputs if wired.quantity != "other" and not wired.submeter):
+        if (first := mains.setdefault((wired.quantity, wired.phase), wired.name)) != wired.name:
+            raise ValueError(
+                f"'{first}' and '{wired.name}' are both the {wired.quantity} of phase {wired.phase}; give one "
+                'another phase, a submeter or the quantity "other"'
+            )

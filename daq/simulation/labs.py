@@ -95,7 +95,8 @@ def _record(lab: Lab, take: Take, start: datetime, report: Callable[[int], None]
 
 def _id_of(take: Take) -> str:
     """The same plan gives the same samples, so it gets the same id."""
-    return uuid5(NAMESPACE_OID, repr((take.name, take.samples, take.settings.model_dump_json()))).hex
+    own_designs = [take.settings.catalogue.read_bytes()] if take.settings.catalogue else []
+    return uuid5(NAMESPACE_OID, repr((take.name, take.samples, take.settings.model_dump_json(), *own_designs))).hex
 
 
 def _recording_ids(lab: Lab) -> Iterator[str]:

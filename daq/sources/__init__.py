@@ -4,9 +4,12 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from ...schemas import Calibration, Channel, InputError, RecordingHeader, Rig, StrPath, atomic_file
+from ...schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Rig, StrPath, atomic_file
 from ...schemas.rig import ReplaySettings
+from ...schemas.simulator import SimulatedSettings
 from .base import Source
+
+LAB_RIG = "rig.toml"
 
 # By `kind`: the module and its class, which is imported only when used, since drivers load slowly.
 _SOURCES = {
@@ -51,6 +54,12 @@ def load_rig(rig: StrPath | Rig | None = None) -> Rig:
     files = {field: getattr(loaded.source, field, None) for field in ("path", "catalogue")}
     beside = {field: str(path.absolute().parent / file) for field, file in files.items() if file}
     return loaded.replace(source=loaded.source.replace(**beside))
+
+
+def rig_of_lab(lab: Lab) -> Rig:
+    """Return the lab's own rig, or the simulator on the lab's grid until it has one."""
+    path = lab.root / LAB_RIG
+    return load_rig(path) if path.exists() else Rig(source=SimulatedSettings(grid=lab.settings.grid))
 
 
 def open_source(rig: Rig) -> Source:

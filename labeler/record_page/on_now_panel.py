@@ -13,6 +13,7 @@ from ...daq import Recording
 from ...schemas import Progress, require_extra
 from ..jobs import Job
 from ..session import Session, sentence
+from ..shelf import runs_of
 from ..widgets import button, column, row, scrolled, set_role, text_label
 
 if TYPE_CHECKING:
@@ -44,8 +45,8 @@ class OnNowPanel(QWidget):
         self._restart()
 
     def showEvent(self, a0: QShowEvent | None) -> None:
-        for info in sorted(self._session.lab.runs_folder.glob("[!.]*/run.json")):
-            self._offer(info.parent)
+        for folder in sorted(runs_of(self._session.lab)):
+            self._offer(folder)
 
     def follow(self, path: Path | None) -> None:
         """Judge this growing recording from now on, or none."""

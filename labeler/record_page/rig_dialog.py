@@ -14,13 +14,14 @@ from ..widgets import button, card, column, row, scrolled, text_label
 
 
 class RigDialog(QDialog):
-    def __init__(self, page: Page, rig: Rig, output: Path) -> None:
+    def __init__(self, page: Page, rig: Rig | None, output: Path) -> None:
+        """`rig` is None if its file is unusable."""
         super().__init__(page)
         self.setWindowTitle("The rig")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._jobs, self._output = page.session.jobs, output
-        self._saved = self._basis = rig
-        self.form = ModelForm(Rig, rig, hidden={"calibration"})
+        self._saved, self._basis = rig, rig or Rig()
+        self.form = ModelForm(Rig, self._basis, hidden={"calibration"})
         self.examples = QComboBox()
         self.examples.setPlaceholderText("Choose an example")
         self.examples.addItems(example_rigs())

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
-from ...daq import load_rig
 from ...daq.calibration import Calibrations
+from ...daq.sources import LAB_RIG, rig_of_lab
 from ...schemas import Load, NilmlabError, Rig
 from ...schemas.rig import NiDaqSettings, ReplaySettings, ScopeSettings
 from ...schemas.simulator import SimulatedSettings
@@ -19,14 +19,12 @@ _TITLES = {"simulated": "Simulator", "ni-daq": "NI-DAQ", "scope": "Oscilloscope"
 
 
 class RigPanel(QWidget):
-    """The rig is the lab's rig.toml, or the simulator on the lab's grid until there is one."""
-
     changed = pyqtSignal()
 
     def __init__(self, page: Page) -> None:
         super().__init__()
         self._page, self._lab = page, page.session.lab
-        self.path = self._lab.root / "rig.toml"
+        self.path = self._lab.root / LAB_RIG
         self.title, self.description = text_label(role="heading"), text_label(wrap=True)
         self._shown: Rig | None = None
         self._edit = button("Change the rig…", self._open_dialog)
@@ -43,9 +41,7 @@ class RigPanel(QWidget):
 
     def rig(self) -> Rig:
         """Read the file afresh, since it may have been edited by hand."""
-        return (
-            load_rig(self.path) if self.path.exists() else Rig(source=SimulatedSettings(grid=self._lab.settings.grid))
-        )
+        return rig_of_lab(self._lab)
 
     def simulated_loads(self) -> list[Load]:
         if not (self._shown and isinstance(self._shown.source, SimulatedSettings)):
@@ -78,7 +74,7 @@ class RigPanel(QWidget):
 
     def _open_dialog(self) -> None:
         self.reload()
-        dialog = RigDialog(self._page, self._shown or Rig(), self.path)
+        dialog = RigDialog(self._page, self._shown, self.path)
         dialog.accepted.connect(self.reload)
         dialog.open()
 

@@ -53,6 +53,8 @@ def test_without_a_meter_only_direction_and_phase_change(bench):
     ("step", "current", "meter", "words"),
     [
         (calibrate_zero, np.maximum(clamp(2), 0), {}, "switch every load off"),
+        (calibrate_zero, np.maximum(clamp(0.1) - 0.04, 0), {}, "switch every load off"),
+        (calibrate_zero, clamp(np.nan), {}, "lacks samples"),
         (calibrate_load, clamp(0), {}, "switch on a heater"),
         (calibrate_load, clamp(3, 0.6), {}, "not resistive"),
         (calibrate_load, 4 * wave(CURRENTS["laptop"] | {1: (0.25, 0)}, ANGLE), {}, "not resistive"),
@@ -111,6 +113,15 @@ def test_a_mistaken_command_changes_nothing(lab, cli, tmp_path):
     assert "other.h5 has no channel 'I'" in cli.refusal("calibrate", good, other, "--channel", "I", "--gain", 2)
     assert "gain of 0" in cli.refusal("calibrate", good, "--channel", "I", "--gain", 0)
     assert "one at a time" in cli.refusal("calibrate", good, "--zero", "--load")
+    assert "one file at a time" in cli.refusal("calibrate", good, other, "--load")
+    assert "is a recording" in cli.refusal("calibrate", good, "--like", good)
+    assert "factor of 1 on V, and the rig has 100" in cli.refusal("calibrate", good, "--like", rig)
     assert "give both" in cli.refusal("calibrate", good, "--gain", 2)
     assert "--example" in cli.refusal("calibrate", "ni-usb", "--zero")
     assert calibration_of(good) == calibration_of(rig) == {}
+
+
+def test_a_missing_sample_does_not_spoil_the_zero(lab):
+    current = clamp(0)
+    current[500] = np.nan
+    assert calibrate_zero(add_signals(lab, "day", [VOLTAGE, current]))["I"].offset == pytest.approx(0.04)

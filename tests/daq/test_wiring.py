@@ -175,6 +175,12 @@ def test_the_command_prints_readings_and_ends_with_status_1_on_a_fault(cli, lab)
     assert "Fault: I reads negative power" in printed
 
 
+def test_the_command_checks_a_labs_own_rig(cli, lab):
+    bad = add_signals(lab, "bad", [MAINS, -HEATER])
+    Rig(source={"kind": "replay", "path": str(bad), "speed": 0}).save(lab.root / "rig.toml")
+    assert "I reads negative power" in cli("check", lab.root, status=1).out
+
+
 @pytest.mark.parametrize(("folder", "expected"), [("three_phase", set()), ("aku_rli", {"reversed_clamp"})])
 def test_real_benches_show_only_the_faults_that_they_had(real_data, lab, folder, expected):
     import_files(lab, [real_data / folder])

@@ -198,3 +198,13 @@ def test_a_trained_model_shows_what_is_on_while_recording(bench, lab, tmp_path):
     bench.until(lambda: panel.names.text() == "kettle")
     bench.click("Stop recording")
     bench.until(lambda: not panel.names.text())
+
+
+def test_an_unusable_rig_file_is_replaced_by_saving_the_form(qtbot, tmp_path, lab):
+    (lab.root / "rig.toml").write_text("[source")
+    bench = Bench(qtbot, tmp_path, lab)
+    bench.tab(bench.page.rig)
+    assert bench.page.rig.title.text() == "Unusable rig"
+    bench.click("Change the rig…")
+    bench.click("Save", bench.dialog)
+    assert bench.page.rig.title.text() == "Simulator"

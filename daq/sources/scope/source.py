@@ -2,6 +2,7 @@
 
 import re
 import time
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -40,6 +41,7 @@ class ScopeSource(RestartingSource):
         self._settings = settings
         self._connection: Connection | None = None
         self._last_end_ns = 0
+        self._last_checksum: int | None = None
         super().__init__()
 
     def close(self) -> None:
@@ -116,6 +118,10 @@ class ScopeSource(RestartingSource):
         if not (rate > 0 and samples) or any((t.sample_rate_hz, len(t.codes)) != (rate, samples) for t in traces):
             raise connection.nonsense("the request for data", "channels that are empty or of different lengths")
         codes = np.stack([trace.codes for trace in traces], dtype=traces[0].codes.dtype.name)
+        # Noise makes every capture differ, but for flat lines.
+        if (checksum := zlib.crc32(codes)) == self._last_checksum and np.ptp(codes, axis=1).any():
+            raise SamplesLostError(f"{connection.name} sent its last capture again; check the dialect in the rig.")
+        self._last_checksum = checksum
         first, last = _longest_run(codes, self._dialect.hole_code)
         if first == last:
             raise connection.nonsense("the request for data", "nothing but holes")

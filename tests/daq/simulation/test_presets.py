@@ -124,3 +124,11 @@ def test_the_command_records_a_rigs_own_appliances(cli, tmp_path):
 def test_the_command_refuses_a_mistake_and_writes_nothing(cli, tmp_path, option, value, remedy):
     assert remedy in cli.refusal("simulate", tmp_path / "lab", option, value)
     assert not (tmp_path / "lab").exists()
+
+
+def test_an_edited_catalogue_gives_new_recordings(lab, tmp_path):
+    settings = SimulatedSettings(catalogue=tmp_path / "own.toml", appliances=["iron"])
+    design = '[appliances.iron]\nstates.on.plate = 1\nunits.1.plate = {{ kind = "element", power_w = {} }}'
+    for power_w, skipped in ((1000, 0), (1000, 5), (1200, 0)):
+        settings.catalogue.write_text(design.format(power_w))
+        assert simulate(lab, size=0.1, settings=settings).skipped == skipped

@@ -117,6 +117,16 @@ def test_a_stop_left_over_from_before_does_not_repeat_a_capture():
         assert not np.array_equal(next_samples(source).codes, first.codes)
 
 
+def test_a_scope_that_was_not_armed_does_not_repeat_a_capture():
+    scope = RigolDs1000z()
+    with served_scope(scope) as rig, opened(rig) as source:
+        source.read()
+        scope.mishaps = {":SING": [None]}
+        with pytest.raises(SamplesLostError, match="last capture again"):
+            next_samples(source)
+        assert_holds(scope, next_samples(source))
+
+
 def test_keysights_holes_are_not_samples():
     scope = stand_ins.Keysight(codes={1: [0, 0, 500, 600, 700, 800], 2: [0, 900, 900, 900, 900, 0]})
     with served_scope(scope) as rig, opened(rig) as source:

@@ -1,8 +1,9 @@
 """Time and memory of simulating and building the 74,726-sample corpus.
 
-python benchmarks/corpus.py FOLDER [--size 12]
+python benchmarks/corpus.py FOLDER [--size 12] [--cycles 1]
 
-A size of 12 records ten times as much signal (10 GB), from which the same number of samples is drawn.
+A size of 12 records ten times as much signal (10 GB), and one cycle cuts ten times as many windows. Either way,
+the same number of samples is drawn.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from subprocess import DEVNULL
 import psutil
 
 from nilmlab.dataset import SampleSet
+from nilmlab.schemas.recipe import load_recipe
 
 
 def measure(*arguments: object) -> str:
@@ -34,9 +36,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--size", type=float, default=1.0)
+    parser.add_argument("--cycles", type=int)
     options = parser.parse_args()
     lab, output = options.folder / "lab", options.folder / "set.h5"
     simulate = f"from nilmlab.daq import simulate; simulate({str(lab)!r}, 'corpus15', size={options.size})"
     print("simulate", measure("-c", simulate))
-    print("build   ", measure("-m", "nilmlab", "build", lab, "-o", output, "--recipe", "corpus15", "--force"))
+    load_recipe("corpus15").replace(cycles=options.cycles).save(recipe := options.folder / "recipe.toml")
+    print("build   ", measure("-m", "nilmlab", "build", lab, "-o", output, "--recipe", recipe, "--force"))
     print(*SampleSet(output).info.summary(), sep="\n")

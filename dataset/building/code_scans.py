@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from ...daq.recording import Signals
 
+_FLAT_SAMPLES = 4  # A noisy peak holds one code for three samples now and then.
+
 
 @numba.njit(cache=True, nogil=True)
 def hash_cycles(words: NDArray[np.uint32], starts: NDArray[np.int64], length: int) -> NDArray[np.uint64]:
@@ -49,7 +51,7 @@ def inspect_windows(codes: Signals, rails: Signals, bounds: NDArray[np.int64]) -
                 longest = max(longest, hold)
             for hold in holds:
                 stuck_cycles += 6 * hold > longest
-            if longest >= 3 and _has_flat_top(signal[bounds[window, 0] : bounds[window, -1]], peak, step):
+            if longest >= _FLAT_SAMPLES and _has_flat_top(signal[bounds[window, 0] : bounds[window, -1]], peak, step):
                 found[1, window] = True
             # A coarse converter holds its value in every cycle alike; a dropout does so in some.
             elif longest >= 8 and stuck_cycles < len(holds) and peak > 0:
@@ -64,7 +66,7 @@ def _has_flat_top(signal: Signals, peak: Any, step: Any) -> bool:
     for end in range(1, len(signal)):
         if signal[end] != signal[first]:
             length, top = end - first, signal[first]
-            if length >= 3 and abs(top) == peak and first > 0:
+            if length >= _FLAT_SAMPLES and abs(top) == peak and first > 0:
                 before, after = signal[max(first - length, 0)], signal[min(end + length, len(signal)) - 1]
                 if min(abs(top - before), abs(top - after)) > max(30 * step, 0.02 * peak):
                     return True

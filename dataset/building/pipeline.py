@@ -59,8 +59,6 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
     sources = describe_sources(job, survey, whole_lab)
     survey, tasks = kind.plan(survey, job.recipe)
     table = _find_candidates(job, kind, survey, tasks)
-    if len(table) > _MANY_CANDIDATES:
-        job.pool.close()
     assignment, memory, class_notes = select(job, table, sources, survey.loads)
     notes += [note, clamp_note(sources), *class_notes, *memory.notes, _barren_note(table, sources)]
     catalogue, rows, (dropped, counts) = assignment.catalogue, table[kept(table)], dropped_rows(table)
@@ -104,6 +102,8 @@ def _find_candidates(job: Job, kind: WaveformKind, survey: Survey, tasks: Sequen
                 drop(table, touched, Reason.FLAGGED)
             tables.append(kind.judge(table, source, job.recipe))
     next(scanned, None)  # Lets the stage report its end.
+    if sum(map(len, tables)) > _MANY_CANDIDATES:
+        job.pool.close()
     return np.concatenate(tables) if tables else np.zeros(0, candidate_fields(1))
 
 

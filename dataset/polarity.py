@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..daq import Cycles, Recording, find_mains, iter_cycles
+from ..daq import Recording, find_mains, iter_cycles
+from ..daq.cycles import STATED_DIRECTIONS
 from ..schemas import Lab, Progress, StrPath, is_lab, silent
 
 Signs = tuple[int, ...]
@@ -34,8 +34,8 @@ def clamp_evidence(path: Path) -> ClampEvidence:
         labels, mains = recording.labels, find_mains(recording.channels)
         wiring = [(channel.name, channel.quantity, channel.factor) for channel in recording.header.channels]
         phases = len(mains.current) if mains else 0
-        stated = {"normal": 1, "reversed": -1}.get(labels.polarity)
-        directions = (stated or 0,) * phases if stated or not phases else _measured_directions(recording, phases)
+        stated = STATED_DIRECTIONS[labels.polarity]
+        directions = (stated,) * phases if stated or not phases else _measured_directions(recording, phases)
         return ClampEvidence(directions, (labels.house, labels.day), repr(wiring))
 
 
@@ -73,13 +73,6 @@ def recording_signs(path: StrPath, progress: Progress = silent) -> Signs:
     return decide_signs([evidence])[0]
 
 
-def steady_directions(cycles: Cycles) -> NDArray[np.int8]:
-    """Let the cycles vote that are like the one before: in a switching's own cycle, a capacitor gives power back."""
-    current = cycles.current[..., 1]
-    alike = np.linalg.norm(np.diff(current, axis=0), axis=1) < 0.3 * np.linalg.norm(current[1:], axis=1)
-    return (cycles[1:][alike] if alike.any() else cycles).clamp_directions()
-
-
 @np.errstate(invalid="ignore", over="ignore")
 def _measured_directions(recording: Recording, phases: int) -> tuple[int, ...]:
     """Trust the block with the largest load, of blocks spread over the recording."""
@@ -87,7 +80,7 @@ def _measured_directions(recording: Recording, phases: int) -> tuple[int, ...]:
     directions, strongest_w = np.zeros(phases, int), np.zeros(phases)
     for start in range(0, recording.samples, max(length, recording.samples // _MAX_BLOCKS)):
         for cycles in iter_cycles(recording, start, start + length):
-            voted = steady_directions(cycles)
+            voted = cycles.clamp_directions()
             power_w = np.nan_to_num(cycles.active_w * voted).mean(0)
             directions = np.where(power_w > strongest_w, voted, directions)
             strongest_w = np.maximum(power_w, strongest_w)

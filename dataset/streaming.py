@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..daq import Recording, measure_cycles, require_mains
+from ..daq.cycles import STATED_DIRECTIONS
 from ..daq.recording import Signals
 from ..schemas import InputError
 from ..schemas.recipe import DEFAULT_CYCLES, Recipe
 from .alignment import MARGIN_S, align, condition
 from .offsets import OffsetReadings, read_offsets, settle_offsets
-from .polarity import recording_signs, steady_directions
+from .polarity import recording_signs
 
 _BLOCK_SAMPLES = 250_000
 
@@ -37,8 +38,8 @@ class WindowStream:
         self._cycles, phases = recipe.cycles or DEFAULT_CYCLES, len(self._mains.voltage)
         if recipe.phases not in (None, phases):
             raise InputError(f"{recording.name} has {phases} phase(s); give a recording with {recipe.phases}.")
-        signs = signs or {"normal": [1] * phases, "reversed": [-1] * phases}.get(recording.labels.polarity)
-        self._signs, self._signs_known = np.array(signs or [1] * phases), signs is not None
+        stated = STATED_DIRECTIONS[recording.labels.polarity]
+        self._signs, self._signs_known = np.array(signs or [stated or 1] * phases), bool(signs or stated)
         self._exact_offsets = np.full(phases, np.nan, np.float32)
         self._segment_start = -1
         self.position = start
@@ -77,7 +78,7 @@ class WindowStream:
         if not len(cycles):
             return None
         if not self._signs_known:
-            directions = steady_directions(cycles)
+            directions = cycles.clamp_directions()
             self._signs = np.where(directions, directions, self._signs)
         spans = cycles.start[::count], cycles.end[count - 1 :: count]
         aligned = align(signals, recording.channels, self._mains, rate, spans, (count, self._recipe.points_per_cycle))

@@ -4,16 +4,12 @@ python benchmarks/import_csv.py [--megabytes 1000]
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pyarrow as pa
+from measuring import measure
 from pyarrow import csv
 
 RATE_HZ = 250_000
@@ -31,19 +27,6 @@ def write_capture(path: Path, rows: int, blocks: int, random: np.random.Generato
             csv.write_csv(table, file, csv.WriteOptions(include_header=not block))
 
 
-def measure(*arguments: str | Path) -> tuple[float, float]:
-    """Return the seconds and the peak megabytes of a Python process, start-up included."""
-    began, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.01)
-    if process.returncode:
-        raise SystemExit(f"{arguments} failed")
-    return time.perf_counter() - began, peak / 1e6
-
-
 def compare(files: int, rows: int, blocks: int) -> None:
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as scratch:
@@ -54,9 +37,9 @@ def compare(files: int, rows: int, blocks: int) -> None:
         theirs = measure("-c", PANDAS, folder)
         ours = measure("-m", "nilmlab", "import", Path(scratch, "lab"), folder)
     print(f"{files} file(s), {megabytes:.0f} MB")
-    print(f"  pandas.read_csv {theirs[0]:6.1f} s {theirs[1]:6.0f} MB")
-    print(f"  nilmlab import  {ours[0]:6.1f} s {ours[1]:6.0f} MB")
-    print(f"  ratio           {ours[0] / theirs[0]:6.2f}   {ours[1] / theirs[1]:6.2f}")
+    print(f"  pandas.read_csv {theirs.seconds:6.1f} s {theirs.megabytes:6.0f} MB")
+    print(f"  nilmlab import  {ours.seconds:6.1f} s {ours.megabytes:6.0f} MB")
+    print(f"  ratio           {ours.seconds / theirs.seconds:6.2f}   {ours.megabytes / theirs.megabytes:6.2f}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What an import needs to know that the files do not say."""
 
+import codecs
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -79,7 +80,7 @@ class ImportOptions(Model):
             "a".encode(name)
         except LookupError as error:
             raise ValueError("give an encoding such as utf-8, gbk, cp1252 or utf-16") from error
-        return name
+        return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
     @field_validator("timezone")
     @classmethod

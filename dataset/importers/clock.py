@@ -17,7 +17,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
 _DATE = rf"(?P<a>\d{{1,4}}|{_MONTH})(?P<mark>[-/. 年]+)(?P<b>\d\d?|{_MONTH})(?:[-/. 月]+|, )(?P<c>\d{{1,4}})日?"
 _TIME = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?P<half>[ap]\.?m\.?)?"
-_ZONE = r"(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+_ZONE = r"(?:(?P<utc>z|utc|gmt)|[a-z]{2,3}t)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
 SPELLING = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{_DATE})?(?:t|,? +|_)?(?:{_TIME} ?{_ZONE})?$"
 _QUARTER_S = 900
 _HOUR_S = 3600
@@ -32,6 +32,7 @@ class Clock:
         self._zone = ZoneInfo(options.timezone) if options.timezone else None
         self._last_local_s = self._latest_local_s = -np.inf
         self._last_offset_s: float | None = None
+        self._direction = 0  # -1 where the newest row comes first.
         self.changes = 0
         self.assumed_utc = False
 
@@ -64,9 +65,11 @@ class Clock:
         return local_s - offset_s
 
     def _offsets(self, local_s: Times) -> Times:
-        steps = np.diff(local_s, prepend=self._last_local_s)
-        latest = np.maximum.accumulate(np.concatenate([[self._latest_local_s], local_s]))
-        self._last_local_s, self._latest_local_s = local_s[-1], latest[-1]
+        self._direction = self._direction or (-1 if np.sign(np.diff(local_s)).sum() < 0 else 1)
+        onward_s = self._direction * local_s
+        steps = np.diff(onward_s, prepend=self._last_local_s)
+        latest = np.maximum.accumulate(np.concatenate([[self._latest_local_s], onward_s]))
+        self._last_local_s, self._latest_local_s = onward_s[-1], latest[-1]
         if self._zone is None:
             self.assumed_utc = True
             usual = float(np.clip(np.median(steps), 1, _HOUR_S))
@@ -83,8 +86,9 @@ class Clock:
             np.array([(moment.replace(fold=fold).utcoffset() or timedelta()).total_seconds() for moment in moments])
             for fold in (0, 1)
         )
-        # An hour that occurs twice is in its second round once the file has reached that time before.
-        return np.where((local_s <= latest[:-1]) & (first > second)[index], second[index], first[index])
+        # Of an hour that occurs twice, the file is in the other round once it has reached that time before.
+        is_second_round = (onward_s <= latest[:-1]) == (self._direction > 0)
+        return np.where(is_second_round & (first > second)[index], second[index], first[index])
 
     def _spelt(self, text: Any, compute: Any) -> tuple[Times, Times | None]:
         parts = compute.extract_regex(compute.utf8_lower(text), SPELLING)
@@ -95,13 +99,13 @@ class Clock:
             return np.array([convert(value) for value in coded.dictionary.to_pylist()])[coded.indices.to_numpy()]
 
         hour, minute, second, half = field("hour"), field("minute"), field("second"), field("half", lambda h: h[:1])
-        self._require((hour < 24) & (minute < 60) & (second <= 60), text)
+        self._require((hour <= 24) & (minute < 60) & (second <= 60), text)
         hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
         local_s = hour * _HOUR_S + minute * 60 + second + field("fraction", lambda digits: float(f"0.{digits}"))
         if parts[0]["a"].as_py():
             local_s += 86_400 * self._days({name: field(name) for name in "abc"}, parts[0].as_py(), text)
         sign = field("sign", lambda sign: int(f"{sign}1") if sign else 0)
-        if not sign.any() and not field("utc", bool).any():
+        if not sign.any() and not field("utc", bool).all():
             return local_s, None
         return local_s, sign * (field("zone_hour") * 3600.0 + field("zone_minute") * 60)
 

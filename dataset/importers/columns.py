@@ -7,16 +7,19 @@ from pathlib import Path
 
 from ...schemas import Channel, ImportOptions, InputError, Quantity, fresh_id
 from ...schemas.channels import MAX_CHANNELS
-from .text import key
+from .text import UNREADABLE, key
 
 TIME_NAME = re.compile(
     "t|ts|x|xaxis|xvalue|seconds?|zeit|temps|tiempo|tempo|时间|unix|epoch|utc|date|(elapsed|relative|unix|date)?time(stamp)?"
 )
-INDEX_NAME = re.compile("index|idx|n|no|nr|id|row|samples?|sample(no|number|index)|points?|sequence|unnamed0|序号")
+INDEX_NAME = re.compile(
+    "index|idx|n|no|nr|id|row|samples?|(sample)?number|sample(no|index)|points?|sequence|unnamed0|序号"
+)
 
-# Instruments write µ in Windows' code page, which reads as the replacement character.
+# Instruments write µ in Windows' code page.
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "m": 1e-3, "n": 1e-9, "p": 1e-12}
-_PREFIXES |= dict.fromkeys("uµμ\ufffd", 1e-6)
+_PREFIXES |= dict.fromkeys("uµμ" + UNREADABLE, 1e-6)
+_SPELT_PREFIXES = {"mega": "M", "kilo": "k", "milli": "m", "micro": "u", "nano": "n"}
 _SPELLINGS = {
     "s": "s|secs?|seconds?|秒",
     "V": "v|volts?",
@@ -25,8 +28,9 @@ _SPELLINGS = {
     "Hz": "hz|hertz|sa?/s|sps",
 }
 _UNIT = re.compile(f"([{''.join(_PREFIXES)}]?)(?i:{'|'.join(f'(?P<{u}>{s})' for u, s in _SPELLINGS.items())})")
-_BRACKETED = re.compile(r"(.*?)\s*[(\[（]([^()\[\]]*)[)\]）]\s*")
-_SUFFIXED = re.compile(r"(.+?)(?:_|\s*/\s*| in )([^_/ ]+)")
+_BRACKETED = re.compile(r"(.*?)\s*[(\[（]\s*([^()\[\] ]*)[^()\[\]]*[)\]）]([^()\[\]]*)")
+# The last letter of V_a and of Channel A is a phase or an input, not a unit.
+_SUFFIXED = re.compile(r"(.+?)(?:_(?![aA]$)|\s*/\s*| in | (?=..))([^_/ ]+)")
 _NAMES: dict[Quantity, re.Pattern[str]] = {
     "voltage": re.compile("(?:v|u|volts?|voltage|spannung|电压)l?([abc123]?)n?"),
     "current": re.compile("(?:i|amps?|current|strom|电流)l?([abc123]?)"),
@@ -49,6 +53,7 @@ class Column:
 
 def parse_unit(text: str) -> tuple[str, float] | None:
     """Return the base unit and factor of `mV`, `(ms)` or `Volt`."""
+    text = re.sub("|".join(_SPELT_PREFIXES), lambda word: _SPELT_PREFIXES[word[0].lower()], text, flags=re.IGNORECASE)
     match = _UNIT.fullmatch(text.strip("()[] "))
     if not match or not match.lastgroup:
         return None
@@ -62,9 +67,8 @@ def named_column(title: str, unit: str = "") -> Column:
     name = title
     if match := _BRACKETED.fullmatch(title):
         if parse_unit(match[2]):
-            name, unit = match[1] or title, match[2]
-    # The a of V_a is a phase, not amperes.
-    elif (match := _SUFFIXED.fullmatch(title)) and parse_unit(match[2]) and match[2].lower() != "a":
+            name, unit = (match[1] + match[3]).strip() or title, match[2]
+    elif (match := _SUFFIXED.fullmatch(title)) and parse_unit(match[2]):
         name, unit = match[1], match[2]
     base, factor = parse_unit(unit) or (unit.strip("()[] "), 1.0)
     return Column(title, name, base, (0.0, factor))

@@ -14,7 +14,7 @@ from .items import Found, Item, LeftOut, Reader
 from .label_table import is_label_table, label_items
 from .labs import is_lab_or_recording, lab_items
 from .lilac import is_lilac, lilac_items
-from .manifest import find_manifest, manifest_items
+from .manifest import is_manifest, manifest_items
 from .plaid import is_plaid, plaid_items
 from .power_text import read_power_text, read_text
 from .refit import is_refit, refit_items
@@ -41,7 +41,7 @@ def _files(read: Reader, *suffixes: str) -> Format:
 
 # The first that recognises a path takes it.
 FORMATS = {
-    "manifest": Format(find_manifest, lambda path, options: manifest_items(path, options, find_items)),
+    "manifest": Format(is_manifest, lambda path, options: manifest_items(path, options, find_items)),
     "lab": Format(is_lab_or_recording, lab_items),
     "labels": Format(is_label_table, label_items),
     "plaid": Format(is_plaid, plaid_items),
@@ -74,6 +74,9 @@ def find_items(path: Path, options: ImportOptions) -> Found:
 
 def _walk(path: Path, options: ImportOptions, *, named: bool) -> Found:
     formats = FORMATS.values() if options.format == "auto" else [FORMATS[options.format]]
+    if (shown := str(path).encode(errors="replace").decode()) != str(path):
+        yield LeftOut(shown, f"{shown} has a name that is not UTF-8, as from a zip made on Windows; rename it.")
+        return
     try:
         if not path.exists():
             raise InputError(f"{path} does not exist; check the path.")

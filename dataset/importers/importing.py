@@ -3,18 +3,20 @@
 import hashlib
 import os
 import shutil
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
 from ...daq.recording import Recording
-from ...schemas import ImportOptions, InputError, Lab, Labels, Progress, StrPath, labels_path, lock_for, silent
+from ...daq.writer import RecordingWriter
+from ...schemas import ImportOptions, InputError, Lab, Progress, StrPath, labels_path, lock_for, silent
 from .formats import find_items
 from .items import Content, Imported, Item, LeftOut, Merge, Skipped, marks_of
 from .labs import headers_in
@@ -22,6 +24,8 @@ from .store import store
 
 _STAGE = "Importing"
 _HASH_BYTES = 1 << 22
+_UNSAVED = 4
+"""How many recordings may wait for the disk while the next file is read."""
 
 
 @dataclass(frozen=True)
@@ -52,19 +56,21 @@ def import_files(
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     found = [item for path in paths for item in find_items(Path(path), options or ImportOptions())]
     results: list[Imported | LeftOut] = [one for one in found if isinstance(one, LeftOut)]
-    # A table of labels may name recordings that the same call brings.
-    work = [one for one in found if isinstance(one, Item)] + [one for one in found if isinstance(one, Merge)]
+    # A file that is also found by itself takes its settings from the manifest that lists it.
+    items = sorted((one for one in found if isinstance(one, Item)), key=lambda item: item.manifest is None)
+    merges = [one for one in found if isinstance(one, Merge)]
+
+    def advance(number: int, done: float) -> None:
+        progress(_STAGE, number + done, len(items) + len(merges))
+
     with _lab_unless_empty(Path(lab)) as target, lock_for(target.root / "import"):
-        importer = _Importer(target, force)
-        for number, one in enumerate(work):
-
-            def advance(done: float, number: int = number) -> None:
-                progress(_STAGE, number + done, len(work))
-
+        results += _Importer(target, force).add_all(items, advance)
+        # These come last, as a table of labels may name recordings that the same call brings.
+        for number, merge in enumerate(merges, len(items)):
             try:
-                results += [importer.add(one, advance)] if isinstance(one, Item) else one.run(target, force, advance)
+                results += merge.run(target, force, partial(advance, number))
             except (InputError, OSError) as error:
-                results.append(LeftOut.because(one.path, error))
+                results.append(LeftOut.because(merge.path, error))
     failed = tuple(result for result in results if type(result) is LeftOut)
     if len(failed) == len(results) == 1:
         raise InputError(failed[0].reason)
@@ -82,7 +88,24 @@ class _Importer:
         self._met: set[Content] = set()
         self._listed: Counter[tuple[Path | None, str, str]] = Counter()
 
-    def add(self, item: Item, advance: Callable[[float], None]) -> Imported | LeftOut:
+    def add_all(self, items: list[Item], advance: Callable[[int, float], None]) -> Iterator[Imported | LeftOut]:
+        unsaved: deque[Future[Imported | LeftOut]] = deque()
+        with ThreadPoolExecutor(_UNSAVED) as disk:
+            for number, item in enumerate(items):
+                try:
+                    added = self._add(item, partial(advance, number))
+                except (InputError, OSError) as error:
+                    added = LeftOut.because(item.path, error)
+                if isinstance(added, LeftOut):
+                    yield added
+                else:
+                    unsaved.append(disk.submit(added))
+                if len(unsaved) > _UNSAVED:
+                    yield unsaved.popleft().result()
+            yield from (saving.result() for saving in unsaved)
+
+    def _add(self, item: Item, advance: Callable[[float], None]) -> Skipped | Callable[[], Imported | LeftOut]:
+        """Read and write an item, and return the function that sees it through to the disk."""
         advance(0)
         content = self._content(item)
         source = {"kind": "import", "file": item.path.name, **content._asdict(), "settings": _settings(item)}
@@ -92,13 +115,14 @@ class _Importer:
         if earlier and not (changed and self._force):
             remedy = " with other settings; pass --force to replace it" if changed else ""
             return Skipped.as_in(item.path, earlier.path, remedy)
-        with item.read(item.path, item.options) as capture:
-            if content.copy and (twin := self._known.get(content._replace(copy=0))):
-                capture.notes.append(f"The file is a copy of {twin.source['file']}.")
-            writer = store(self._lab, item, capture, source, advance)
-        path = _take_place(writer.path, writer.labels, writer.samples, earlier.path) if earlier else writer.path
-        self._known[content] = _Earlier(path, source)
-        return Imported.describe(item.path, path, *capture.notes)
+        with ExitStack() as writing:
+            with item.read(item.path, item.options) as capture:
+                if content.copy and (twin := self._known.get(content._replace(copy=0))):
+                    capture.notes.append(f"The file is a copy of {twin.source['file']}.")
+                writer = writing.enter_context(store(self._lab, item, capture, source, advance))
+            notes = capture.notes + (_inherit(writer, earlier.path, item.path) if earlier else [])
+            self._known[content] = _Earlier(place := earlier.path if earlier else writer.path, source)
+            return partial(_save, writing.pop_all(), writer, place, item.path, notes)
 
     def _content(self, item: Item) -> Content:
         digest = self._digest(item.files or (item.path,))
@@ -107,19 +131,41 @@ class _Importer:
         return Content(digest, item.part + item.options.group, copy)
 
 
-def _take_place(new: Path, labels: Labels, samples: int, old: Path) -> Path:
-    """Put a recording in place of the earlier import of its file. Labels made in the lab since then stay."""
-    with Recording(old) as recording:
-        before, fits = recording.labels, recording.samples == samples
-    if fits and (not labels.reviewed or any(label.origin != "imported" for label in before.labels)):
-        labels = labels.replace(
-            labels=before.labels, reviewed=before.reviewed, scenarios=before.scenarios, flags=before.flags
+def _save(writing: ExitStack, writer: RecordingWriter, place: Path, path: Path, notes: list[str]) -> Imported | LeftOut:
+    """Close a recording, and move it to `place` if it replaces an earlier import."""
+    try:
+        writing.close()
+        if place != writer.path:
+            writer.path.replace(place)
+            labels_path(writer.path).replace(labels_path(place))
+            writer.path = place
+    except OSError as error:
+        return LeftOut.because(path, error)
+    return Imported.of(path, writer, *notes)
+
+
+def _inherit(writer: RecordingWriter, earlier: Path, path: Path) -> list[str]:
+    """Carry over what a person has added to the earlier import of a file, and return notes on that."""
+    with Recording(earlier) as recording:
+        old, new, fits = recording.labels, writer.labels, recording.samples == writer.samples
+    is_drawn = any(label.origin != "imported" for label in old.labels)
+    if not fits and (is_drawn or old.scenarios):
+        raise InputError(
+            f"{path} would give another length than {earlier}, and so lose the labels drawn there; "
+            "delete that recording first, or import into another lab."
         )
-    labels = labels.replace(house=labels.house or before.house, day=labels.day or before.day)
-    new.replace(old)
-    labels.save(labels_path(old))
-    labels_path(new).unlink()
-    return old
+    keeps_labels = fits and (is_drawn or not new.reviewed)
+    writer.labels = (old if fits else new).replace(
+        recording_id=new.recording_id,
+        labels=(old if keeps_labels else new).labels,
+        reviewed=(old if keeps_labels else new).reviewed,
+        house=new.house or old.house,
+        day=new.day or old.day,
+        notes="\n".join(dict.fromkeys([*old.notes.splitlines(), *new.notes.splitlines()])),
+        polarity=old.polarity if new.polarity == "auto" else new.polarity,
+        corrections=old.corrections,
+    )
+    return ["The labels drawn in the lab stay, in place of those given."] if keeps_labels and new.reviewed else []
 
 
 def _digest(files: tuple[Path, ...]) -> str:

@@ -10,6 +10,7 @@ from unicodedata import normalize
 from numpy.typing import NDArray
 
 from ...daq.recording import Recording
+from ...daq.writer import RecordingWriter
 from ...schemas import Channel, ImportOptions, InputError, Lab, Load, RecordingHeader, parse_loads
 
 
@@ -140,9 +141,13 @@ class Imported:
     @classmethod
     def describe(cls, path: Path, recording_path: Path, *notes: str) -> Self:
         with Recording(recording_path) as recording:
-            names = tuple(channel.name for channel in recording.header.channels)
-            rate_hz, labels = recording.sample_rate_hz, len(recording.labels.labels)
-            return cls(str(path), recording.name, rate_hz, recording.samples, names, labels, notes)
+            return cls.of(path, recording, *notes)
+
+    @classmethod
+    def of(cls, path: Path, recording: Recording | RecordingWriter, *notes: str) -> Self:
+        header, labels = recording.header, len(recording.labels.labels)
+        names = tuple(channel.name for channel in header.channels)
+        return cls(str(path), recording.path.stem, header.sample_rate_hz, recording.samples, names, labels, notes)
 
 
 class Merge(NamedTuple):
@@ -164,7 +169,13 @@ def marks_of(options: ImportOptions) -> tuple[Mark, ...]:
     text = normalize("NFKC", options.appliances).rstrip(". ")
     if any(mark in text for mark in ",;、"):
         raise InputError(f"'{text:.60}' looks like a list; join appliances with +, as in kettle+laptop.")
-    return (Mark(parse_loads(text, options.state), options.start_s, options.end_s),)
+    loads = tuple(load for load in parse_loads(text, options.state) if not is_off(load))
+    return (Mark(loads, options.start_s, options.end_s),)
+
+
+def is_off(load: Load) -> bool:
+    """A label in a state named off would teach a model that the appliance is on."""
+    return load.state.casefold() == "off"
 
 
 def with_defaults(options: ImportOptions, **defaults: Any) -> ImportOptions:

@@ -1,5 +1,6 @@
 """Labels from a CSV table, for recordings that the lab already has."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -23,10 +24,9 @@ from ...schemas import (
 from ...schemas.import_options import DecimalMark
 from ..csv_text import unguarded
 from ..exports.label_table import COLUMNS
-from .items import Found, Imported, Mark, Merge
-from .sheets import Row, read_sheet
+from .items import Found, Imported, Mark, Merge, is_off
+from .sheets import Row, has_header, read_sheet
 from .store import to_span
-from .text import key, open_text
 
 _REQUIRED = ("recording", "start_s", "end_s")
 
@@ -41,7 +41,11 @@ class _Entries:
     reviewed: list[Span] = field(default_factory=list)
 
     def applied_to(self, labels: Labels, force: bool, origin: Path) -> Labels:
-        kept = {name: () if force else getattr(labels, name) for name in vars(self)}
+        # A table of labels alone says nothing of reviewed spans, scenarios and flags.
+        kept = {
+            name: () if force and (own or name == "labels") else getattr(labels, name)
+            for name, own in vars(self).items()
+        }
         present = {(label.unit, label.state, label.start, label.end) for label in kept["labels"]}
         new = vars(self) | {"labels": [x for x in self.labels if (x.unit, x.state, x.start, x.end) not in present]}
         merged = {name: list(dict.fromkeys([*kept[name], *new[name]])) for name in kept}
@@ -49,17 +53,20 @@ class _Entries:
 
 
 def is_label_table(path: Path) -> bool:
-    if path.suffix.lower() not in (".csv", ".tsv") or not path.is_file():
-        return False
-    with open_text(path, "utf-8-sig") as file:
-        head = key(file.read(1000))
-    return all(key(name) in head for name in _REQUIRED)
+    return has_header(path, *_REQUIRED)
 
 
 def label_items(path: Path, options: ImportOptions) -> Found:
     def run(lab: Lab, force: bool, advance: Callable[[float], None]) -> Iterator[Imported]:
-        for name in import_labels(lab, path, force=force, decimal=options.decimal, encoding=options.encoding):
-            yield Imported.describe(path, lab.recording_path(name), f"Labels were taken from {path.name}.")
+        known = {appliance.name for appliance in lab.settings.appliances}
+        names = import_labels(lab, path, force=force, decimal=options.decimal, encoding=options.encoding)
+        lab.settings_file.reload()
+        new = [appliance.name for appliance in lab.settings.appliances if appliance.name not in known]
+        note = f"Labels were taken from {path.name}" + (
+            f", with appliances new to the lab: {', '.join(new)}." if new else "."
+        )
+        for name in names:
+            yield Imported.describe(path, lab.recording_path(name), note)
 
     yield Merge(path, run)
 
@@ -74,7 +81,8 @@ def import_labels(
 ) -> dict[str, int]:
     """Add a table's rows to the recordings that it names, and return each one's number of labels.
 
-    With `force` they replace what those recordings had. If any row is at fault, nothing changes.
+    With `force` they replace those recordings' labels, and their spans of each other kind that the table has.
+    If any row is at fault, nothing changes.
     """
     lab, table = Lab(lab), Path(table)
     rows = read_sheet(table, COLUMNS, required=_REQUIRED, numbers=_REQUIRED[1:], decimal=decimal, encoding=encoding)
@@ -125,7 +133,11 @@ def _entries(rows: list[Row], recording: Recording, settings: LabSettings) -> _E
 def _load(row: Row) -> Load:
     if "appliance" not in row.cells:
         raise InputError(f"{row.place} names no appliance; fill it in.")
-    return Load(_text(row, "appliance"), _text(row, "unit") or "1", _text(row, "state") or "on")
+    unit = re.sub(r"^(\d+)[.,]0+$", r"\1", _text(row, "unit"))  # pandas saves a column with blanks as 1.0, 2.0.
+    load = Load(_text(row, "appliance"), unit or "1", _text(row, "state") or "on")
+    if is_off(load):
+        raise InputError(f"{row.place}: off is no state, as a unit is off where it has no label; delete the row.")
+    return load
 
 
 def _kind(row: Row) -> str:

@@ -9,7 +9,18 @@ from ...schemas import ImportOptions, InputError
 from ...schemas.import_options import DecimalMark
 from .clock import SPELLING
 from .columns import Column, named_column, parse_unit
-from .text import DELIMITERS, NO_READING, decimal_mark, is_number, key, not_text, open_text, split
+from .text import (
+    DELIMITERS,
+    NO_READING,
+    UNREADABLE,
+    decimal_mark,
+    is_number,
+    key,
+    not_text,
+    open_text,
+    split,
+    to_number,
+)
 
 _HEAD_CHARACTERS = 1 << 18
 _HEAD_LINES = 300
@@ -43,6 +54,15 @@ class Layout:
     """Those that follow, up to some thousands."""
     facts: dict[str, Cells]
     """What the instrument says of the capture: by label, the cells that follow it."""
+    notes: list[str]
+    """What was left out."""
+
+    @property
+    def stamp(self) -> tuple[int, ...]:
+        """The position of the first date with a time of day, or else those of a date and a time."""
+        matches = {position: _CLOCK.fullmatch(_at(self.rows[-1], position)) for position in self.clocks}
+        whole = [position for position, match in matches.items() if match and match["a"] and match["hour"]]
+        return tuple(whole[:1]) or self.clocks[:2]
 
     def cells(self, position: int) -> Cells:
         """Return the first values of a column."""
@@ -55,12 +75,16 @@ class Layout:
 def find_layout(path: Path, options: ImportOptions) -> Layout:
     with open_text(path, options.encoding) as file:
         head = file.read(_HEAD_CHARACTERS)
-        if "\0" in head:
+        if "\0" in head[:1000]:
             raise not_text(path, options.encoding)
         lines = head.split("\n")[: -1 if len(head) == _HEAD_CHARACTERS else None]
         lines, later_lines = lines[:_HEAD_LINES], lines[_HEAD_LINES:]
         delimiter = _delimiter(lines, options, path)
         table = [split(line.removeprefix("# ").removeprefix("% "), delimiter) for line in lines]
+    notes = []
+    if _has_numbered_titles(table):
+        notes.append(f"The first line, {lines[0]:.40}, was taken for the columns' numbers and left out.")
+        table[0] = []
     kinds = _value_kinds(table)
     start = _first_row(table, kinds)
     if start is None:
@@ -72,18 +96,30 @@ def find_layout(path: Path, options: ImportOptions) -> Layout:
     header, units = _header(_whole_titles(above, len(rows[0])) if delimiter == " " else above, kinds)
     beside = [row[:2] for row in rows if min(kinds) > 1 and not header]
     facts = _facts([*above, *beside, *map(list, zip(header, units, strict=False))])
-    spare = [
-        position
-        for position, title in enumerate(header)
-        if title and position not in kinds and all(_kind(_at(row, position)) != "text" for row in rows)
-    ]
-    columns = _columns(sorted({*kinds, *spare}), header, units, facts)
+    others = {n: {_kind(_at(row, n)) for row in rows} for n, title in enumerate(header) if title and n not in kinds}
+    texts = [position for position, found in others.items() if "text" in found and "number" not in found]
+    notes += [f"The column '{header[position]:.40}' holds text and was left out." for position in texts]
+    columns = _columns(sorted({*kinds, *others} - {*texts}), header, units, facts)
+    if any(UNREADABLE in column.name for column in columns.values()):
+        notes.append("Some columns' names are garbled; pass --encoding, such as gbk or cp1252.")
     cells = ((line, _at(row, position)) for line, row in numbered for position in columns)
     decimal = options.decimal or decimal_mark(cells, delimiter, path)
     clocks = tuple(position for position, kind in kinds.items() if kind == "clock")
     preamble = frozenset(row[0] for row in above if _kind(row[0]) == "text")
     return Layout(
-        path, options.encoding, delimiter, decimal, start, header, preamble, columns, clocks, rows, later_lines, facts
+        path=path,
+        encoding=options.encoding,
+        delimiter=delimiter,
+        decimal=decimal,
+        skipped_lines=start,
+        header=header,
+        preamble=preamble,
+        columns=columns,
+        clocks=clocks,
+        rows=rows,
+        later_lines=later_lines,
+        facts=facts,
+        notes=notes,
     )
 
 
@@ -110,7 +146,8 @@ def _delimiter(lines: list[str], options: ImportOptions, path: Path) -> str:
         if any(delimiter in line.strip(" ") for line in judged):
             rows = (split(line, delimiter) for line in judged)
             scores[delimiter] = sum(len(row[position]) + 1 for row in rows for position in _values(row))
-    numbers = [line.strip() for line in filled if is_number(line.strip())]
+    may_be_one_column = any(is_number(line.strip()) for line in judged)
+    numbers = [line.strip() for line in filled if is_number(line.strip())] if may_be_one_column else []
     if len(numbers) <= len(filled) / 2 or any(char in "".join(judged[-2:]) for char in "\t;|"):
         return max(scores, key=scores.__getitem__, default="\t")
     if " " in numbers[-1]:
@@ -127,6 +164,16 @@ def _delimiter(lines: list[str], options: ImportOptions, path: Path) -> str:
     raise InputError(
         f"{path}: '{with_comma[0]}' may be one number or two; pass --decimal comma for one, or --decimal point for two."
     )
+
+
+def _has_numbered_titles(table: list[Cells]) -> bool:
+    """pandas titles nameless columns 0, 1, 2. Unlike its floats they have no point, and no time counts on from them."""
+    titles = table[0][1:] if table[0][:1] == [""] else table[0]
+    if len(titles) < 2 or len(table) < 3 or titles != [str(number) for number in range(len(titles))]:
+        return False
+    first, second = (to_number(_at(row, 0), "point") or 0 for row in table[1:3])
+    is_time = titles == table[0] and abs(second - 2 * first) < 0.1 * first
+    return not is_time and all("." in cell for row in table[1:] for cell in row[-len(titles) :] if cell)
 
 
 def _value_kinds(table: list[Cells]) -> dict[int, str]:
@@ -160,7 +207,8 @@ def _header(above: list[Cells], kinds: dict[int, str]) -> tuple[Cells, Cells]:
     """Return the row of names and the row of units; either may be empty."""
 
     def is_titles(row: Cells) -> bool:
-        return 2 * sum(bool(_at(row, position)) for position in kinds) >= len(kinds) + (len(row) < len(kinds))
+        titles = [cell for position in kinds if (cell := _at(row, position)) and not re.match(r"\d+:\d\d", cell)]
+        return 2 * len(titles) >= len(kinds) + (len(row) < len(kinds))
 
     def is_units(row: Cells) -> bool:
         cells = [cell for position in kinds if (cell := _at(row, position))]
@@ -185,9 +233,9 @@ def _facts(rows: list[Cells]) -> dict[str, Cells]:
 
 def _columns(positions: list[int], header: Cells, units: Cells, facts: dict[str, Cells]) -> dict[int, Column]:
     by_key = {key(label): ["", *cells] for label, cells in facts.items()}
-    stated_units = by_key.get("verticalunits") or by_key.get("yunitlabel") or []
-    sources = by_key.get("channeldata") or by_key.get("source") or []
-    if not header:  # Tektronix then describes its one channel beside the numbers.
+    stated_units = by_key.get("verticalunits") or by_key.get("yunitlabel") or by_key.get("vunit") or []
+    sources = by_key.get("channeldata") or by_key.get("source") or by_key.get("tracename") or []
+    if not header and not any(sources[2:]):  # Tektronix then describes its one channel beside the numbers.
         stated_units, sources = ([""] * positions[-1] + cells[1:2] for cells in (stated_units, sources))
     columns = {}
     for position in positions:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,20 @@ from unicodedata import normalize
 
 from ...schemas import ImportOptions, InputError
 from .items import Found, Item, LeftOut, Mark, marks_of
-from .sheets import Row, read_sheet
+from .sheets import Row, has_header, read_sheet
 
 _NAME = re.compile(r"manifest.*\.(csv|tsv|txt|xlsx?|ods)", re.IGNORECASE)
 _NUMBERS = ("start_s", "end_s", "voltage_scale", "current_scale", "sample_rate", "period_s", "hold_s")
 _KEYWORDS = ("format", "polarity", "time_unit", "decimal", "date_order")
+_BLANKS = ("-", "--", "—", "?", "n/a", "#n/a", "nan", "null")
 _PER_LABEL = ("appliances", "state", "start_s", "end_s", "notes")
 
 
-def find_manifest(path: Path) -> Path | None:
+def is_manifest(path: Path) -> bool:
+    return bool(_find_manifest(path)) or has_header(path, "file", "appliances")
+
+
+def _find_manifest(path: Path) -> Path | None:
     """Return the manifest that `path` is or holds, also as `Manifest (1).csv` or `manifest.csv.txt`."""
     named = [file for file in (path.iterdir() if path.is_dir() else [path]) if _NAME.fullmatch(file.name)]
     return min(named, key=lambda file: (file.suffix.lower() != ".csv", len(file.name), file.name), default=None)
@@ -26,7 +32,7 @@ def find_manifest(path: Path) -> Path | None:
 
 def manifest_items(path: Path, options: ImportOptions, find: Callable[[Path, ImportOptions], Found]) -> Found:
     """Yield the listed files as `find` reads them. A cell overrides the option of its name."""
-    manifest = find_manifest(path) or path
+    manifest = _find_manifest(path) or path
     if manifest.is_dir():
         raise InputError(f"{path} has no manifest.csv; write one, or leave out --format.")
     columns = ["file", *ImportOptions.model_fields]
@@ -38,29 +44,29 @@ def manifest_items(path: Path, options: ImportOptions, find: Callable[[Path, Imp
     by_file: defaultdict[Path, list[Row]] = defaultdict(list)
     for row in rows:
         if "file" in row.cells:
-            by_file[_locate(manifest.parent, row.cells["file"])].append(row)
+            by_file[_locate(manifest.parent / row.cells["file"].strip('"').replace("\\", "/"))].append(row)
         else:
             yield LeftOut(str(manifest), f"{row.place} names no file; name one or delete the row.")
     for file, own in by_file.items():
         try:
-            if not file.exists() or find_manifest(file):
+            if not file.exists() or is_manifest(file):
                 raise InputError(f"{own[0].place}: there is no recording {file}; correct the name or delete the row.")
             settings, marks = _settings(own, options.replace(format="auto"))
             for found in find(file, settings):
                 yield (
                     replace(found, marks=marks or found.marks, manifest=manifest) if isinstance(found, Item) else found
                 )
-        except InputError as error:
-            yield LeftOut(str(file), str(error))
+        except (InputError, OSError) as error:
+            yield LeftOut.because(file, error)
 
 
-def _locate(folder: Path, name: str) -> Path:
-    """Find a file as Windows would: with either slash, and in any letter case."""
-    path = folder / name.replace("\\", "/")
-    if path.exists() or not path.parent.is_dir():
-        return path
-    alike = (other for other in path.parent.iterdir() if normalize("NFC", other.name).lower() == path.name.lower())
-    return next(alike, path)
+def _locate(path: Path) -> Path:
+    """Find a file as Windows would, in any letter case."""
+    with suppress(OSError):
+        if not path.exists() and path != path.parent:
+            beside = _locate(path.parent).iterdir()
+            return next((other for other in beside if normalize("NFC", other.name).lower() == path.name.lower()), path)
+    return path
 
 
 def _settings(rows: list[Row], options: ImportOptions) -> tuple[ImportOptions, tuple[Mark, ...]]:
@@ -70,7 +76,7 @@ def _settings(rows: list[Row], options: ImportOptions) -> tuple[ImportOptions, t
         values = {
             column: row.number(column) if column in _NUMBERS else cell.lower() if column in _KEYWORDS else cell
             for column, cell in row.cells.items()
-            if column != "file"
+            if column != "file" and cell.lower() not in _BLANKS
         }
         checked = ImportOptions.checked(dict(options) | values, row.place)
         try:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
+from time import time as now_s
 
 import numpy as np
 
@@ -14,15 +15,19 @@ from .items import Capture
 from .layout import Layout, find_layout
 from .power_grid import AGGREGATE, Meters, on_grid
 from .table import read_rows
-from .text import key
+from .text import UNREADABLE, key, not_text
 from .time_base import SECONDS, UNIX_YEARS_S, Timed, Times
-from .vocabulary import appliance_name
+from .vocabulary import appliance_name, plain_name
 from .waveform_text import read_waveform
 
 _MAINS_NAME = re.compile("(aggregated?|mains)(power)?")
-_NOT_POWER = re.compile("issues|voltage|current|frequency|pf|powerfactor|temperature|energy|.*(kwh|kva|kvar)")
+_NOT_POWER = re.compile(
+    "(^|_)(issues|voltage|current|frequency|pf|power_?factor|temp|temperature|humidity|energy|wh|va|var)(_|$)|kwh|kva"
+)
+_HOUSE_TITLE = re.compile("(house|household|home|building)(id|no|number)?")
 _HOUSE_NAME = re.compile(r".*?(house|home|building)[-_ ]?\d+", re.IGNORECASE)
 _EXCEL_1970_DAYS = 25_569
+_DAY_S = 86_400
 
 
 @contextmanager
@@ -47,12 +52,18 @@ def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManage
     times = [n for n, column in named.items() if column.unit == "s" or TIME_NAME.fullmatch(key(column.name))]
     if not layout.header or not (times or layout.clocks):
         raise InputError(f"{path} has no column named time or timestamp; add a header such as time,aggregate,fridge.")
+    houses = [position for position, title in enumerate(layout.header) if _HOUSE_TITLE.fullmatch(key(title))]
+    if any(len(set(layout.cells(position))) > 1 for position in houses):
+        raise InputError(f"{path} holds several houses in its column '{layout.header[houses[0]]}'; give each a file.")
     names, notes = {}, []
     for position, column in named.items():
-        if position in times or not column.name or INDEX_NAME.fullmatch(key(column.name)):
+        if position in (*times, *houses) or not column.name or INDEX_NAME.fullmatch(key(column.name)):
             continue
-        if column.unit in ("", "W") and not _NOT_POWER.fullmatch(key(column.name)):
-            names[position] = AGGREGATE if _MAINS_NAME.fullmatch(key(column.name)) else appliance_name(column.name)
+        if column.unit in ("", "W") and not _NOT_POWER.search(plain_name(column.name)):
+            if UNREADABLE in column.name:
+                raise not_text(path, layout.encoding)
+            name = re.sub("(?i)[_ ]power$", "", column.name)
+            names[position] = AGGREGATE if _MAINS_NAME.fullmatch(key(name)) else appliance_name(name)
         else:
             notes.append(f"The column '{column.title}' is not active power and was left out.")
     if not names or list(names.values()).count(AGGREGATE) > 1:
@@ -60,7 +71,9 @@ def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManage
     # Files of one house at several resolutions must not land on both sides of a split.
     stem = Path(path.name.removesuffix(".gz")).stem
     house = match[0] if (match := _HOUSE_NAME.match(stem)) else stem
-    return read_meters(layout, times[0] if times and not layout.clocks else None, names, house, options, notes)
+    # A clock beside a Unix time may be local.
+    usable = [n for n in times if not layout.clocks or key(named[n].name).startswith(("unix", "epoch"))]
+    return read_meters(layout, next(iter(usable), None), names, house, options, notes)
 
 
 @contextmanager
@@ -81,9 +94,11 @@ def power_readings(
     clock = Clock(layout.path, options)
     factors = np.array([layout.columns[position].polynomial[1] for position in positions])[:, None]
     untimed = 0
-    wanted = (positions, layout.clocks[:2]) if time is None else ([*positions, time], ())
+    wanted = (positions, layout.stamp) if time is None else ([*positions, time], ())
     for numbers, clocks, done in read_rows(layout, *wanted, notes):
         times = clock.seconds(clocks) if time is None else _seconds(numbers[-1], layout, time, clock, options)
+        if time is None:
+            _require_whole_stamps(times, layout.path)
         watts, timed = numbers[: len(positions)] * factors, np.isfinite(times)
         untimed += int(np.sum(~timed & np.isfinite(watts).any(0)))
         if timed.any():
@@ -96,6 +111,18 @@ def power_readings(
         notes.append(f"Clock changes, taken out: {clock.changes}.")
 
 
+def _require_whole_stamps(times: Times, path: Path) -> None:
+    """Without dates, all days would be averaged into one; without times of day, all hours."""
+    steps = np.abs(np.diff(times[np.isfinite(times)]))
+    is_long = steps > _DAY_S / 2
+    lacks_dates = is_long.any() and np.nanmax(times) < 2 * _DAY_S
+    if lacks_dates or (np.all(is_long | (steps == 0)) and 0 < 2 * is_long.sum() < len(steps)):
+        raise InputError(
+            f"{path} has {'times of day but no dates' if lacks_dates else 'dates but no times of day'} "
+            "that can be read; write each row's time like 2024-02-01 13:00:00."
+        )
+
+
 def _seconds(values: Times, layout: Layout, position: int, clock: Clock, options: ImportOptions) -> Times:
     column, read = layout.columns[position], np.isfinite(values)
     if not read.any():
@@ -106,10 +133,11 @@ def _seconds(values: Times, layout: Layout, position: int, clock: Clock, options
     if column.unit == "s" or options.time_unit:
         return values * (column.polynomial[1] if column.unit == "s" else SECONDS[options.time_unit or "s"])
     usual = float(np.median(values[read]))
+    next_year_s = now_s() + 365 * _DAY_S  # Else the hour 2024021322 would pass for a second of 2034.
     for unit in ("s", "ms", "us", "ns"):
-        if UNIX_YEARS_S[0] < usual * SECONDS[unit] < UNIX_YEARS_S[1]:
+        if UNIX_YEARS_S[0] < usual * SECONDS[unit] < next_year_s:
             return values * SECONDS[unit]
     raise InputError(
         f"{layout.path}: {values[read][0]:.10g} is no Unix time; "
-        "pass --time-unit (s, ms, min, h, or excel for day numbers)."
+        "write it like 2024-02-01 13:00:00, or pass --time-unit (s, ms, min, h, or excel for day numbers)."
     )

@@ -1,6 +1,7 @@
 """Small tables that people type: manifests and lists of labels."""
 
 import csv
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -42,6 +43,15 @@ class Row:
         return value
 
 
+def has_header(path: Path, *columns: str) -> bool:
+    """Say whether this is a table with a line near its top that names these columns."""
+    if path.suffix.lower() not in (".csv", ".tsv") or not path.is_file():
+        return False
+    with open_text(path, "utf-8-sig") as file:
+        lines = [line for line in file.read(1000).split("\n") if not line[:1].isdigit()]
+    return any({*map(key, columns)} <= {*map(key, re.split("[,;|\t]", line))} for line in lines)
+
+
 def read_sheet(
     path: StrPath,
     columns: Collection[str],
@@ -59,8 +69,8 @@ def read_sheet(
     path = Path(path)
     with open_text(path, encoding, "strict") as file:
         text = normalize("NFC", file.read(_MAX_CHARACTERS))
-        if file.read(1):
-            raise InputError(f"{path} is too large for at most {MAX_LABELS:,} rows; split it.")
+        if file.read(1) or text.count("\n") > MAX_LABELS + _TITLE_LINES:
+            raise InputError(f"{path} is too large, as a table has at most {MAX_LABELS:,} rows; split it.")
         if "\0" in text:
             raise not_text(path, encoding)
         lines = StringIO(text)
@@ -88,7 +98,9 @@ def _column_names(header: list[str], columns: Collection[str], place: str) -> di
     for position, cell in enumerate(header):
         if position in names and list(names.values()).count(names[position]) > 1:
             raise InputError(f"{place}: the column '{cell}' occurs twice; delete one.")
-        if position not in names and (meant := get_close_matches(key(cell), absent, 1, 0.8)):
+        # Were start_time ignored, the label would cover the whole file.
+        spelling = re.sub("^(start|end).+", r"\1s", re.sub("^stop", "end", key(cell)))
+        if position not in names and (meant := get_close_matches(spelling, absent, 1, 0.8)):
             raise InputError(f"{place}: '{cell}' is no known column; write '{known[meant[0]]}', or remove it.")
     return names
 
@@ -99,7 +111,7 @@ def _rows(
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     width = max(position for position, cell in enumerate(header) if cell) + 1
     text = lines.getvalue()
-    for count, raw in enumerate(reader):
+    for raw in reader:
         line, cells = header_line + reader.line_num, [cell.strip() for cell in raw]
         is_comment = any(cells) and cells[0].startswith("#") and not any(cells[1:])
         if not any(cells) or is_comment or cells == header:
@@ -110,6 +122,6 @@ def _rows(
             )
         if len(cells) < width and lines.tell() == len(text) and not text.endswith("\n"):
             raise InputError(f"{path}, line {line} is cut short; complete it or delete it.")
-        if count >= MAX_LABELS:
-            raise InputError(f"{path} has more than {MAX_LABELS:,} rows; split it.")
+        if any(cell.partition("\n")[2].count(delimiter) >= max(width - 1, 1) for cell in cells if "\n" in cell):
+            raise InputError(f"{path} has a quote that runs over several rows, up to line {line}; close or delete it.")
         yield line, {names[position]: cell for position, cell in enumerate(cells) if cell and position in names}

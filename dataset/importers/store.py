@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,11 @@ _OVERRUN_S = 0.05
 """People round a file's length when they write where a label ends."""
 
 
+@contextmanager
 def store(
     lab: Lab, item: Item, capture: Capture, source: Mapping[str, Any], advance: Callable[[float], None]
-) -> RecordingWriter:
-    """Return the writer of the finished recording. Its appliances enter lab.toml only once all else is done."""
+) -> Iterator[RecordingWriter]:
+    """Write the recording, which appears when the block ends. Its appliances enter lab.toml once all else is done."""
     options, marks = item.options, item.marks or marks_of(item.options)
     meter = EnvelopeMeter(capture.channels, capture.sample_rate_hz)
     find_marks = None if marks else item.find_marks
@@ -50,7 +52,7 @@ def store(
         }
         writer.labels = Labels.checked(fields, item.path)
         register(lab, {load: item.details.get(load, {}) for load in loads})
-    return writer
+        yield writer
 
 
 def register(lab: Lab, details: Mapping[Load, Mapping[str, Any]]) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Generator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ def read_rows(
 ) -> Generator[Rows, None, None]:
     """Yield the columns at these positions, in constant memory."""
     size = layout.path.stat().st_size
+    notes += layout.notes
     with open_text(layout.path, layout.encoding) as file:
         for _ in range(layout.skipped_lines):
             file.readline()
@@ -47,7 +49,7 @@ def read_rows(
             parsed = _parse(content, layout, numbers, clocks)
             if not layout.decimal and (not parsed or np.any(parsed[0] > np.floor(parsed[0]))):
                 layout = replace(layout, decimal=_decimal_mark(text, layout, numbers, line))
-            values, texts = parsed or _parse_cells(text, layout, numbers, clocks, line)
+            values, texts = parsed or _parse_cells(text, layout, numbers, clocks, line, notes)
             line += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
             if values.shape[1]:
                 yield Rows(values, texts, os.lseek(file.fileno(), 0, os.SEEK_CUR) / size)
@@ -87,20 +89,25 @@ def _parse(content: bytes, layout: Layout, numbers: Sequence[int], clocks: Seque
     return values, [column.combine_chunks() for column in table.columns[len(numbers) :]]
 
 
-def _parse_cells(text: str, layout: Layout, numbers: Sequence[int], clocks: Sequence[int], first_line: int) -> _Parsed:
+def _parse_cells(
+    text: str, layout: Layout, numbers: Sequence[int], clocks: Sequence[int], first_line: int, notes: list[str]
+) -> _Parsed:
     """Read ragged rows, grouped digits and comments, or name the line that cannot be read."""
     import pyarrow as pa
 
     needed = max(filter(layout.is_filled, (*numbers, *clocks)), default=0) + 1
     width = max(len(layout.header), len(layout.rows[0]))
-    lines = text.rstrip().split("\n")
-    while lines and not any(map(is_number, split(lines[-1], layout.delimiter))) and not lines[-1][:1].isdigit():
-        lines.pop()  # A footer.
+    rows = [
+        (number, line, cells)
+        for number, line in enumerate(text.split("\n"), first_line)
+        if any(cells := split(line, layout.delimiter))
+        and not (cells[0].startswith("#") or cells == layout.header or cells[0] in layout.preamble)
+    ]
+    footer = list(takewhile(lambda row: not row[1][0].isdigit() and not any(map(is_number, row[2])), reversed(rows)))
+    if footer:
+        notes.append(f"Lines without a number, left out from line {footer[-1][0]} on: {len(footer)}.")
     values, texts = [], []
-    for number, line in enumerate(lines, first_line):
-        cells = split(line, layout.delimiter)
-        if not any(cells) or cells[0].startswith("#") or cells == layout.header or cells[0] in layout.preamble:
-            continue
+    for number, line, cells in rows[: len(rows) - len(footer)]:
         if len(cells) < needed or any(map(is_number, cells[width:])):
             raise InputError(
                 f"{layout.path}, line {number} ('{line.strip():.40}') has {len(cells)} cells where others have "

@@ -15,9 +15,11 @@ from ...schemas.import_options import DecimalMark
 from .items import reading
 
 DELIMITERS = ("\t", ";", "|", ",", " ")
+UNREADABLE = "\ufffd"
+"""What a letter of another encoding reads as."""
 NO_READING = frozenset(
     ["", "-", "--", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "inf", "-inf", "+inf", "∞", "-∞"]
-) | {"infinity", "-infinity"}
+) | {"infinity", "-infinity", "unavailable", "unknown"}
 
 _GROUPING = "'’ \u00a0\u202f"
 _NUMBER = {
@@ -59,7 +61,7 @@ def split(line: str, delimiter: str) -> list[str]:
         cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
     else:
         cells = re.split(" +", line.strip(" ")) if delimiter == " " else line.split(delimiter)
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def key(name: str) -> str:

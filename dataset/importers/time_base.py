@@ -20,6 +20,7 @@ UNIX_YEARS_S = (6e8, 4.2e9)
 
 _MAX_BREAK_SHARE = 0.05
 _MAX_DRIFT = 1e-3
+_OVERLOAD = 9.8e37  # SCPI instruments write 9.9e37 for a reading out of range.
 _LATEST_S = 4.5e9  # Differences of nanoseconds must fit 64 bits.
 
 
@@ -90,9 +91,10 @@ def segments(parts: Iterable[Timed], step: float, unit_s: float, path: Path, not
     zero = 0.0
     gaps = unread = rows = 0
     for times, values, done in parts:
-        if not (np.isfinite(values).all() and np.isfinite(times).all()):
-            whole = np.isfinite(values).all(0) & np.isfinite(times)
-            unread += int(np.sum(~whole & np.isfinite(values).any(0)))
+        read = np.abs(values) < _OVERLOAD
+        if not (read.all() and np.isfinite(times).all()):
+            whole = read.all(0) & np.isfinite(times)
+            unread += int(np.sum(~whole & read.any(0)))
             times, values = times[whole], values[:, whole]
         if not len(times):
             continue

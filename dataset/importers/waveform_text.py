@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +37,7 @@ def read_waveform(layout: Layout, options: ImportOptions) -> Iterator[Capture]:
     columns = [replace(column, name=column.name or f"CH{number}") for number, column in enumerate(signals.values(), 1)]
     channels = choose_channels(columns, options, path)
     positions = [list(signals)[number] for number in channels]
-    clocks = layout.clocks[:2] if axis is None else ()
+    clocks = layout.stamp if axis is None else ()
     notes: list[str] = []
     with closing(read_rows(layout, positions if axis is None else [*positions, axis], clocks, notes)) as rows:
         clock = Clock(path, options)
@@ -84,6 +84,12 @@ def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
     twins = [position for position in times if filled[position].title == filled[times[0]].title]
     if len(twins) > 1 and len({f"{_step(layout, position) or 0:.3e}" for position in twins}) > 1:
         raise InputError(f"{layout.path} has channels of different rates; export each rate to a file of its own.")
+    # Tektronix repeats its nameless time column for each channel.
+    times += [
+        position
+        for position in filled
+        if times and not layout.header and layout.cells(position) == layout.cells(times[0])
+    ]
     signals = {position: column for position, column in filled.items() if position not in (*times, *indices)}
     if not signals:
         raise InputError(f"{layout.path} has times but no signal; export it again with a channel switched on.")
@@ -189,7 +195,10 @@ def _fact(layout: Layout, wanted: re.Pattern[str]) -> float | None:
     """Return the value of a line such as `Time interval:,0.40uS` in its base unit."""
     for label, cells in layout.facts.items():
         column = named_column(label)
-        if wanted.fullmatch(key(column.name)) and (match := _QUANTITY.fullmatch(cells[0])):
+        # Where commas part the cells, 5,000 Hz falls in two. A value repeated for each channel is whole.
+        is_parted = layout.delimiter == "," and cells[0].isdigit() and cells[1:2] != cells[:1]
+        text = ",".join(takewhile(lambda cell: cell[:1].isdigit(), cells)) if is_parted else cells[0]
+        if wanted.fullmatch(key(column.name)) and (match := _QUANTITY.fullmatch(text)):
             value = to_number(match[1], layout.decimal) or to_number(match[1], "point")
             unit = parse_unit(match[2] or "".join(cells[1:2]))
             if value and value > 0 and (unit or not match[2]):

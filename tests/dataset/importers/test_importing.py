@@ -1,12 +1,14 @@
+import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
-from import_samples import imported, refusal, stored, write, write_audio
+from import_samples import imported, lines, refusal, stored, write, write_audio
 
 from nilmlab.daq import Recording
 from nilmlab.dataset import import_files
-from nilmlab.schemas import ImportOptions, Lab, Label
+from nilmlab.schemas import ImportOptions, InputError, Lab, Label, NamedSpan
 
 
 @pytest.fixture
@@ -84,6 +86,39 @@ def test_force_corrects_a_scale_and_keeps_the_labels_drawn_since(lab, folder):
     assert [path.name for path in sorted(lab.recordings_folder.glob("1*"))] == ["1.h5", "1.labels.json"]
     assert stored(lab, "1").signals[0, 0] == 100
     assert drawn in stored(lab, "1").labels.labels
+
+
+def test_force_keeps_scenarios_and_notes_and_never_drops_drawn_labels(lab, tmp_path):
+    rows = np.arange(100)
+    path = write(tmp_path / "a.csv", "t,a,b,c\n" + lines("{},1,2,{}", rows / 1000, np.where(rows == 50, np.nan, 3)))
+    imported(lab, path, voltage="a", current="b", appliances="fan")
+    added = {"scenarios": (NamedSpan("tea", 0, 9),), "notes": "Loose plug.", "polarity": "reversed"}
+    with Recording(lab.recording_path("a")) as recording:
+        recording.labels_file.update(lambda labels: labels.replace(**added))
+    import_files(lab, path, options=ImportOptions(voltage="a", current="b", appliances="kettle"), force=True)
+    result = stored(lab, "a")
+    assert (list(result.spans), {name: getattr(result.labels, name) for name in added}) == (["kettle"], added)
+    with pytest.raises(InputError, match="lose the labels"):
+        import_files(lab, path, options=ImportOptions(voltage="a", current="c"), force=True)
+    assert [file.name for file in sorted(lab.recordings_folder.glob("*.*[5n]"))] == ["a.h5", "a.labels.json"]
+    assert stored(lab, "a").labels == result.labels
+
+
+def test_a_full_disk_is_reported_for_each_file_and_leaves_no_recording(lab, folder, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    assert ["No space left" in one.reason for one in import_files(lab, folder).failed] == [True] * 3
+    assert not list(lab.recordings_folder.glob("*.*[5n]"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_in_another_encoding_is_named_and_the_rest_go_in(cli, lab, folder):
+    write(folder / os.fsdecode("电.csv".encode("gbk")), "t,v\n0,1\n")
+    printed = cli("import", lab.root, folder, "--json", status=2)
+    assert "rename it" in printed.err
+    assert len(lab.recording_paths()) == 3
 
 
 def test_a_failure_leaves_an_existing_folder_as_it_was(tmp_path, folder):

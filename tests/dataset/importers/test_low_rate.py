@@ -63,7 +63,7 @@ def test_an_ambiguous_date_is_asked_about(lab, tmp_path, text, remedy, options):
     assert np.isnan(result.signals[0]).tolist() == [False, False, False, True, True, False]
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M%z"])
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M%z", "%Y-%m-%d %H:%M %Z"])
 @pytest.mark.parametrize("night", [datetime(2023, 10, 28, 23, tzinfo=UTC), datetime(2023, 3, 25, 23, tzinfo=UTC)])
 def test_a_clock_change_is_taken_out_and_counted(lab, tmp_path, form, night):
     times = night.timestamp() + 600 * np.arange(24)
@@ -74,6 +74,57 @@ def test_a_clock_change_is_taken_out_and_counted(lab, tmp_path, form, night):
     assert result.segments[0].start_ns == night.timestamp() * 1e9
     np.testing.assert_array_equal(result.signals[0], np.resize(WATTS, 24) * 1000)
     assert "Clock changes, taken out: 1." in result.labels.notes
+
+
+def test_a_clock_change_is_taken_out_of_a_file_with_its_newest_row_first(lab, tmp_path):
+    times = datetime(2023, 10, 28, 23, tzinfo=UTC).timestamp() + 600 * np.arange(24)
+    path = write(tmp_path / "a.csv", dated("%Y-%m-%d %H:%M", times[::-1], ZoneInfo("Europe/London")))
+    assert "--timezone" in refusal(lab, path)
+    np.testing.assert_array_equal(
+        imported(lab, path, timezone="Europe/London").signals[0], np.resize(WATTS, 24)[::-1] * 1000
+    )
+
+
+HOURS = pandas.date_range("2024-02-13 22:00", periods=60, freq="h")
+UNIX_S = HOURS.as_unit("s").astype(int)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start,end,aggregate\n" + lines("{},{},5", HOURS, HOURS + pandas.Timedelta("1h")),
+        "Time,Unix,aggregate\n" + lines("{},{},5", HOURS + pandas.Timedelta("8h"), UNIX_S),
+        "date,time,aggregate\n" + lines("2024-02-13,{}:00,5", [22, 23, 24]),
+    ],
+    ids=["two stamps", "local beside unix", "hour 24"],
+)
+def test_the_right_one_of_several_times_is_read(lab, tmp_path, text):
+    result = imported(lab, write(tmp_path / "a.csv", text))
+    assert (result.rate, result.segments[0].start_ns) == (1 / 3600, UNIX_S[0] * 10**9)
+    assert result.signals.tolist() == [[5] * (text.count("\n") - 1)]
+
+
+MUDDLES = {
+    "no dates": "date,time,aggregate\n" + lines("{0:%Y%m%d},{0:%H:%M},5", HOURS),
+    "no times of day": "date,hour,aggregate\n" + lines("{0:%Y-%m-%d},{0:%H},5", HOURS),
+    "no Unix time": "time,aggregate\n" + lines("{:%Y%m%d%H},5", HOURS + pandas.DateOffset(years=60)),
+    "several houses": "time,house,aggregate\n" + lines("{},{},5", HOURS.repeat(2), ["a", "b"] * 60),
+    "--encoding": "time,aggregate,冰箱\n" + lines("{},5,1", HOURS),
+}
+
+
+@pytest.mark.parametrize("cause", MUDDLES)
+def test_readings_that_would_be_muddled_are_refused(lab, tmp_path, cause):
+    assert cause in refusal(lab, write(tmp_path / "a.csv", MUDDLES[cause], "gbk"))
+
+
+def test_only_power_becomes_an_appliance_even_if_it_starts_unavailable(lab, tmp_path):
+    header = "time,aggregate,fridge (Wh),Temp (°C),house,kettle_power\n"
+    result = imported(
+        lab, write(tmp_path / "a.csv", header + lines("{},5,1,20,3,{}", HOURS, ["unavailable"] * 59 + [9]))
+    )
+    assert (result.names, result.signals[1, -1]) == (["aggregate", "kettle"], 9)
+    assert "'fridge (Wh)' is not active power" in result.labels.notes
 
 
 def test_an_impossible_date_is_named(lab, tmp_path):

@@ -18,6 +18,9 @@ SPELLINGS = {
     "title": "Bench notes, file list\n\n" + MANIFEST.replace("\nraw", "\n\n# a remark\nraw"),
     "capitals": MANIFEST.replace("file,appliances", " File , APPLIANCES").replace("start_s", "Start (s)"),
     "typed on windows": MANIFEST.replace("raw data/a b", "raw data\\A B").replace("reversed", "Reversed"),
+    "copied as a path": MANIFEST.replace("raw data/a b.flac", '"""Raw Data\\a b.flac"""'),
+    "dashes for nothing": MANIFEST.replace(",,0.5,0.75,,,,,,", ",-,0.5,0.75,-,N/A,,,,"),
+    "off as a state": MANIFEST.replace("none,,0,", "fan#2+水壶,Off,0,"),
     "full width": MANIFEST.replace("+", "＋").replace(":", "："),
 }
 
@@ -48,6 +51,9 @@ def test_another_encoding_is_asked_for_by_name(lab, folder):
 FILE = "raw data/a b.flac"
 MISTAKES = {
     "write 'current_scale'": f"file,curent_scale\n{FILE},10\n",
+    "write 'start_s'": f"file,appliances,start_time\n{FILE},fan,0.5\n",
+    "a quote that runs over": f'file,appliances,notes\n{FILE},fan,"new\n{FILE},kettle,old\n',
+    "at most 1,000,000 rows": "file\n" + "a\n" * 1_000_100,
     "--decimal": f"file;voltage_scale\n{FILE};1.532\n",
     "line 2 has more cells": f"file,end_s\n{FILE},0,5\n",
     "line 2: end_s is '1 s'": f"file,end_s\n{FILE},1 s\n",
@@ -69,6 +75,13 @@ def test_a_mistake_is_named_and_leaves_nothing(lab, folder, cause):
     assert cause in refusal(lab, folder)
     assert not Lab(lab).settings.appliances
     assert not list(lab.recordings_folder.glob("[!.]*"))
+
+
+def test_a_manifest_of_another_name_labels_its_files_and_an_impossible_row_stops_no_other(lab, folder):
+    write(folder / "zoe's list.csv", f"file,appliances\n{'x' * 400},kettle\n{FILE},fan\n")
+    report = import_files(lab, folder)
+    assert (len(report.imported), len(report.failed)) == (1, 1)
+    assert list(stored(lab, "a b").spans) == ["fan"]
 
 
 def test_an_empty_cell_is_unlabelled_and_odd_names_stay_text(lab, folder):

@@ -32,6 +32,13 @@ LAYOUTS = {
     "no header": lines("{:.18e} {:.18e} {:.18e}", T, V, A),
     "pandas index": ",t_ms,v,i\n" + lines("{},{:.1f},{},{}", N, T * 1e3, V, A),
     "stated rate": "Sample rate: 5 kHz\nV,I\n" + lines("{},{}", V, A),
+    "grouped rate": "Sample rate: 5,000 Hz\nV,I\n" + lines("{},{}", V, A),
+    "spelt units": "Sample rate,5,kilohertz\nU (kilovolts),I (Milliamps)\n" + lines("{},{}", V / 1e3, A * 1e3),
+    "loose units": "Time ms,CH1 (mV DC) probe,Current mA\n" + lines("{:.1f},{:.0f},{:.0f}", T * 1e3, V * 1e3, A * 1e3),
+    "pandas without names": "0,1,2\n" + lines("{},{},{}", T, V, A),
+    "power cut": PLAIN + "\0" * 500,
+    "graphtec": "Number,Date&Time,us,CH1,CH2\nNO.,Time,us,V,A\n"
+    + lines("{},2020/01/01 12:00:00,{},{},{}", N + 1, N * 200, V, A),
     "clock": "when,V,I\n" + lines("2024-03-01 12:00:{:07.4f},{},{}", T, V, A),
     "unix": "timestamp,V,I\n" + lines("{:.4f},{},{}", T + 1.7e9, V, A),
     "rigol": "X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-1e-2,2e-4\n" + lines("{},{:e},{:e},", N + 22, V, A),
@@ -47,6 +54,7 @@ LAYOUTS = {
     "owon": "Time interval\t :,200.00uS\n\nindex,CH1(mV),CH2(mV)\n" + lines("{},{:.1f},{:.1f}", N, V * 1e3, A * 1e3),
     "tektronix": "Sample Interval,0.0002,,\nTIME,CH1,CH1 Peak Detect,CH2\n" + lines("{:.2e},{},9,{}", T, V, A),
     "tektronix beside": lines("{},,{:.6f},{},{},", SIDE, T, V, A),
+    "tektronix twice": lines("{},,{:.6f},{},,,,,{:.6f},{}", SIDE, T, V, T, A),
     "labview": "Channels\t2\t\nSamples\t400\t400\nX0\t0,0\t0,0\nDelta_X\t2,0E-4\t2,0E-4\n***End_of_Header***\n"
     "X_Value\ta\tb\tComment\n" + lines("\t{}\t{}", V, A).replace(".", ","),
 }
@@ -82,6 +90,35 @@ def test_three_phases_are_known_by_their_names(lab, tmp_path):
     path = write(tmp_path / "a.csv", "t,Ic,Ib,Ia,V_a,V_b,V_c\n" + lines("{},1,2,3,4,5,6", T))
     roles = [(channel.quantity[0], channel.phase) for channel in imported(lab, path).channels]
     assert roles == [("c", 3), ("c", 2), ("c", 1), ("v", 1), ("v", 2), ("v", 3)]
+
+
+def test_a_stamp_in_the_preamble_is_not_taken_for_the_names(lab, tmp_path):
+    preamble = "TraceName,CH1,CH2\nVUnit,V,mA\nSampleRate,5000,5000\nTime,12:00:00.00,12:00:00.00\n\n"
+    result = imported(lab, write(tmp_path / "a.csv", preamble + lines(",{},{}", V, A * 1e3)))
+    assert (result.rate, result.names) == (RATE, ["CH1", "CH2"])
+    np.testing.assert_allclose(result.signals, [V, A], rtol=1e-6)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "UTF8"])
+def test_a_first_sample_is_lost_neither_to_a_byte_order_mark_nor_for_being_0_and_1(lab, tmp_path, encoding):
+    path = write(tmp_path / "a.csv", "\ufeff0,1\n" + lines("{:.4f},{:.2f}", T[1:], V[1:]))
+    np.testing.assert_allclose(imported(lab, path, encoding=encoding).signals[0], [1, *V[1:]], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("t,V,I\n" + lines("{},{},{} A", T, V, A), "The column 'I' holds text"),
+        (PLAIN + "ERR,ERR,ERR\n" * 30, "left out from line 402 on: 30"),
+        (PLAIN + "0.0800,1.00,+9.9E+37\n", "no reading: 1"),
+        (PLAIN.replace("voltage", "Stärke"), "--encoding"),
+    ],
+    ids=["text column", "footer", "overload", "garbled name"],
+)
+def test_what_is_left_out_or_garbled_is_said(lab, tmp_path, text, note):
+    result = imported(lab, write(tmp_path / "a.csv", text, "cp1252"))
+    assert note in result.labels.notes
+    np.testing.assert_allclose(result.signals[0], V, rtol=1e-6)
 
 
 def test_the_flank_of_a_fine_sine_is_not_taken_for_time(lab, tmp_path):
@@ -159,6 +196,7 @@ FAULTS = {
     "line 52 ('0.0100": PLAIN.replace(f"0.0100,{V[50]:.2f},", "0.0100,"),
     "line 2: 'x": PLAIN.replace("0.0000,", "0.0000,x", 1),
     "row 52 of the numbers repeats": PLAIN.replace("\n0.0100,", "\n0.0100,1,1\n0.0100,"),
+    "line 282: 'OL'": "t,V,I\n" + lines("{},{},{}", T, V, np.where((N >= 280) & (N < 320), "OL", A)),
     "--encoding": "\0".join(PLAIN),
     "a spectrum": "Frequency (Hz),Level\n" + lines("{},{}", N, V),
     "at most 256": "t," + ",".join(f"c{n}" for n in range(300)) + "\n" + lines("{}" + ",1" * 300, T[:5]),

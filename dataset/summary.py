@@ -23,6 +23,7 @@ class RecordingSummary:
     simulated: bool
     house: str
     day: str
+    notes: str
     labels: int
     reviewed_s: float
 
@@ -55,6 +56,7 @@ def summarise_recording(path: StrPath) -> RecordingSummary:
             simulated=header.simulated,
             house=labels.house,
             day=labels.day,
+            notes=labels.notes,
             labels=len(labels.labels),
             reviewed_s=sum(end - start for start, end in labels.reviewed) / recording.sample_rate_hz,
         )

@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic_core import to_json
 
 from ...schemas import Lab
+from ...schemas.wording import counted
 from ..sample_set import SampleSet
 from ..summary import summarise_lab
 from .batches import split_indices
@@ -33,13 +34,14 @@ def write_set_card(samples: SampleSet, format: str, folder: Path) -> None:
 def write_lab_card(lab: Lab, format: str, folder: Path) -> None:
     summary = summarise_lab(lab)
     rigs = Counter(recording.rig for recording in summary.recordings)
-    _write("lab", folder, summary, format=format, name=lab.root.resolve().name, rigs=rigs)
+    notes = Counter(line for recording in summary.recordings for line in recording.notes.splitlines() if line.strip())
+    _write("lab", folder, summary, format=format, name=lab.root.resolve().name, rigs=rigs, notes=notes)
 
 
 def _write(kind: str, folder: Path, about: Any, **values: Any) -> None:
     loader = FileSystemLoader(Path(__file__).parent / "templates")
     environment = Environment(loader=loader, trim_blocks=True, undefined=StrictUndefined)
-    environment.filters["text"] = _as_text
+    environment.filters |= {"text": _as_text, "counted": counted}
     card = environment.get_template(f"{kind}.md").render(about=about, **values)
     (folder / "dataset-card.md").write_text(card + "\n", "utf-8")
     (folder / "dataset-card.json").write_bytes(to_json(about, indent=1))

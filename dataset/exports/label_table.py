@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ...daq import Recording
 from ...schemas import Lab, Progress
@@ -19,7 +20,7 @@ def _rows(lab: Lab, progress: Progress) -> Iterator[list[object]]:
     for done, path in enumerate(paths, 1):
         with Recording(path) as recording:
             labels, rate_hz = recording.labels, recording.sample_rate_hz
-        rows = [
+        rows: list[tuple[Any, ...]] = [
             ("label", *lab.settings.load_of(each.unit, each.state), "", each, each.origin) for each in labels.labels
         ]
         rows += [("scenario", "", "", "", each.name, each, "") for each in labels.scenarios]

@@ -2,23 +2,20 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...daq import Cycles, Mains, Recording, find_mains, iter_cycles
+from ...daq import Recording
 from ...schemas import InputError, Lab, Progress
 from ..polarity import Signs, clamp_signs
+from .meters import NS, Meter, meter_readings
 
-_NS = 1_000_000_000
-_BLOCK_SAMPLES = 1 << 20
 _PAUSE_S = 60  # Between recordings that have to be moved in time, so that NILMTK sees a gap.
 _LEVELS = ["physical_quantity", "type"]
-_WAVEFORM = (("power", "active"), ("power", "reactive"), ("power", "apparent"), ("voltage", ""))
 # Where NILMTK's vocabulary differs from ours by more than spaces for underscores.
 _TYPES = {
     "dishwasher": "dish washer",
@@ -26,21 +23,6 @@ _TYPES = {
     "monitor": "computer monitor",
     "heater": "electric space heater",
 }
-
-
-class _Meter(NamedTuple):
-    unit: str | None
-    """The id of the unit that it measures, or None for the mains."""
-    period_s: float
-    from_waveform: bool
-
-    @property
-    def model(self) -> str:
-        return f"nilmlab {'waveform' if self.from_waveform else 'power'} {self.period_s:g} s"
-
-    @property
-    def columns(self) -> tuple[tuple[str, str], ...]:
-        return _WAVEFORM if self.from_waveform else _WAVEFORM[:1]
 
 
 def write(lab: Lab, folder: Path, progress: Progress) -> None:
@@ -75,7 +57,7 @@ def write(lab: Lab, folder: Path, progress: Progress) -> None:
 class _Building:
     def __init__(self, store: Any, instance: int) -> None:
         self._store, self._instance = store, instance
-        self.meters: dict[_Meter, int] = {}
+        self.meters: dict[Meter, int] = {}
         self._ends_ns: dict[float, int] = {}
         self._simulated = False
 
@@ -83,18 +65,19 @@ class _Building:
         """Append a recording, and say whether it had to be moved: NILMTK needs times that only rise."""
         period_s = max(1 / recording.sample_rate_hz, 1)
         free_ns, first_ns = self._ends_ns.get(period_s, 0), recording.segments[0].start_ns
-        shift_ns = (free_ns - first_ns + _PAUSE_S * _NS) // _NS * _NS if first_ns < free_ns else 0
+        shift_ns = (free_ns - first_ns + _PAUSE_S * NS) // NS * NS if first_ns < free_ns else 0
         self._simulated |= recording.header.simulated
-        for meter, times_ns, values in _readings(recording, signs):
+        for meter, times_ns, values in meter_readings(recording, signs):
             kept = np.isfinite(values).all(1)
             if kept.any():
                 number = self.meters.setdefault(meter, len(self.meters) + 1)
-                index = pd.to_datetime(times_ns[kept] + shift_ns, unit="ns", utc=True)
+                moved_ns = times_ns[kept] + shift_ns
+                index = pd.DatetimeIndex(moved_ns.view("datetime64[ns]"), tz="UTC")
                 columns = pd.MultiIndex.from_tuples(meter.columns, names=_LEVELS)
                 self._store.append(
                     self._key(number), pd.DataFrame(values[kept], index, columns, "float32"), index=False
                 )
-                self._ends_ns[period_s] = max(self._ends_ns.get(period_s, 0), index[-1].value + 1)
+                self._ends_ns[period_s] = max(self._ends_ns.get(period_s, 0), int(moved_ns[-1]) + 1)
         return shift_ns != 0
 
     def describe(self, lab: Lab, house: str) -> None:
@@ -103,7 +86,7 @@ class _Building:
         types = {unit.id: appliance.name for appliance in lab.settings.appliances for unit in appliance.units}
         meters, by_unit = {}, defaultdict[str, list[int]](list)
         for meter, number in self.meters.items():
-            self._store.create_table_index(self._key(number), columns=["index"], kind="full")
+            self._finish_table(self._key(number))
             is_site = meter.unit is None and not any(each.get("site_meter") for each in meters.values())
             # NILMTK adds up all that measure the same thing, so a second view of it is switched off.
             role = {"site_meter": True} if is_site else {"submeter_of": 0}
@@ -128,52 +111,22 @@ class _Building:
             ],
         }
 
+    def _finish_table(self, key: str) -> None:
+        # The times are in order already, so there is nothing to optimise.
+        self._store.create_table_index(key, columns=["index"], optlevel=0, kind="ultralight")
+        # NILMTK runs on older releases of pandas, which need these two as they wrote them.
+        group = self._store.get_node(key)
+        group._v_attrs.pandas_version = "0.15.2"
+        group.table.attrs.index_kind = "datetime64"
+
     def _key(self, meter: int) -> str:
         return f"/building{self._instance}/elec/meter{meter}"
 
 
-def _device(meter: _Meter) -> dict[str, Any]:
+def _device(meter: Meter) -> dict[str, Any]:
     return {
         "model": meter.model,
         "sample_period": meter.period_s,
         "max_sample_period": 2 * meter.period_s,
         "measurements": [dict(zip(_LEVELS, column, strict=True)) for column in meter.columns],
     }
-
-
-def _readings(recording: Recording, signs: Signs) -> Iterator[tuple[_Meter, np.ndarray, np.ndarray]]:
-    """Yield each meter's UTC times and values, block by block. Power series keep their own period."""
-    channels, rate_hz = recording.channels, recording.sample_rate_hz
-    mains = find_mains(channels)
-    for number, channel in enumerate(channels):
-        for start, end, start_ns in recording.segments if channel.quantity == "power" else ():
-            for low in range(start, end, _BLOCK_SAMPLES):
-                watts = recording.read(low, min(low + _BLOCK_SAMPLES, end), [number]).T
-                times_ns = start_ns + (low - start + np.arange(len(watts))) * round(_NS / rate_hz)
-                yield _Meter(channel.submeter, 1 / rate_hz, False), times_ns, watts
-        if mains and channel.quantity == "current" and channel.submeter:
-            voltage = next((each for each in mains.voltage if channels[each].phase == channel.phase), mains.voltage[0])
-            yield _Meter(channel.submeter, 1, True), *_per_second(recording, Mains((voltage,), (number,)), None)
-    if mains:
-        yield _Meter(None, 1, True), *_per_second(recording, mains, signs)
-
-
-def _per_second(recording: Recording, mains: Mains, signs: Signs | None) -> tuple[np.ndarray, np.ndarray]:
-    """Average the cycles that begin in each second. Without `signs`, a load only ever draws power."""
-    sums = [pd.DataFrame(np.empty((0, 5)))]
-    for start, end, start_ns in recording.segments:
-        for cycles in iter_cycles(recording, start, end, mains):
-            seconds = (start_ns / _NS + (cycles.start - start) / recording.sample_rate_hz).astype(np.int64)
-            sums.append(pd.DataFrame(_quantities(cycles, signs or (1,))).dropna().groupby(pd.Series(seconds)).sum())
-    totals = pd.concat(sums).groupby(level=0).sum()
-    means = totals.to_numpy()[:, 1:] / totals.to_numpy()[:, :1]
-    if not signs and means[:, 0].sum() < 0:
-        means[:, :2] *= -1
-    return np.asarray(totals.index, np.int64) * _NS, means
-
-
-def _quantities(cycles: Cycles, signs: Signs) -> np.ndarray:
-    """Return a count of one, then the columns of `_WAVEFORM`."""
-    apparent_va = (cycles.voltage_rms_v * cycles.current_rms_a).sum(1)
-    powers = (cycles.active_w @ signs, cycles.reactive_var @ signs, apparent_va)
-    return np.column_stack([np.ones(len(cycles)), *powers, cycles.voltage_rms_v.mean(1)])

@@ -3,6 +3,7 @@
 import json
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
@@ -25,10 +26,9 @@ def write(samples: SampleSet, folder: Path, progress: Progress) -> None:
         }
         return pa.table({name: column[indices] for name, column in described.items()} | arrays, metadata=metadata)
 
+    # Dictionaries and statistics only cost time on waveforms.
+    options: dict[str, Any] = {"use_dictionary": COLUMNS, "write_statistics": COLUMNS}
     for split, indices in split_indices(samples).items():
-        # Dictionaries and statistics only cost time on waveforms.
-        with ParquetWriter(
-            folder / f"{split}.parquet", table(indices[:0]).schema, use_dictionary=COLUMNS, write_statistics=COLUMNS
-        ) as writer:
+        with ParquetWriter(folder / f"{split}.parquet", table(indices[:0]).schema, **options) as writer:
             for batch in batches(samples, indices, f"Writing {split}", progress):
                 writer.write_table(table(batch))

@@ -95,7 +95,7 @@ def test_no_text_becomes_a_formula_and_all_comes_back(tmp_path_factory, text):
 def full_lab(lab):
     scenarios = [NamedSpan("=breakfast", 100, 9000)]
     add_recording(lab, "one", [("kettle", 1, 3), ("fan", 2.0001, 4)], 5, house="a", scenarios=scenarios)
-    add_recording(lab, "-two", [("fan", 0, 2)], 3, seed=1, house="a")
+    add_recording(lab, "-two", [("fan", 0, 2)], 3, seed=1, house="a", notes="Lent by *Bench 2*.")
     rename(lab, AWKWARD)
     lab.settings_file.update(lambda old: old.replace(licence="CC BY 4.0"))
     return lab
@@ -118,7 +118,9 @@ def test_an_archive_opens_as_the_same_lab(full_lab, tmp_path):
     export(full_lab, tmp_path / "archive", "archive")
     archive = Lab(tmp_path / "archive")
     assert archive.settings == full_lab.settings
-    assert "CC BY 4.0" in (archive.root / "dataset-card.md").read_text("utf-8")
+    card = (archive.root / "dataset-card.md").read_text("utf-8")
+    assert "CC BY 4.0" in card
+    assert r"Lent by \*Bench 2\*. (1 recording)" in card
     for path, copy in zip(full_lab.recording_paths(), archive.recording_paths(), strict=True):
         with Recording(path) as before, Recording(copy) as after:
             assert (after.header, after.segments, after.labels) == (before.header, before.segments, before.labels)
@@ -149,12 +151,33 @@ def test_labels_go_to_csv_and_come_back_to_the_sample(full_lab, tmp_path):
             assert recording.labels == labels
 
 
+def test_labels_edited_in_pandas_replace_the_labels_and_nothing_else(full_lab, tmp_path):
+    export(full_lab, tmp_path / "out", "labels")
+    table = pd.read_csv(tmp_path / "out" / "labels.csv").query("kind == 'label' and recording == 'one'")[:1]
+    table.to_csv(tmp_path / "edited.csv", index=False)
+    with Recording(full_lab.recording_path("one")) as recording:
+        before = recording.labels
+    import_labels(full_lab, tmp_path / "edited.csv", force=True)
+    with Recording(full_lab.recording_path("one")) as recording:
+        assert recording.labels == before.replace(labels=[min(before.labels, key=lambda label: label.start)])
+
+
+def test_an_appliance_that_a_table_adds_is_named(full_lab, tmp_path, cli):
+    (tmp_path / "labels.csv").write_text("recording,appliance,start_s,end_s\none,ketle,0,1\n")
+    assert "new to the lab: ketle." in cli("import", full_lab.root, tmp_path / "labels.csv").out
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
-    [("three,lamp,0,1", "no recording 'three'"), ("one,lamp,4,60", "lasts 5 s"), ("one,=1+1,2,4", "one state")],
+    [
+        ("three,lamp,0,1", "no recording 'three'"),
+        ("one,lamp,4,60", "lasts 5 s"),
+        ("one,=1+1,2,4", "one state"),
+        ("one,lamp,2,4,off", "off is no state"),
+    ],
 )
 def test_one_bad_row_of_labels_changes_nothing(full_lab, tmp_path, row, cause):
-    (tmp_path / "labels.csv").write_text(f"recording,appliance,start_s,end_s\n-two,lamp,0,1\n{row}\n")
+    (tmp_path / "labels.csv").write_text(f"recording,appliance,start_s,end_s,state\n-two,lamp,0,1\n{row}\n")
     before = {path: path.read_bytes() for path in full_lab.root.rglob("*.*[nl]")}
     with pytest.raises(InputError, match=cause):
         import_labels(full_lab, tmp_path / "labels.csv")
@@ -167,6 +190,8 @@ def test_nilmtk_gets_power_per_second_in_rising_time(full_lab, tmp_path):
         meter = store.get_node("building1")._v_attrs.metadata["elec_meters"][1]
         device = store.root._v_attrs.metadata["meter_devices"][meter["device_model"]]
         table = store.select(meter["data_location"])
+        group = store.get_node(meter["data_location"])
+        assert (group._v_attrs.pandas_version, group.table.attrs.index_kind) == ("0.15.2", "datetime64")
     fan_w = 88 * np.cos(0.7)
     assert (meter["site_meter"], device["sample_period"], str(table.index.tz)) == (True, 1, "UTC")
     assert table.columns.names == ["physical_quantity", "type"]
@@ -185,6 +210,22 @@ def test_nilmtk_keeps_a_power_series_with_its_gap_and_its_sub_meter(lab, tmp_pat
         mains, own = (store[f"building1/elec/meter{number}"] for number in (1, *appliance["meters"]))
     assert appliance["type"] == "dish washer"
     assert (list(mains.index.minute), list(own["power", "active"])) == ([0, 2], [0, 0, 2000])
+
+
+def test_a_low_rate_set_comes_back_and_its_card_warns_of_unknown_targets(lab, tmp_path):
+    ((unit, _),) = lab.register([Load("fridge")]).values()
+    channels = (Channel(name="aggregate", quantity="power"), Channel(name="f", quantity="power", submeter=unit))
+    minutes = np.arange(20_000)
+    fridge_w = np.where(minutes % 500 == 7, np.nan, 100.0 * (minutes % 40 < 15))
+    add_signals(lab, "house", [200 + minutes % 7 + np.nan_to_num(fridge_w), fridge_w], rate=1 / 60, channels=channels)
+    build(lab, tmp_path / "set.h5", "low-rate")
+    with SampleSet(tmp_path / "set.h5", "train") as samples:
+        expected = samples.read()
+    for format, load in (("npz", load_npz), ("parquet", load_parquet)):
+        export(tmp_path / "set.h5", tmp_path / format, format)
+        for name, array in expected._asdict().items():
+            np.testing.assert_array_equal(load(tmp_path / format, "train")[name], array)
+    assert "255 for unknown" in (tmp_path / "npz" / "dataset-card.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,12 @@
 from .builder import build as build
+from .denoising import denoise as denoise
 from .drift import health as health
 from .exports import export as export
+from .importers import ImportReport as ImportReport
 from .importers import import_files as import_files
 from .sample_set import PowerSamples as PowerSamples
 from .sample_set import Samples as Samples
 from .sample_set import SampleSet as SampleSet
+from .streaming import iter_windows as iter_windows
+from .suggestions import Suggester as Suggester
 from .suggestions import detect as detect

@@ -38,7 +38,10 @@ from .output import atomic_folder as atomic_folder
 from .output import safe_file_name as safe_file_name
 from .progress import Progress as Progress
 from .progress import silent as silent
+from .recipe import Cleaning as Cleaning
 from .recipe import Recipe as Recipe
+from .recipe import SplitRecipe as SplitRecipe
+from .recipe import load_recipe as load_recipe
 from .rig import Rig as Rig
 from .run import RunInfo as RunInfo
 from .scenario import Campaign as Campaign

@@ -90,6 +90,7 @@ class DatasetPage(Page):
 
     def _open(self) -> None:
         self.finish()
+        self.session.dataset = self.sets.path
         try:
             self.samples = SampleSet(self.sets.path) if self.sets.path else None
         finally:

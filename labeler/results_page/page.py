@@ -24,6 +24,7 @@ class ResultsPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.form = TrainingForm()
+        self.form.sets.chosen.connect(self._remember_dataset)
         self.train_button = button("Train", lambda: self.attempt(self._train), "primary")
         self.runs = Shelf("No run yet")
         self.runs.chosen.connect(lambda: self.attempt(self._open))
@@ -58,9 +59,12 @@ class ResultsPage(Page):
         self._open()
 
     def showEvent(self, a0: QShowEvent | None) -> None:
-        self.form.sets.offer(datasets_of(self.session.lab))
+        self.form.sets.offer(datasets_of(self.session.lab), self.session.dataset)
         if self.train_button.isEnabled():
             self.runs.offer(runs_of(self.session.lab))
+
+    def _remember_dataset(self) -> None:
+        self.session.dataset = self.form.sets.path
 
     def _train(self) -> None:
         if not self.train_button.isEnabled():

@@ -45,7 +45,7 @@ class Step:
         return self.after - self.before
 
 
-def size_va(signatures: NDArray[Any]) -> Any:
+def size_va(signatures: Any) -> Any:
     return np.sqrt((signatures.real**2 + signatures.imag**2).sum((-2, -1)))
 
 

@@ -119,7 +119,7 @@ class ScopeSource(RestartingSource):
             raise connection.nonsense("the request for data", "channels that are empty or of different lengths")
         codes = np.stack([trace.codes for trace in traces], dtype=traces[0].codes.dtype.name)
         # Noise makes every capture differ, but for flat lines.
-        if (checksum := zlib.crc32(codes)) == self._last_checksum and np.ptp(codes, axis=1).any():
+        if (checksum := zlib.crc32(codes.data)) == self._last_checksum and np.ptp(codes, axis=1).any():
             raise SamplesLostError(f"{connection.name} sent its last capture again; check the dialect in the rig.")
         self._last_checksum = checksum
         first, last = _longest_run(codes, self._dialect.hole_code)

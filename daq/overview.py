@@ -20,6 +20,7 @@ Edges = NDArray[np.int64]
 """Ascending positions, one more than there are columns."""
 
 _LAYOUT_VERSION = 1
+_FILES = ("channels.npy", "power.npy", "cycle_starts.npy")
 _BUCKET = 256  # Samples in a row of the finest level. Narrower columns are read from the recording itself.
 _FAN = 4
 _BLOCK = 1024 * _BUCKET
@@ -108,11 +109,9 @@ class Overview:
             progress("Drawing the overview", done, recording.samples)
         self.complete = True
         if not self.is_small and not is_unclosed(recording.path):
-            with atomic_folder(self._folder, force=True) as scratch:
-                np.save(scratch / "channels.npy", self._channels.array)
-                np.save(scratch / "power.npy", self._power.array)
-                np.save(scratch / "cycle_starts.npy", self._cycle_starts)
-            self._load()
+            with suppress(OSError):  # A lab may be read-only.
+                self._save()
+                self._load()
 
     def _build_power(self) -> Iterator[int]:
         """Write one block of cycles at each step, and yield the sample reached."""
@@ -126,11 +125,13 @@ class Overview:
             self._cycle_starts = starts[:rows]
             yield int(edges[-1])
 
+    def _save(self) -> None:
+        with atomic_folder(self._folder, force=True) as scratch:
+            for name, array in zip(_FILES, (self._channels.array, self._power.array, self._cycle_starts), strict=True):
+                np.save(scratch / name, array)
+
     def _load(self) -> None:
-        channels, power, starts = (
-            np.asarray(np.load(self._folder / f"{name}.npy", mmap_mode="r"))
-            for name in ("channels", "power", "cycle_starts")
-        )
+        channels, power, starts = (np.asarray(np.load(self._folder / name, mmap_mode="r")) for name in _FILES)
         self._channels, self._power = _Pyramid(*self._channel_shape, channels), _Pyramid(*self._power_shape, power)
         self._cycle_starts, self.complete = starts, True
 

@@ -3,7 +3,7 @@
 import signal
 import sys
 
-from PyQt6.QtCore import QSettings
+from PyQt6.QtCore import QSettings, QTimer
 from PyQt6.QtWidgets import QApplication
 
 from ..schemas import StrPath
@@ -17,6 +17,9 @@ def run(lab: StrPath | None = None) -> None:
     # Without a hook, PyQt ends the process at the first exception in a slot.
     sys.excepthook = lambda kind, error, trace: window.report(error)
     signal.signal(signal.SIGINT, lambda number, frame: window.close())
+    # Python sees Ctrl-C only while it runs, so it is woken now and then.
+    (heartbeat := QTimer()).timeout.connect(lambda: None)
+    heartbeat.start(500)
     if lab is not None:
         window.open_lab(lab)
     window.show()

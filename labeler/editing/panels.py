@@ -86,7 +86,7 @@ def value_scale(bounds: Bounds, most_ticks: int) -> tuple[float, float, list[tup
         return 0.0, 1.0, []
     margin = max(0.06 * (high - low), 0.002 * max(abs(low), abs(high))) or 1.0
     # Ends on a grid keep the plot still while it is panned.
-    grain = round_step((high - low + 2 * margin) / 20)
+    grain = round_step((high - low + 2 * margin) / 50)
     low, high = grain * np.floor((low - margin) / grain), grain * np.ceil((high + margin) / grain)
     step = round_step((high - low) / max(most_ticks, 2))
     if len(ticks := multiples(step, low, high)) < 2:

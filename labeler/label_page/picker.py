@@ -36,7 +36,8 @@ class Picker(QFrame):
         self.line.returnPressed.connect(self._pick)
         self.line.installEventFilter(self)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setWrapping(True)  # Columns side by side show a whole lab's states without scrolling.
+        self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.clicked.connect(self._pick)
         self.setLayout(column(self._title, self.line, self.list, margin=10))
 

@@ -83,7 +83,7 @@ class SuggestionsTab(QStackedWidget):
         super().__init__()
         self._commands, self._queue, self._sizes = commands, queue, Counter[int]()
         attempt = commands.page.attempt
-        widths = {"Proposal": 0, "ΔP (W)": 62, "ΔQ (var)": 68, "Alike": 44, "Sure": 46}
+        widths = {"Proposal": 0, "ΔP (W)": 62, "ΔQ (var)": 68, "Alike": 44, "Score": 50}
         self.table = ItemTable(commands, widths, range(1, 5), self._cell)
         self._buttons = (
             button("Accept", lambda: attempt(lambda: queue.accept(whole_group=False))),
@@ -139,7 +139,7 @@ class SuggestionsTab(QStackedWidget):
             f"{suggestion.delta_w:,.0f}",
             f"{round(suggestion.delta_var):,}",
             str(self._sizes[suggestion.group]),
-            f"{suggestion.confidence:.0%}" if suggestion.ids else "–",
+            f"{suggestion.confidence:.2f}" if suggestion.ids else "–",
         )[number]
 
 
@@ -181,6 +181,8 @@ class DetailsTab(QWidget):
             self.polarity.currentText(),
         )
         typed = dict(zip(self._shown, texts, strict=True))
+        if (document := self.notes.document()) and not document.isModified():
+            typed["notes"] = self._shown["notes"]  # The editor changes line ends, which is no edit.
         changes = {name: (old, typed[name]) for name, old in self._shown.items() if old != typed[name]}
         self._shown = typed
         self._pause.stop()

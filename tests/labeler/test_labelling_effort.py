@@ -1,26 +1,28 @@
-from app_window import open_window, wait_for_jobs
-from scripted_labeller import label_by_suggestions, share_matched
+import os
+
+import pytest
+from app_window import open_window
+from scripted_labeller import ScriptedLabeller
 
 from nilmlab.daq import Recording, simulate
 
 
-def test_an_hour_of_overlapping_events_takes_under_one_action_for_five(qtbot, tmp_path, lab):
-    simulate(lab, "hour")
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NILMLAB_HOURS", 1))))
+def test_an_hour_of_overlapping_events_takes_under_one_action_for_five(qtbot, tmp_path, lab, seed):
+    simulate(lab, "hour", seed=seed)
     with Recording(lab.recording_path("hour")) as recording:
-        truth, second = recording.labels.labels, recording.sample_rate_hz
+        truth, samples = recording.labels.labels, recording.samples
         recording.labels_file.update(lambda labels: labels.replace(labels=(), reviewed=(), scenarios=()))
-        edges = {edge for label in truth for edge in (label.start, label.end)}
-        events = len(edges - {0, recording.samples})
-    window = open_window(qtbot, tmp_path, lab)
-    wait_for_jobs(qtbot, window)
+    events = len({edge for label in truth for edge in (label.start, label.end)} - {0, samples})
+    labeller = ScriptedLabeller(qtbot, open_window(qtbot, tmp_path, lab), truth)
 
-    actions = label_by_suggestions(qtbot, window, truth)
+    labeller.accept_suggestions()
+    print(f"\n{events} events. Suggestions: {labeller.actions} actions, {min(labeller.scores()):.1%} right.")
+    labeller.correct_by_hand(goal=0.98)
+    labeller.press("Ctrl+R")
+    print(f"Corrected and reviewed: {labeller.actions} actions, {min(labeller.scores()):.1%} right.")
 
-    with Recording(lab.recording_path("hour")) as recording:
-        made = recording.labels
-        assert made.reviewed == ((0, recording.samples),)
-    found, right = share_matched(truth, made.labels, second), share_matched(made.labels, truth, second)
-    print(f"{events} events, {actions} actions: {found:.1%} of true edges labelled, {right:.1%} of labelled edges true")
+    assert labeller.hands.saved().reviewed == ((0, samples),)
     assert events >= 300
-    assert actions <= events / 5
-    assert min(found, right) >= 0.98
+    assert labeller.actions <= events / 5
+    assert min(labeller.scores()) >= 0.98

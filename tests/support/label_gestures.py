@@ -42,6 +42,9 @@ class Hands:
 
     def drag(self, from_s, to_s, lane=None):
         (widget, first), (_, last) = self.aim(from_s, lane), self.aim(to_s, lane)
+        self.drag_between(widget, first, last)
+
+    def drag_between(self, widget, first, last):
         self.qtbot.mousePress(widget, LEFT, pos=first)
         self.qtbot.mouseMove(widget, (first + last) / 2)
         self.qtbot.mouseMove(widget, last)

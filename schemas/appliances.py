@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 from typing import Annotated, Any, NamedTuple, Self
+from unicodedata import normalize
 
 from pydantic import Field, StringConstraints, model_validator
 
@@ -12,12 +13,23 @@ from .errors import InputError
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
 
+def folded(name: str) -> str:
+    """Return what is equal for two spellings of one name: letter case, and accents as macOS stores them."""
+    return normalize("NFC", name).casefold()
+
+
 class State(Model):
     """One way of being on, such as a fan's speed. Off is no state: it is the absence of a label."""
 
     id: Name
     """Permanent; labels refer to it."""
     name: Name
+
+    @model_validator(mode="after")
+    def _is_on(self) -> Self:
+        if folded(self.name) == "off":
+            raise ValueError("'off' is no state, since a label says that something is on; leave it out")
+        return self
 
 
 class Unit(Model):
@@ -51,8 +63,8 @@ class Appliance(Model):
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         require_distinct((state.id for state in self.states), "state id")
-        require_distinct((state.name.casefold() for state in self.states), "state")
-        require_distinct((unit.name.casefold() for unit in self.units), "unit")
+        require_distinct((folded(state.name) for state in self.states), "state")
+        require_distinct((folded(unit.name) for unit in self.units), "unit")
         return self
 
 

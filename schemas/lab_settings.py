@@ -5,7 +5,7 @@ from typing import Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from .appliances import Appliance, Load, State, Unit, fresh_id, require_distinct
+from .appliances import Appliance, Load, State, Unit, folded, fresh_id, require_distinct
 from .documents import Document, Model
 from .errors import InputError
 
@@ -31,7 +31,7 @@ class LabSettings(Document):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        require_distinct((appliance.name.casefold() for appliance in self.appliances), "appliance")
+        require_distinct((folded(appliance.name) for appliance in self.appliances), "appliance")
         require_distinct(self._unit_ids(), "unit id")
         return self
 
@@ -56,10 +56,10 @@ class LabSettings(Document):
 
     def including(self, loads: Iterable[Load]) -> Self:
         """Return settings that know these appliances, units and states, adding only what is new."""
-        appliances = {appliance.name.casefold(): appliance for appliance in self.appliances}
+        appliances = {folded(appliance.name): appliance for appliance in self.appliances}
         unit_ids = set(self._unit_ids())
         for load in dict.fromkeys(loads):
-            known = appliances.get(load.appliance.casefold())
+            known = appliances.get(folded(load.appliance))
             fields = known.model_dump() if known else {"name": load.appliance, "units": (), "states": ()}
             if not (known and _find(known.units, load.unit)):
                 unit_ids.add(unit_id := fresh_id(f"{load.appliance}#{load.unit}", unit_ids))
@@ -67,7 +67,7 @@ class LabSettings(Document):
             if not (known and _find(known.states, load.state)):
                 state_id = fresh_id(load.state, [state["id"] for state in fields["states"]])
                 fields["states"] += ({"id": state_id, "name": load.state},)
-            appliances[load.appliance.casefold()] = Appliance.checked(fields, f"{load!s:.60}")
+            appliances[folded(load.appliance)] = Appliance.checked(fields, f"{load!s:.60}")
         grown = tuple(appliances.values())
         return self if grown == self.appliances else self.replace(appliances=grown)
 
@@ -76,7 +76,7 @@ class LabSettings(Document):
 
 
 def _find(items: Iterable[Named], name: str) -> Named | None:
-    return next((item for item in items if item.name.casefold() == name.casefold()), None)
+    return next((item for item in items if folded(item.name) == folded(name)), None)
 
 
 def _require(items: tuple[Named, ...], name: str, what: str) -> Named:

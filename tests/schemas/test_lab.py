@@ -62,3 +62,13 @@ def test_a_faulty_lab_toml_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "lab.toml").write_text(text)
     with pytest.raises(InputError, match=f"lab.toml.*{cause}"):
         LabSettings.load(tmp_path / "lab.toml")
+
+
+def test_an_accent_is_the_same_however_it_is_stored(lab):
+    ids = lab.register([Load("caf\u00e9"), Load("cafe\u0301")])
+    assert len(set(ids.values())) == 1
+
+
+def test_off_cannot_become_a_state(lab):
+    with pytest.raises(InputError, match="'off' is no state"):
+        lab.register([Load("kettle", state="Off")])

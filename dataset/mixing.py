@@ -20,7 +20,7 @@ _STEADY_GAIN, _ELECTRONIC_GAIN = 0.003, 0.15
 _ELECTRONIC_SHIFT_CYCLES = 0.008
 # A probe's and a converter's errors grow with their range, and repeat in every cycle.
 _NOISE_HARMONICS = 30
-_NOISE_SHARES = (2e-4, 1.5e-2)
+_LEAST_NOISE, _MOST_NOISE = 2e-4, 1.5e-2
 
 
 class Mixer:
@@ -95,7 +95,7 @@ def _vary(distortion: NDArray[Any], random: np.random.Generator) -> tuple[NDArra
 
 def _noise(current: Waveforms, random: np.random.Generator) -> Waveforms:
     rms_a = np.sqrt(np.square(current[:, :, :1]).mean(-1, keepdims=True))
-    level_a = rms_a * np.exp(random.uniform(*np.log(_NOISE_SHARES), (len(current), 1, 1, 1)))
+    level_a = rms_a * np.exp(random.uniform(np.log(_LEAST_NOISE), np.log(_MOST_NOISE), (len(current), 1, 1, 1)))
     unit = random.standard_normal((*rms_a.shape[:3], 2 + 2 * _NOISE_HARMONICS)).view(complex)
     return synthesise(unit * level_a / np.sqrt(np.arange(1 + _NOISE_HARMONICS).clip(1)), current.shape[-1])
 

@@ -14,7 +14,8 @@ from ..schemas.run import DeviceName
 
 
 def find_device(name: DeviceName = "auto") -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    mps = torch.backends.mps.is_available() and not distributed.is_torchelastic_launched()  # It has no backend.
+    present = {"cuda": torch.cuda.is_available(), "mps": mps, "cpu": True}
     chosen = next(kind for kind, there in present.items() if there) if name == "auto" else name
     if not present.get(chosen):
         raise InputError(f"PyTorch finds no {chosen} device on this computer; pass --device cpu.")

@@ -62,7 +62,7 @@ def _cards(samples: SampleSet, predictions: Predictions, rows: list[int]) -> lis
     recordings, starts = samples.column("recording"), samples.column("start")
     rates_hz = {source.name: source.sample_rate_hz for source in samples.info.sources}
     for row in rows:
-        index = predictions.indices[row]
+        index = int(predictions.indices[row])
         voltage, current, _ = samples.read([index])
         phase = [np.square(current).sum((0, 2, 3)).argmax()]
         cards.append(

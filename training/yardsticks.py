@@ -49,13 +49,14 @@ def read_lessons(samples: SampleSet, training: NDArray[Any], seed: int = 0) -> C
         return read_clues(samples, np.sort(random.permutation(training)[:_MAX_LESSONS]))
     clues = read_clues(samples, np.sort(random.permutation(training)[:_MAX_LOW_RATE_SAMPLES]))
     steps = random.permutation(np.flatnonzero((clues.targets != UNKNOWN).any(1)))[:_MAX_LESSONS]
-    return Clues(*(part[steps] for part in clues))
+    return Clues._make(part[steps] for part in clues)
 
 
 def _low_rate_clues(samples: SampleSet, indices: NDArray[Any]) -> Clues:
     """The control sees only the hour of the day, and so scores a household's habits."""
     aggregate, _, start_s, targets = samples.read(indices)
-    times_s = np.nan_to_num(start_s)[:, None] + np.arange(STEPS) * (samples.info.recipe.low_rate or LowRate()).step_s
+    step_s = (samples.info.recipe.low_rate or LowRate()).chosen_step_s
+    times_s = np.nan_to_num(start_s)[:, None] + np.arange(STEPS) * step_s
     hours = (times_s.reshape(-1, 1) // 3600 % 24).astype(np.float32)
     return Clues(rolling_statistics(aggregate).reshape(len(hours), -1), hours, by_class(targets))
 

@@ -91,7 +91,7 @@ def _preset(description: str, colour: bool, spectrum: bool, attention: bool) -> 
             spectrum=spectrum,
             attention=attention,
             sample_budget=20_000,
-            min_epochs=5,
+            min_epochs=3,
             learning_rate=2e-3,
             schedule="cosine",
             keep_after=0.7,

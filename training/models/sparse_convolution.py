@@ -29,8 +29,7 @@ class PooledConvolution(nn.Conv2d):
         self.pool = pool
 
     def forward(self, input: Tensor) -> Tensor:
-        exporting = torch.compiler.is_compiling() or torch.jit.is_tracing()
-        if exporting or not input.is_cpu or input.requires_grad or self.bias is None:
+        if torch.compiler.is_compiling() or not input.is_cpu or input.requires_grad or self.bias is None:
             images = input.contiguous(memory_format=torch.channels_last) if input.is_cuda else input
             return functional.max_pool2d(super().forward(images), self.pool)
         pooled: Any = _Sparse.apply(input.contiguous(), self.weight, self.bias, self.pool)

@@ -5,6 +5,7 @@ from pydantic import Field
 from .appliances import Name
 from .documents import Model
 
+DEFAULT_STEP_S = 60.0
 STEPS = 480
 """The length of a sample's targets."""
 MARGIN_STEPS = 15
@@ -49,3 +50,8 @@ class LowRate(Model):
     """By class. What is left out is as published for that appliance."""
     on_power_w: dict[Name, float] = {}
     """By class, the mean power while on, which turns status into watts. A build measures it on its training split."""
+
+    @property
+    def chosen_step_s(self) -> float:
+        """Of a set's recipe, in which the build has filled it in."""
+        return self.step_s or DEFAULT_STEP_S

@@ -118,13 +118,13 @@ def _predict(run: "StrPath | Run", path: StrPath, progress: Progress) -> tuple[T
     periods = (
         Period(
             classes[own],
-            round(start[low] / rate_hz, 3),
-            round(end[high - 1] / rate_hz, 3),
+            round(int(start[low]) / rate_hz, 3),
+            round(int(end[high - 1]) / rate_hz, 3),
             round(3600 * wh / float(seconds[low:high].sum()), 1),
             round(wh, 6),
             round(float(probabilities[low:high, own].mean()), 3),
         )
-        for own, low, high, wh in zip(number, first, last, energy_wh.tolist(), strict=True)
+        for own, low, high, wh in zip(number.tolist(), first.tolist(), last.tolist(), energy_wh.tolist(), strict=True)
     )
     timeline = Timeline(
         recording.name,

@@ -44,7 +44,7 @@ def _card(samples: SampleSet, predictions: Predictions, row: int) -> dict[str, A
     return {
         "recording": samples.column("recording")[index],
         "began": began,
-        "length_s": STEPS * (low_rate.step_s or 0),
+        "length_s": STEPS * low_rate.chosen_step_s,
         "range_w": (low_w, high_w),
         "lines": [svg_points(across[start:end], heights[start:end]) for start, end in _runs(np.isfinite(watts))],
         "lanes": lanes,

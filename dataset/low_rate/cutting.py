@@ -35,7 +35,7 @@ def cut_samples(series: Series, low_rate: LowRate) -> tuple[PowerSamples, Mask]:
         return np.where(read[core], values[:, rows[core]], missing).swapaxes(0, 1)
 
     aggregate = np.where(read, series.aggregate[rows], np.nan)
-    start_s = first_steps * ((low_rate.step_s or 0) if series.is_timed else np.nan)
+    start_s = np.multiply(first_steps, low_rate.chosen_step_s if series.is_timed else np.nan, dtype=np.float64)
     samples = PowerSamples(aggregate, by_sample(series.submeters, np.nan), start_s, by_sample(series.status, UNKNOWN))
     return samples, read[core]
 
@@ -46,7 +46,7 @@ def read_mains(recording: Recording, recipe: Recipe) -> Series:
     channels = recording.header.channels
     if not (aggregate_channels(channels) or find_mains(channels)):
         raise InputError(f"{recording.path} has no mains channel; import the house with its aggregate power.")
-    if aggregate_channels(channels) and not is_fine_enough(period_s, low_rate.step_s or 0):
+    if aggregate_channels(channels) and not is_fine_enough(period_s, low_rate.chosen_step_s):
         raise InputError(
             f"{recording.path} has a reading every {period_s:g} s, too few for steps of {low_rate.step_s:g} s; "
             "use a run whose recipe has a longer step_s."

@@ -59,4 +59,4 @@ def rolling_statistics(aggregate: Signals) -> Signals:
         columns += [rolling(level, size) for rolling in (uniform_filter1d, minimum_filter1d, maximum_filter1d)]
         columns += [uniform_filter1d(values, size) for values in (changes, changes.clip(max=0.1))]
     context = (aggregate.shape[1] - STEPS) // 2
-    return np.stack([column[:, context:-context] for column in columns], -1)
+    return np.stack([column[:, context:-context] for column in columns], -1, dtype=np.float32)

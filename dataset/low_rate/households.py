@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from ...daq.recording import Signals
-from ...schemas.low_rate import MARGIN_STEPS, STEPS
+from ...schemas.low_rate import MARGIN_STEPS, STEPS, LowRate
 from ...schemas.run import UNKNOWN
 from ..sample_set import PowerSamples, SampleSet
 from ..set_file import Numbers
@@ -39,10 +39,9 @@ class Households:
     """Replaces a batch by windows cut anywhere in the training time, of which `invented_share` are made anew."""
 
     def __init__(self, samples: SampleSet, training: Numbers, invented_share: float) -> None:
-        low_rate = samples.info.recipe.low_rate
-        assert low_rate and low_rate.step_s
+        low_rate = samples.info.recipe.low_rate or LowRate()
         self._classes, self._invented_share = samples.info.classes, invented_share
-        self._edges_min = np.arange(LENGTH + 1) * low_rate.step_s / 60
+        self._edges_min = np.arange(LENGTH + 1) * low_rate.chosen_step_s / 60
         self._aggregate, self._submeters, self._status = _timeline(samples, training, low_rate.context_steps)
         self._known_steps = np.flatnonzero((self._status != UNKNOWN).any(0))
         self._activations = [_activations(*one) for one in zip(self._submeters, self._status, strict=True)]

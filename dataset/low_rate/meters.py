@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from ...daq import Recording, find_mains
 from ...schemas import Channel, InputError, LabSettings, Load, parse_loads
-from ...schemas.low_rate import PUBLISHED_RULES, STEPS, LowRate, StatusRule
+from ...schemas.low_rate import DEFAULT_STEP_S, PUBLISHED_RULES, STEPS, LowRate, StatusRule
 from ...schemas.recipe import Recipe
 from ..building.survey import Source, Survey
 from ..building.workers import Job
 from ..set_file import class_name, some_of
 
 _PAPERS_CLASSES = ("fridge", "dishwasher", "washing_machine")
-_STEPS_S = (60.0, 30.0, 10.0, 5.0, 2.0, 1.0, 0.5, 0.2, 0.1)
+_STEPS_S = (DEFAULT_STEP_S, 30.0, 10.0, 5.0, 2.0, 1.0, 0.5, 0.2, 0.1)
 _ENOUGH_SAMPLES = 20
 
 
@@ -49,7 +49,7 @@ def choose(job: Job, survey: Survey) -> tuple[Recipe, list[Meters], list[str]]:
             f"build with step_s of at least {finest.period_s:g} under [low_rate] in a recipe."
         )
     classes, others = _classes(job, survey, usable)
-    notes = [f"Each sample has {STEPS} steps of {step_s:g} s."]
+    notes = [] if asked.step_s else [f"Each sample has {STEPS} steps of {step_s:g} s."]
     for reason, before, after in (
         ("having no mains channel", found, with_mains),
         ("having no sub-meter or reviewed label", with_mains, told),
@@ -57,7 +57,7 @@ def choose(job: Job, survey: Survey) -> tuple[Recipe, list[Meters], list[str]]:
     ):
         if lost := {meters.source.name for meters in before} - {meters.source.name for meters in after}:
             notes.append(f"Left out for {reason}: {some_of(sorted(lost))}.")
-    if others:
+    if others and not job.recipe.classes:
         notes.append(f"Treated as background unless a recipe lists them under classes: {some_of(others)}.")
     low_rate = asked.replace(step_s=step_s, rules=_rules(asked, classes, usable))
     return job.recipe.replace(classes=classes, low_rate=low_rate), usable, notes
@@ -89,7 +89,7 @@ def aggregate_channels(channels: Sequence[Channel]) -> tuple[int, ...]:
 
 def _usual_step_s(recordings: Sequence[Meters]) -> float:
     if periods_s := [meters.period_s for meters in recordings if meters.aggregate]:
-        return max(_STEPS_S[0], round(min(periods_s), 3))
+        return max(DEFAULT_STEP_S, round(min(periods_s), 3))
     total_s = sum(one.source.parts[-1].end / one.source.sample_rate_hz for one in recordings if one.source.parts)
     return next((step_s for step_s in _STEPS_S if total_s >= _ENOUGH_SAMPLES * STEPS * step_s), _STEPS_S[-1])
 

@@ -42,7 +42,7 @@ def forget_repeats(sources: Sequence[SetSource], series: Sequence[Series]) -> li
 
 def _simultaneous(series: Sequence[Series]) -> Iterator[tuple[int, int]]:
     timed = np.flatnonzero([one.is_timed and len(one.steps) > 0 for one in series])
-    firsts, lasts = (np.array([series[number].steps[edge] for number in timed]) for edge in (0, -1))
+    firsts, lasts = (np.array([series[number].steps[edge] for number in timed.tolist()]) for edge in (0, -1))
     for count, later in enumerate(timed.tolist()):
         meets = (firsts[:count] <= lasts[count]) & (lasts[:count] >= firsts[count])
         yield from ((earlier, later) for earlier in timed[:count][meets].tolist())
@@ -59,4 +59,6 @@ def _is_same_signal(earlier: Series, later: Series) -> bool:
     theirs, ours = (rows[:_COMPARED_STEPS] for rows in _common(earlier, later))
     # Changes over some steps, which a small difference between the clocks does not hide.
     first, second = (np.diff(watts[::5].astype(float)) for watts in (earlier.aggregate[theirs], later.aggregate[ours]))
-    return len(ours) >= _ENOUGH_STEPS and first @ second > _SAME_SIGNAL * np.sqrt((first @ first) * (second @ second))
+    return len(ours) >= _ENOUGH_STEPS and bool(
+        first @ second > _SAME_SIGNAL * np.sqrt((first @ first) * (second @ second))
+    )

@@ -60,7 +60,7 @@ class Series:
 
 
 def read_series(task: Reading) -> Series:
-    recipe, low_rate, step_s = task.recipe, task.low_rate, task.low_rate.step_s or 0
+    recipe, low_rate, step_s = task.recipe, task.low_rate, task.low_rate.chosen_step_s
     with Recording(task.path) as recording:
         is_meter = bool(aggregate_channels(recording.header.channels))
         is_timed = all(segment.start_ns for segment in recording.segments)
@@ -82,7 +82,7 @@ def read_series(task: Reading) -> Series:
 
 def _step_means(recording: Recording, task: Reading, is_timed: bool) -> tuple[Steps, NDArray[np.int64], Signals]:
     """Return the steps, their first samples, and rows of means: the aggregate, the sub-meters, the labels."""
-    rate_hz, step_s = recording.sample_rate_hz, task.low_rate.step_s or 0
+    rate_hz, step_s = recording.sample_rate_hz, task.low_rate.chosen_step_s
     read = _power_readings if aggregate_channels(recording.header.channels) else _cycle_readings
     label_ends, labels = _label_table(task)
     parts = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((2, 1 + 2 * len(labels), 0)))]

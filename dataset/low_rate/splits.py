@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas import InputError
-from ...schemas.low_rate import STEPS
+from ...schemas.low_rate import STEPS, LowRate
 from ...schemas.recipe import Recipe
 from ...schemas.run import UNKNOWN
 from ...schemas.set_info import SplitFile
@@ -26,15 +26,14 @@ def split_samples(
     A split by time is chronological within each house and counts valid steps, so gaps do not shift it.
     Validation is always the last of each house's training time.
     """
-    assert recipe.low_rate and recipe.low_rate.step_s
-    asked = recipe.split
+    asked, low_rate = recipe.split, recipe.low_rate or LowRate()
     if asked.by in ("none", "shuffled"):
         assignment = assign_splits(catalogue, asked, recipe.seed)
     else:
-        assignment = _Timeline(catalogue, samples, recipe.low_rate.step_s).split(recipe, memory)
+        assignment = _Timeline(catalogue, samples, low_rate.chosen_step_s).split(recipe, memory)
     if asked.by != "none":
         on_power_w = _on_power_w(samples, assignment.catalogue.rows["split"] == TRAIN, catalogue.classes)
-        recipe = recipe.replace(low_rate=recipe.low_rate.replace(on_power_w=on_power_w))
+        recipe = recipe.replace(low_rate=low_rate.replace(on_power_w=on_power_w))
     return assignment, recipe.replace(split=asked.replace(by=assignment.by))
 
 

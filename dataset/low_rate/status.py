@@ -36,7 +36,7 @@ def tidy_decisions(above: Mask, classes: Sequence[str], recipe: LowRate) -> Mask
     count, _, length = above.shape
     steps = (np.arange(count)[:, None] * 2**32 + np.arange(length)).ravel()
     columns = [
-        status_of(steps, above[:, number].ravel(), recipe.rules[name], recipe.step_s or 0).reshape(count, length)
+        status_of(steps, above[:, number].ravel(), recipe.rules[name], recipe.chosen_step_s).reshape(count, length)
         for number, name in enumerate(classes)
     ]
     return np.stack(columns, 1) != 0

@@ -84,9 +84,9 @@ def write_set(job: Job, file: Any) -> SetInfo:
 
 
 def _span_s(series: Series, low_rate: LowRate) -> tuple[float, float] | None:
-    if not (series.is_timed and len(series.steps) and low_rate.step_s):
+    if not (series.is_timed and len(series.steps)):
         return None
-    return float(series.steps[0] * low_rate.step_s), float((series.steps[-1] + 1) * low_rate.step_s)
+    return float(series.steps[0] * low_rate.chosen_step_s), float((series.steps[-1] + 1) * low_rate.chosen_step_s)
 
 
 def _cut(number: int, series: Series, low_rate: LowRate) -> tuple[Table, PowerSamples]:
@@ -110,7 +110,7 @@ def _judge(table: Table, samples: PowerSamples, without_copies: bool) -> None:
 
 
 def _chosen(samples: PowerSamples, which: NDArray[Any]) -> PowerSamples:
-    return PowerSamples(*(array[which] for array in samples))
+    return PowerSamples._make(array[which] for array in samples)
 
 
 def _catalogue(

@@ -118,6 +118,7 @@ class Window(QMainWindow):
         self._content.deleteLater()
         self._content = content
         self._layout.addWidget(content, 1)
+        content.show()
         self._banner.hide()
         self._page_menu.clear()
         self.setWindowTitle(f"{root.name} – nilmlab" if root else "nilmlab")

@@ -14,9 +14,7 @@ from torch import Tensor
 from ..dataset import SampleSet
 from ..schemas import Progress
 from .classifier import Classifier
-
-Variation = Callable[[Any, np.random.Generator], Any]
-"""Changes a batch of samples at random."""
+from .models.base import Variation
 
 Batch = tuple[Tensor, ...]
 """The network's arguments, then the targets."""

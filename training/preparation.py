@@ -6,10 +6,10 @@ from safetensors.torch import load
 
 from ..dataset.mixing import Mixer
 from ..schemas import InputError
-from .batches import Batches, Variation
+from .batches import Batches
 from .classifier import Classifier
 from .hardware import Team
-from .models.base import Network, Shapes
+from .models.base import Network, Shapes, Variation
 from .plan import Plan
 from .run_folder import read_run, read_weights
 
@@ -27,10 +27,8 @@ def prepare(plan: Plan, team: Team) -> tuple[Classifier, Batches, Batches]:
     classifier = Classifier(preset, settings, plan.task, shapes, team.device)
 
     variations: list[Variation] = [Mixer(samples, plan.training)] if plan.mix else []
-    if preset.variation:
-        variations.append(preset.variation(samples, plan.training, settings))
-    if augment := preset.augment:
-        variations.append(lambda batch, random: augment(batch, random, settings))
+    if preset.variation and (variation := preset.variation(samples, plan.training, settings)):
+        variations.append(variation)
     training = Batches(classifier, samples, plan.training, variations)
     if plan.mix and len(plan.validation):
         # The best epoch has to be good at sums too, and these are made of validation samples alone.

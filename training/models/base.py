@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 S = TypeVar("S", bound=TrainingSettings)
 
+Variation = Callable[[Any, np.random.Generator], Any]
+"""Changes a batch of samples at random."""
+
 Inputs = tuple[NDArray[np.float32], ...]
 """A network's arguments, each with one row per sample."""
 
@@ -71,10 +74,8 @@ class Preset(Generic[S]):
     """The overrides that give the paper's own settings, for `--published`."""
     mixes: bool = False
     """Whether it mixes unasked, on a set whose combinations are few of those that it will meet."""
-    augment: Callable[[Any, np.random.Generator, S], Any] | None = None
-    """Varies each batch of training samples before `features` sees it."""
-    variation: "Callable[[SampleSet, NDArray[np.intp], S], Callable[[Any, np.random.Generator], Any]] | None" = None
-    """From a set and its training indices, makes an `augment` that draws on all of them."""
+    variation: "Callable[[SampleSet, NDArray[np.intp], S], Variation | None] | None" = None
+    """From a set and its training indices, makes what varies each training batch before `features` sees it."""
     decide: "Callable[[NDArray[np.float32], SampleSet, S], NDArray[np.bool_]] | None" = None
     """From probabilities to on or off, where that is more than a threshold or the likeliest class."""
     extra_scores: "Callable[[SampleSet, NDArray[Any], NDArray[np.bool_]], dict[str, dict[str, float]]] | None" = None

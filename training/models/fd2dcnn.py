@@ -1,16 +1,20 @@
 """FD-2DCNN: the colour V-I image and the spectrum through twin convolutional branches, and its five ablations."""
 
+from functools import partial
 from typing import Literal
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor, nn
 
-from ...dataset import Samples
+from ...dataset import Samples, SampleSet
+from ...dataset.blending import blend
 from ...dataset.features.spectrum import spectrum_image
 from ...dataset.features.vi_image import colour_vi_image, vi_image
 from ...schemas.run import TrainingSettings
-from .base import Inputs, Network, Preset, Shapes
+from .base import Inputs, Network, Preset, Shapes, Variation
 from .sparse_convolution import PooledConvolution
 
 _SLOPE = 0.1
@@ -21,6 +25,8 @@ class Settings(TrainingSettings):
     image_size: int = Field(default=128, ge=80, le=512)
     scale: Literal["fixed", "sample"] = "fixed"
     """Whether colours and the spectrum's axis keep amplitude, or are stretched for each sample as published."""
+    blend_below: int = Field(default=500, ge=0, le=5000)
+    """A training split smaller than this is blended, or the network would learn each image's noise by heart."""
     colour: bool = True
     spectrum: bool = True
     attention: bool = True
@@ -81,6 +87,10 @@ def _images(samples: Samples, settings: Settings) -> Inputs:
     return (trajectory, spectrum_image(samples.current, size, fixed)) if settings.spectrum else (trajectory,)
 
 
+def _blending(samples: SampleSet, training: NDArray[np.intp], settings: Settings) -> Variation | None:
+    return partial(blend, samples.read(training)) if len(training) < settings.blend_below else None
+
+
 def _preset(description: str, colour: bool, spectrum: bool, attention: bool) -> Preset[Settings]:
     return Preset(
         description=description,
@@ -91,14 +101,22 @@ def _preset(description: str, colour: bool, spectrum: bool, attention: bool) -> 
             spectrum=spectrum,
             attention=attention,
             sample_budget=20_000,
-            min_epochs=3,
+            min_epochs=5,
             learning_rate=2e-3,
             schedule="cosine",
             keep_after=0.7,
         ),
         features=_images,
         network=FD2DCNN,
-        published={"epochs": 50, "learning_rate": 0.01, "schedule": "constant", "keep_after": 0, "scale": "sample"},
+        variation=_blending,
+        published={
+            "epochs": 50,
+            "learning_rate": 0.01,
+            "schedule": "constant",
+            "keep_after": 0,
+            "scale": "sample",
+            "blend_below": 0,
+        },
     )
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import h5py
 
-from ..daq.hdf5 import is_unclosed
+from ..daq.hdf5 import HDF5_ERRORS, is_unclosed
 from ..dataset import SampleSet
 from ..dataset.set_file import FORMAT as SET_FORMAT
 from ..dataset.summary import LabSummary, RecordingSummary, summarise_lab, summarise_recording
@@ -26,8 +26,10 @@ def info(path: StrPath) -> LabSummary | RecordingSummary | SetInfo | RunInfo:
     try:
         with h5py.File(path, "r") as file:
             is_set = str(file.attrs.get("format")) == SET_FORMAT
-    except OSError as error:
-        raise InputError(f"{path} is empty, cut short or not HDF5; give an intact recording or dataset.") from error
+    except HDF5_ERRORS as error:
+        raise InputError(
+            f"{path} is empty, cut short, damaged or not HDF5; give an intact recording or dataset."
+        ) from error
     if not is_set:
         return summarise_recording(path)
     with SampleSet(path) as samples:

@@ -49,7 +49,12 @@ def read_power_text(path: Path, options: ImportOptions) -> AbstractContextManage
 def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManager[Capture]:
     path = layout.path
     named = {position: column for position, column in layout.columns.items() if position not in layout.clocks}
-    times = [n for n, column in named.items() if column.unit == "s" or TIME_NAME.fullmatch(key(column.name))]
+    # Past the first column, a single letter such as x or n names a meter.
+    keys = {
+        n: name if len(name := key(column.name)) > 1 or n == 0 or column.name == "t" else ""
+        for n, column in named.items()
+    }
+    times = [n for n, column in named.items() if column.unit == "s" or TIME_NAME.fullmatch(keys[n])]
     if not layout.header or not (times or layout.clocks):
         raise InputError(f"{path} has no column named time or timestamp; add a header such as time,aggregate,fridge.")
     houses = [position for position, title in enumerate(layout.header) if _HOUSE_TITLE.fullmatch(key(title))]
@@ -57,7 +62,7 @@ def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManage
         raise InputError(f"{path} holds several houses in its column '{layout.header[houses[0]]}'; give each a file.")
     names, notes = {}, []
     for position, column in named.items():
-        if position in (*times, *houses) or not column.name or INDEX_NAME.fullmatch(key(column.name)):
+        if position in (*times, *houses) or not column.name or INDEX_NAME.fullmatch(keys[position]):
             continue
         if column.unit in ("", "W") and not _NOT_POWER.search(plain_name(column.name)):
             if UNREADABLE in column.name:
@@ -72,7 +77,7 @@ def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManage
     stem = Path(path.name.removesuffix(".gz")).stem
     house = match[0] if (match := _HOUSE_NAME.match(stem)) else stem
     # A clock beside a Unix time may be local.
-    usable = [n for n in times if not layout.clocks or key(named[n].name).startswith(("unix", "epoch"))]
+    usable = [n for n in times if not layout.clocks or keys[n].startswith(("unix", "epoch"))]
     return read_meters(layout, next(iter(usable), None), names, house, options, notes)
 
 

@@ -28,7 +28,9 @@ _NAMES = {spelling: name for name, spellings in _SPELLINGS.items() for spelling 
 
 
 def appliance_name(text: str) -> str:
-    return _NAMES.get(key(text)) or plain_name(re.sub("(?<=[a-z]{2})(?=[A-Z][a-z])", "_", text)) or text
+    """Return the usual name of a type, or words in lower case with underscores. Other text stays as it is."""
+    words = plain_name(re.sub("(?<=[a-z]{2})(?=[A-Z][a-z])", "_", text))
+    return _NAMES.get(key(text)) or (words if words and re.fullmatch(r"[\w\s.()-]+", text) else text[:100])
 
 
 def plain_name(text: str) -> str:

@@ -77,7 +77,8 @@ def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
         ):
             indices.append(position)
         elif column.unit == "s" or (TIME_NAME.fullmatch(name) and column.unit not in ("V", "A")):
-            times.append(position)
+            # Past the first column, X or T is an axis or a temperature unless it rises evenly.
+            times += [position] if is_first or len(name) > 1 or column.unit == "s" or _step(layout, position) else []
         elif is_first and not has_time and column.unit not in ("V", "A", "W") and (step := _step(layout, position)):
             (indices if step == 1 else times).append(position)
     times.sort(key=lambda position: not TIME_NAME.fullmatch(key(filled[position].name)))

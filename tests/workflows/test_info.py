@@ -21,6 +21,7 @@ def test_a_lab_lists_its_recordings_and_names_a_damaged_one(lab, cli):
         ("folder", "no lab.toml"),
         ("empty", "empty"),
         ("cut", "cut short"),
+        ("zeroed", "damaged"),
         ("other", "not a nilmlab"),
     ],
 )
@@ -29,6 +30,7 @@ def test_what_cannot_be_described_is_refused_in_a_sentence(lab, tmp_path, cli, n
     (tmp_path / "folder").mkdir()
     (tmp_path / "empty").touch()
     (tmp_path / "cut").write_bytes(whole[: len(whole) // 2])
+    (tmp_path / "zeroed").write_bytes(whole[:100] + bytes(8000) + whole[8100:])
     h5py.File(tmp_path / "other", "w").close()
     message = cli.refusal("info", tmp_path / name)
     assert name in message

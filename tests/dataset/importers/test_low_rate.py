@@ -127,6 +127,12 @@ def test_only_power_becomes_an_appliance_even_if_it_starts_unavailable(lab, tmp_
     assert "'fridge (Wh)' is not active power" in result.labels.notes
 
 
+def test_odd_names_of_meters_stay_text(lab, tmp_path):
+    names = ["aggregate", "=1+1", "<b>x</b>", "../x", "水壶"]
+    path = write(tmp_path / "a.csv", f"time,{','.join(names)}\n" + lines("{},5,1,1,1,1", HOURS))
+    assert imported(lab, path).names == names
+
+
 def test_an_impossible_date_is_named(lab, tmp_path):
     text = dated("%d/%m/%Y %H:%M").replace("13/02", "30/02", 1)
     assert "'30/02/2024 00:00' is not a date" in refusal(lab, write(tmp_path / "a.csv", text))

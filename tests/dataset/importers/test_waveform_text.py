@@ -121,6 +121,11 @@ def test_what_is_left_out_or_garbled_is_said(lab, tmp_path, text, note):
     np.testing.assert_allclose(result.signals[0], V, rtol=1e-6)
 
 
+def test_a_signal_named_x_or_t_is_kept_and_a_last_column_t_is_the_time(lab, tmp_path):
+    result = imported(lab, write(tmp_path / "a.csv", "V,X,T,t\n" + lines("{},{},21.5,{}", V, A, T)))
+    assert (result.rate, result.names) == (RATE, ["V", "X", "T"])
+
+
 def test_the_flank_of_a_fine_sine_is_not_taken_for_time(lab, tmp_path):
     voltage = 311 * np.sin(2 * np.pi * np.arange(8000) / 10_000)
     result = imported(lab, write(tmp_path / "a.csv", lines("{:.4f},0.5", voltage)), sample_rate=500_000)

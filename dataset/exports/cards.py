@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic_core import to_json
 
 from ...schemas import Lab
+from ...schemas.set_info import SetSource
 from ...schemas.wording import counted
 from ..sample_set import SampleSet
-from ..summary import summarise_lab
+from ..summary import RecordingSummary, summarise_lab
 from .batches import split_indices
 
 
@@ -26,23 +28,32 @@ def write_set_card(samples: SampleSet, format: str, folder: Path) -> None:
         name=samples.path.stem,
         counts={split: samples.class_counts(indices) for split, indices in split_indices(samples).items()},
         shapes={name: samples.read_array(name, []).shape[1:] for name in samples.array_names},
-        rigs=Counter(source.rig for source in info.sources),
+        sources=info.sources,
+        terms=info,
         recipe=tomli_w.dumps(info.recipe.model_dump(mode="json", exclude_none=True)),
     )
 
 
 def write_lab_card(lab: Lab, format: str, folder: Path) -> None:
     summary = summarise_lab(lab)
-    rigs = Counter(recording.rig for recording in summary.recordings)
-    notes = Counter(line for recording in summary.recordings for line in recording.notes.splitlines() if line.strip())
-    _write("lab", folder, summary, format=format, name=lab.root.resolve().name, rigs=rigs, notes=notes)
+    _write(
+        "lab",
+        folder,
+        summary,
+        format=format,
+        name=lab.root.resolve().name,
+        sources=summary.recordings,
+        terms=summary.settings,
+    )
 
 
-def _write(kind: str, folder: Path, about: Any, **values: Any) -> None:
+def _write(kind: str, folder: Path, about: Any, sources: Sequence[SetSource | RecordingSummary], **values: Any) -> None:
+    rigs = Counter(source.rig for source in sources)
+    notes = Counter(line for source in sources for line in source.notes.splitlines() if line.strip())
     loader = FileSystemLoader(Path(__file__).parent / "templates")
     environment = Environment(loader=loader, trim_blocks=True, undefined=StrictUndefined)
     environment.filters |= {"text": _as_text, "counted": counted}
-    card = environment.get_template(f"{kind}.md").render(about=about, **values)
+    card = environment.get_template(f"{kind}.md").render(about=about, rigs=rigs, notes=notes, **values)
     (folder / "dataset-card.md").write_text(card + "\n", "utf-8")
     (folder / "dataset-card.json").write_bytes(to_json(about, indent=1))
 

@@ -107,6 +107,8 @@ def test_the_card_tells_the_truth_and_the_checksums_hold(full_lab, tmp_path, cli
     card = (tmp_path / "out" / "dataset-card.md").read_text("utf-8")
     assert card.startswith("# set (simulated)")
     assert r"\<b\>x\</b\>" in card
+    assert "Licence: CC BY 4.0" in card
+    assert r"Lent by \*Bench 2\*. (1 recording)" in card
     assert f"| **samples** | {' | '.join(map(str, info.splits.values()))} |" in card
     sums = dict(line.split("  ")[::-1] for line in (tmp_path / "out" / "SHA256SUMS").read_text().splitlines())
     others = [path for path in (tmp_path / "out").iterdir() if path.name != "SHA256SUMS"]

@@ -161,7 +161,9 @@ def _continues(first: Step, second: Step) -> bool:
     net_va = size_va(second.after - first.before)
     if delay < _BLIP and (net_va < 0.2 * size_va(first.added) or (_lasts(first) and not first.is_abrupt)):
         return True
-    if second.onset - first.settled < _KNOB and _lasts(first):  # A knob passes its lower settings on the way.
+    # A knob passes its lower settings on the way, in steps of a like size.
+    is_like = first_w * second_w > 0 and 0.1 < size_va(second.added) / size_va(first.added) < 3
+    if second.onset - first.settled < _KNOB and is_like and _lasts(first):
         return True
     # A supply that is plugged in idles first, and takes on its load in stages.
     is_plug_in = -1 < first.first_stage_w < _STANDBY_W and (_lasts(first) or first.peak_va > 20 * (first.noise_va + 1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PyQt6.QtCore import Qt, QTimer
-from PyQt6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QFormLayout, QLineEdit
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QSizePolicy
 
 from ..dataset.importers import FORMATS, ImportReport, Preview, import_files, preview
 from ..schemas import ImportOptions, NilmlabError
@@ -11,7 +11,7 @@ from .forms import ModelForm
 from .jobs import JobProgress, Newest
 from .plots import Plot
 from .session import Session, sentence
-from .widgets import TextRole, button, card, column, row, scrolled, set_role, text_label
+from .widgets import TextRole, button, card, column, framed, row, scrolled, set_role, text_label
 
 _UNITS = {"voltage": "Voltage (V)", "current": "Current (A)", "power": "Power (W)", "other": "Other (as stored)"}
 _PREVIEW_S = 0.1
@@ -55,12 +55,17 @@ class ImportDialog(QDialog):
         settings = card("Settings", mapping, scrolled(self.form))
         settings.setFixedWidth(340)
         (notes := scrolled(self.message)).setFixedHeight(96)
+        (drawn := framed(column(*self._plots))).setSizePolicy(
+            QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding
+        )
+        for plot in self._plots:
+            plot.hide()
         self._footer = row(self._replace, None, button("Close", self.reject), self.import_button)
         chooser = row(self.path, button("Files…", self._choose_files), button("Folder…", self._choose_folder))
         self.setLayout(
             column(
                 chooser,
-                row(settings, card("Preview", notes, *self._plots), spacing=12),
+                row(settings, card("Preview", notes, drawn), spacing=12),
                 self._footer,
                 margin=12,
                 spacing=12,
@@ -108,6 +113,7 @@ class ImportDialog(QDialog):
     def _show(self, seen: Preview | Exception) -> None:
         for plot in self._plots:
             plot.remove_curves()
+            plot.hide()
         if isinstance(seen, Exception):
             self._say(sentence(seen), "danger")
             return
@@ -127,6 +133,7 @@ class ImportDialog(QDialog):
         )
         signals = seen.signals[:, : max(int(_PREVIEW_S * seen.sample_rate_hz), _PREVIEW_SAMPLES)]
         for plot, quantity in zip(self._plots, dict.fromkeys(each.quantity for each in seen.channels), strict=False):
+            plot.show()
             plot.name_axes("Time (s)", _UNITS[quantity])
             for colour, (channel, signal) in enumerate(zip(seen.channels, signals, strict=True)):
                 if channel.quantity == quantity:

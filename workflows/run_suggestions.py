@@ -27,7 +27,7 @@ def predicted_labels(lab: StrPath, recording: str, run: StrPath, progress: Progr
         start, end = (_snapped(time_s * rate_hz, edges, _SNAP_S * rate_hz) for time_s in (period.start_s, period.end_s))
         if start < end:
             own, group = ids.get(period.appliance.casefold()), classes.index(period.appliance)
-            suggestions.append(Suggestion(start, end, own, group, period.confidence, period.mean_w, 0.0))
+            suggestions.append(Suggestion(start, end, own, group, period.confidence, period.mean_w, None))
     return sorted(suggestions, key=lambda suggestion: (suggestion.confidence, suggestion.start))
 
 

@@ -160,7 +160,9 @@ def _continuations(
         # An appliance's states mostly draw clearly more or less of the same waveform.
         share = size_va(added) / max(size_va(load.signature), size_va(changed.signature))
         oddity = min(6 * turn(load.signature, changed.signature), 1.5) + 30 * max(0.2 - share, 0)
-        cost = oddity + max(_CHANGE + min(novelty, _UNSEEN_STATE) / (1 + times_seen) - 2 * np.log1p(4 * times_seen), 0)
+        unfamiliarity = _CHANGE + min(novelty, _UNSEEN_STATE) / (1 + times_seen) - 2 * np.log1p(4 * times_seen)
+        # However often a change was seen, it is no better than its closest precedent fits.
+        cost = oddity + max(unfamiliarity, known.min(initial=_CHANGE))
         is_possible = power_w(changed.signature) > 0.03 * power_w(load.signature) + 1
         return cost if is_possible else np.inf, changed, _closed(load, at, cost / 2, changed.signature)
 

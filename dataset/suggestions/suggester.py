@@ -34,7 +34,7 @@ class Suggestion:
     confidence: float
     """From 0 to 1: a ranking, not a probability."""
     delta_w: float
-    delta_var: float
+    delta_var: float | None
 
 
 class Suggester:

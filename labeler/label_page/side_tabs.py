@@ -137,7 +137,7 @@ class SuggestionsTab(QStackedWidget):
         return (
             self._commands.opened.lanes.describe(suggestion) if suggestion.ids else f"Group {suggestion.group + 1}",
             f"{suggestion.delta_w:,.0f}",
-            f"{round(suggestion.delta_var):,}",
+            "" if suggestion.delta_var is None else f"{round(suggestion.delta_var):,}",
             str(self._sizes[suggestion.group]),
             f"{suggestion.confidence:.2f}" if suggestion.ids else "–",
         )[number]

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from ..schemas import Lab, Load, Progress, StrPath, silent
-from .building.survey import survey_lab
+from .building.survey import Source, survey_lab
 from .set_file import class_name
+
+_TARGETS = ("appliance", "state")
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def coverage(lab: StrPath, progress: Progress = silent) -> Coverage:
     lab = Lab(lab)
     survey = survey_lab(lab, progress)
     seconds: defaultdict[tuple[str, str], float] = defaultdict(float)
-    seen: defaultdict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
+    seen: defaultdict[tuple[str, str], list[Source]] = defaultdict(list)
     together = [sorted({load.appliance for load in loads}) for loads in survey.loads]
     for source in survey.sources:
         samples = Counter[int]()
@@ -49,13 +51,10 @@ def coverage(lab: StrPath, progress: Progress = silent) -> Coverage:
             keys = {(target, class_name(load, target)) for load in survey.loads[number] for target in _TARGETS}
             for key in keys | {("combination", "+".join(together[number]) or "none")}:
                 seconds[key] += count / source.sample_rate_hz
-                seen[key].add((source.name, source.day))
+                seen[key].append(source)
 
     def covered(what: str, names: Iterable[str]) -> tuple[Covered, ...]:
-        return tuple(
-            Covered(name, seconds[what, name], len(seen[what, name]), len({day for _, day in seen[what, name]} - {""}))
-            for name in names
-        )
+        return tuple(Covered(name, seconds[what, name], *_recordings_and_days(seen[what, name])) for name in names)
 
     appliances = lab.settings.appliances
     names = [appliance.name for appliance in appliances]
@@ -73,4 +72,5 @@ def coverage(lab: StrPath, progress: Progress = silent) -> Coverage:
     )
 
 
-_TARGETS = ("appliance", "state")
+def _recordings_and_days(sources: list[Source]) -> tuple[int, int]:
+    return len({one.name for one in sources}), len({(one.house, one.day) for one in sources if one.day})

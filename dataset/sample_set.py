@@ -122,7 +122,7 @@ class SampleSet:
         return self._file["control"][:][self._stored_rows]
 
     def column(self, name: str) -> NDArray[Any]:
-        """Return each sample's `start` or `end`, or as text its `recording`, `house`, `day`, `split`,
+        """Return each sample's `start` or `end`, or as text its `recording`, `original`, `house`, `day`, `split`,
         `combination` (fan+kettle), `units` (fan#2+kettle#1) or `loads` (fan#2:speed_1+kettle)."""
         if name in ("start", "end"):
             return self.catalogue.rows[name].copy()

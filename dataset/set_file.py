@@ -1,6 +1,6 @@
 """The layout of set.h5."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from ..schemas import Load
+from ..schemas import InputError, Load
 from ..schemas.set_info import SPLITS, SetInfo, SetSource
 
 FORMAT = "nilmlab-dataset"
@@ -30,6 +30,23 @@ DROPPED_ROW = np.dtype([("recording", "i4"), ("start", "i8"), ("end", "i8"), ("r
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
+
+
+def unit_name(load: Load) -> str:
+    return f"{load.appliance}#{load.unit}"
+
+
+_OF_SOURCE: dict[str, Callable[[SetSource], str]] = {
+    "recording": lambda source: source.name,
+    "original": lambda source: source.copy_of or source.name,
+    "house": lambda source: source.house,
+    "day": lambda source: source.day,
+}
+_OF_LOAD: dict[str, Callable[[Load], str]] = {
+    "combination": lambda load: load.appliance,
+    "units": unit_name,
+    "loads": str,
+}
 
 
 class Groups(NamedTuple):
@@ -58,16 +75,15 @@ class Catalogue:
         return replace(self, rows=self.rows[chosen])
 
     def groups(self, name: str) -> Groups:
-        """Return each sample's recording, house, day, units, loads, combination or split."""
+        """Return each sample's split, or one of the texts in `_OF_SOURCE` and `_OF_LOAD`."""
         if name == "split":
             return Groups(self.rows["split"].astype(np.intp), [*SPLITS, "unused"])
-        if name in ("recording", "house", "day"):
-            field = "recording"
-            texts = [getattr(source, "name" if name == "recording" else name) for source in self.sources]
+        if name in _OF_SOURCE:
+            field, texts = "recording", list(map(_OF_SOURCE[name], self.sources))
+        elif name in _OF_LOAD:
+            field, texts = "loads", ["+".join(sorted(set(map(_OF_LOAD[name], on)))) or "none" for on in self.loads]
         else:
-            field = "loads"
-            describe = {"units": unit_name, "loads": str, "combination": lambda load: load.appliance}[name]
-            texts = ["+".join(sorted(set(map(describe, loads)))) or "none" for loads in self.loads]
+            raise InputError(f"Samples have no '{name}'; use split, {', '.join([*_OF_SOURCE, *_OF_LOAD])}.")
         names, numbers = np.unique(np.array(texts, object), return_inverse=True)
         return Groups(numbers[self.rows[field]], names.tolist())
 
@@ -75,12 +91,13 @@ class Catalogue:
         return np.bincount(self.rows["loads"][chosen], minlength=len(self.loads)) @ self.targets
 
 
-def repeated(fingerprints: NDArray[np.uint64]) -> Mask:
-    """Say which occur more than once, with little memory beside them."""
-    order, found = np.argsort(fingerprints), np.zeros(len(fingerprints), bool)
-    twins = np.flatnonzero(np.diff(fingerprints[order]) == 0)
-    found[order[twins]] = found[order[twins + 1]] = True
-    return found
+def first_copies(fingerprints: NDArray[np.uint64]) -> tuple[Numbers, Numbers]:
+    """Return the rows that repeat an earlier one, and for each the first of its kind. Few copies need little memory."""
+    ordered = np.sort(fingerprints)
+    rows = np.flatnonzero(np.isin(fingerprints, ordered[1:][ordered[1:] == ordered[:-1]]))
+    _, firsts, family = np.unique(fingerprints[rows], return_index=True, return_inverse=True)
+    firsts = rows[firsts][family]
+    return rows[rows != firsts], firsts[rows != firsts]
 
 
 def class_name(load: Load, target: str) -> str:
@@ -91,10 +108,6 @@ def class_name(load: Load, target: str) -> str:
 def some_of(names: Sequence[str]) -> str:
     """Return a list short enough for a sentence."""
     return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
-
-
-def unit_name(load: Load) -> str:
-    return f"{load.appliance}#{load.unit}"
 
 
 def write_catalogue(file: Any, info: SetInfo, catalogue: Catalogue, dropped: NDArray[np.void]) -> None:

@@ -5,13 +5,14 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from .appliances import Name, require_distinct
+from .appliances import Name, folded, require_distinct
 from .documents import Document, Model
 from .errors import InputError
 from .low_rate import LowRate
 from .output import StrPath
 
 DEFAULT_CYCLES = 10
+DEFAULT_TEST = 0.2
 
 Kind = Literal["windows", "events", "low-rate"]
 Grouping = Literal["house", "day", "recording", "time", "unit", "combination", "shuffled", "none"]
@@ -40,7 +41,7 @@ class SplitRecipe(Model):
 
     by: Grouping | Literal["auto"] = "auto"
     """What stays together. `auto` takes house, else day, else recording, else time; `shuffled` leaks."""
-    test: float = Field(default=0.2, gt=0, lt=1)
+    test: float = Field(default=DEFAULT_TEST, gt=0, lt=1)
     validation: float = Field(default=0.1, ge=0, lt=1)
     """Like `test`, a share of all samples."""
     hold_out: tuple[str, ...] = ()
@@ -48,8 +49,12 @@ class SplitRecipe(Model):
     folds: int | None = Field(default=None, ge=2, le=1000)
     fold: int = Field(default=1, ge=1)
     """Which of the `folds` is the test split."""
-    file: str | None = None
+    file: str | None = Field(default=None, pattern=r"^[^\x00-\x1f]+$")
     """Where the assignments are kept for later builds; by default in the lab's `splits` folder."""
+
+    def tested_of(self, size: int) -> int:
+        """Return how many of so many samples are for testing."""
+        return size if self.by == "none" else max(round(size * self.test), 1)
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -74,7 +79,7 @@ class Recipe(Document):
     points_per_cycle: int = Field(default=230, ge=32, le=5000)
     phases: int | None = Field(default=None, ge=1, le=3)
     denoise: bool = True
-    size: int | None = Field(default=None, ge=3)
+    size: int | None = Field(default=None, ge=3, le=10**9)
     """Draw exactly this many samples, after the groups are assigned."""
     max_per_stretch: int | None = Field(default=None, ge=1, le=1_000_000)
     """Keep at most this many evenly spaced windows of each stretch in which nothing changes."""
@@ -85,7 +90,7 @@ class Recipe(Document):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        require_distinct((name.casefold() for name in self.classes), "class")
+        require_distinct(map(folded, self.classes), "class")
         return self
 
 

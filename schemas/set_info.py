@@ -28,8 +28,14 @@ class SetSource(Model):
     id: str
     sha256: str
     labels_sha256: str
+    origin: str = ""
+    """The id of the recording that it replays, or the hash of the file that it was imported from."""
+    copy_of: str = ""
+    """The recording of the same lab whose signal it repeats. It has that one's house, day and split."""
     house: str = ""
     day: str = ""
+    notes: str = ""
+    """The recording's own, which hold the credit of public data."""
     simulated: bool = False
     sample_rate_hz: float
     rig: str = ""
@@ -37,6 +43,10 @@ class SetSource(Model):
     """For each phase, -1 where the current was turned round."""
     span_s: tuple[float, float] | None = None
     """In a low-rate set, from when to when it has readings, in seconds since 1970."""
+
+    def shares_signal(self, other: "SetSource") -> bool:
+        """Say whether both are one recording, or replays or imports of one, in whichever labs."""
+        return bool({self.id, self.origin} & {other.id, other.origin} - {""}) or self.overlaps(other)
 
     def overlaps(self, other: "SetSource") -> bool:
         """Say whether both are known to show one house at the same time."""
@@ -86,6 +96,9 @@ class SetInfo(Document):
     unreviewed_s: float = 0.0
     """Labelled time left out for want of review."""
     sources: tuple[SetSource, ...] = ()
+    licence: str = ""
+    citation: str = ""
+    """Like `licence`, from lab.toml."""
     notes: tuple[str, ...] = ()
     """What the build chose or corrected, for the user."""
 
@@ -97,14 +110,12 @@ class SetInfo(Document):
     def summary(self) -> list[str]:
         """Return what a user should know of the set, in sentences."""
         origin = "simulated " if self.simulated else ""
-        shape = f", each {self.cycles} x {self.points_per_cycle} points at {self.frequency_hz:.2f} Hz" * bool(
-            self.cycles
-        )
+        shape = f", each {self.cycles} x {self.points_per_cycle} points at {self.frequency_hz:.2f} Hz"
         splits = ", ".join(f"{count:,} {name}" for name, count in self.splits.items())
         dropped = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
         recordings = counted(len(self.sources), "recording")
         return [
-            f"{self.samples:,} {origin}samples of kind {self.kind} from {recordings}{shape}.",
+            f"{self.samples:,} {origin}samples of kind {self.kind} from {recordings}{shape if self.cycles else ''}.",
             f"Classes: {', '.join(self.classes)}.",
             f"Split: {splits}; the test is on {self.held_out}.",
             f"Left out: {dropped or 'nothing'}.",
@@ -121,3 +132,5 @@ class SplitFile(Document):
     """By group: whether it is held out for testing."""
     validation_by: Grouping | None = None
     validation: dict[str, bool] = {}
+    recordings: dict[str, dict[Grouping, str]] = {}
+    """By id: each recording's house, day and name, so that a renamed group keeps its side."""

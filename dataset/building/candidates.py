@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from ..set_file import DROPPED_ROW, Mask
+from ..set_file import DROPPED_ROW, Mask, Numbers
 
 Table = NDArray[np.void]
 
@@ -58,6 +58,13 @@ def kept(table: Table) -> Mask:
 
 def drop(table: Table, which: Mask, reason: Reason) -> None:
     table["reason"][which & kept(table)] = reason
+
+
+def runs(keys: NDArray[np.integer], chosen: Mask) -> dict[int, Numbers]:
+    """Return the chosen rows' numbers by their key, which never falls."""
+    rows = np.flatnonzero(chosen)
+    values, firsts = np.unique(keys[rows], return_index=True)
+    return dict(zip(values.tolist(), np.split(rows, firsts[1:]), strict=False))
 
 
 def dropped_rows(table: Table) -> tuple[Table, dict[str, int]]:

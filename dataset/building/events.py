@@ -18,7 +18,8 @@ from ..alignment import condition, control_values, read_aligned
 from ..polarity import Signs
 from ..set_file import Mask
 from .candidates import Reason, Table, candidate_fields
-from .faults import find_faults, fingerprints, read_excerpt
+from .copies import fingerprints
+from .faults import find_faults, read_excerpt
 from .label_checks import DRIFT_SHARE, median_phasors
 from .pipeline import WaveformKind, write_waveform_set
 from .survey import NOTHING_ON, Source, Survey
@@ -51,7 +52,6 @@ def write_set(job: Job, file: Any) -> SetInfo:
 def _plan(survey: Survey, recipe: Recipe) -> tuple[Survey, list[list[Scan[Switching]]]]:
     """Find the events, and put what they switch in place of the survey's table of what is on."""
     numbers: dict[tuple[Load, ...], int] = {(): NOTHING_ON}
-
     tasks = [
         list(bundle(source.path, recipe, _switchings(source, survey, recipe, numbers))) for source in survey.sources
     ]

@@ -1,4 +1,4 @@
-"""Faults of the measurement itself: missing values, clipping, dropouts and lost voltage. And copies of it."""
+"""Faults of the measurement itself: missing values, clipping, dropouts and lost voltage."""
 
 from typing import NamedTuple
 
@@ -68,16 +68,3 @@ def find_faults(excerpt: Excerpt, cycles: Cycles, count: int, cleaning: Cleaning
         Reason.DROPOUT: (frozen | slipped | glitched) & ~sagged & ~clipped & cleaning.dropouts,
     }
     return np.select(list(found.values()), list(found), Reason.KEPT).astype(np.uint8)
-
-
-def fingerprints(excerpt: Excerpt, cycles: Cycles, count: int) -> NDArray[np.uint64]:
-    """Return a number for each window that a copy of it shares, and mostly a copy shifted by whole cycles too."""
-    from .code_scans import hash_cycles
-
-    starts = np.maximum(np.ceil(cycles.start - excerpt.first_sample), 0).astype(np.int64)
-    hashes = hash_cycles(excerpt.codes.view(np.uint32), starts, int(excerpt.sample_rate_hz / 70))
-    least = hashes.reshape(-1, count).min(1)
-    # A computed signal without noise repeats by itself, so only the same place in another recording is a copy.
-    if any((hashes[lag:] == hashes[:-lag]).any() for lag in range(1, 7)):
-        least += (starts[::count] + excerpt.first_sample).astype(np.uint64)
-    return least

@@ -14,9 +14,10 @@ from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetInfo, SetSource
 from ..alignment import CONTROL_NAMES
 from ..polarity import Signs
-from ..set_file import some_of, write_catalogue
+from ..set_file import write_catalogue
 from ..splits import describe_split
 from .candidates import Reason, Table, candidate_fields, drop, dropped_rows, kept
+from .notes import recording_notes
 from .selection import select
 from .sources import clamp_note, describe_sources, usable_sources
 from .survey import Source, Survey, survey_lab
@@ -60,11 +61,13 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
     survey, tasks = kind.plan(survey, job.recipe)
     table = _find_candidates(job, kind, survey, tasks)
     assignment, memory, class_notes = select(job, table, sources, survey.loads)
-    notes += [note, clamp_note(sources), *class_notes, *memory.notes, _barren_note(table, sources)]
-    catalogue, rows, (dropped, counts) = assignment.catalogue, table[kept(table)], dropped_rows(table)
+    catalogue, sources = assignment.catalogue, assignment.catalogue.sources
+    notes += [note, clamp_note(sources), *class_notes, *recording_notes(table, sources, job.recipe.points_per_cycle)]
+    rows, (dropped, counts) = table[kept(table)], dropped_rows(table)
     del table
     file["targets"] = catalogue.targets[catalogue.rows["loads"]]
     _write_waveforms(job, file, list(_batches(job, kind, survey, sources, rows)))
+    memory.save()
 
     if whole_lab.unreviewed_s:
         notes.append(f"{whole_lab.unreviewed_s:.1f} s of labelled time is left out because it is not marked reviewed.")
@@ -81,11 +84,12 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
         dropped=counts,
         unreviewed_s=whole_lab.unreviewed_s,
         sources=sources,
-        notes=tuple(filter(None, notes)),
+        licence=job.lab.settings.licence,
+        citation=job.lab.settings.citation,
+        notes=tuple(filter(None, [*notes, *memory.notes])),
         **describe_split(catalogue, assignment.by, assignment.validation_by),
     )
     write_catalogue(file, info, catalogue, dropped)
-    memory.save()
     return info
 
 
@@ -105,12 +109,6 @@ def _find_candidates(job: Job, kind: WaveformKind, survey: Survey, tasks: Sequen
     if sum(map(len, tables)) > _MANY_CANDIDATES:
         job.pool.close()
     return np.concatenate(tables) if tables else np.zeros(0, candidate_fields(1))
-
-
-def _barren_note(table: Table, sources: Sequence[SetSource]) -> str:
-    clean = np.isin(table["reason"], (Reason.KEPT, Reason.NOT_DRAWN))
-    names = [sources[number].name for number in np.setdiff1d(table["recording"], table["recording"][clean])]
-    return f"No sample is left of the recordings: {some_of(names)}." if names else ""
 
 
 def _batches(

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas import InputError, LabSettings, Load
+from ...schemas.appliances import folded
 from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetSource
 from ..set_file import ROW, UNUSED, Catalogue, class_name
 from ..splits import Assignment, SplitMemory, assign_splits, draw_quota
-from .candidates import Reason, Table, drop, kept
+from .candidates import Reason, Table, drop, kept, runs
+from .copies import mark_copies
 from .sources import NO_MAINS
 from .workers import Job
-
-_COPY_REACH = 3
 
 
 class Selection(NamedTuple):
@@ -30,7 +30,9 @@ def select(job: Job, table: Table, sources: tuple[SetSource, ...], loads: tuple[
     classes, targets, notes = _classes(job, table, loads)
     if recipe.kind == "events":
         drop(table, (targets.sum(1) == 0)[table["loads"]], Reason.OTHER_CLASS)
-    _mark_copies(table, recipe.cleaning.duplicates)
+    sources = mark_copies(table, sources, recipe.cleaning.duplicates)
+    if recipe.max_per_stretch:
+        _thin_stretches(table, recipe.max_per_stretch)
     if not kept(table).any() or not classes:
         raise InputError(_nothing_left(job, table, sources))
     memory = SplitMemory(job.lab, recipe)
@@ -51,6 +53,14 @@ def split_reasons(assignment: Assignment, recipe: Recipe) -> NDArray[np.uint8]:
     return reasons
 
 
+def _thin_stretches(table: Table, most: int) -> None:
+    stretches = table["recording"].astype(np.int64) << 32 | table["part"]
+    for rows in runs(stretches, kept(table)).values():
+        if len(rows) > most:
+            evenly = np.linspace(0, len(rows), most, endpoint=False).astype(int)
+            table["reason"][np.delete(rows, evenly)] = Reason.NOT_DRAWN
+
+
 def _kept_rows(table: Table) -> Table:
     chosen = kept(table)
     rows = np.zeros(chosen.sum(), ROW)
@@ -66,20 +76,20 @@ def _classes(
 ) -> tuple[tuple[str, ...], NDArray[np.uint8], list[str]]:
     """Return the classes, each set of loads' targets, and notes on what is labelled but is no class."""
     recipe = job.recipe
-    named = [{class_name(load, recipe.target).casefold() for load in on} for on in loads]
+    named = [{folded(class_name(load, recipe.target)) for load in on} for on in loads]
     labelled, clean = (
         set().union(*(named[number] for number in np.unique(numbers)))
         for numbers in (table["loads"], table["loads"][kept(table)])
     )
     known = _known_classes(job.lab.settings, recipe)
     # Scoring another lab keeps the classes of the model, whichever of them this lab has.
-    if recipe.split.by != "none" and (unknown := [name for name in recipe.classes if name.casefold() not in known]):
+    if recipe.split.by != "none" and (unknown := [name for name in recipe.classes if folded(name) not in known]):
         raise InputError(
             f"The recipe's class '{unknown[0]}' is not in {job.lab.settings_file.path}; "
             f"use one of {', '.join(known.values())}."
         )
     classes = recipe.classes or tuple(name for key, name in known.items() if key in clean)
-    keys = [name.casefold() for name in classes]
+    keys = [folded(name) for name in classes]
     notes = []
     if lost := [name for key, name in known.items() if key in labelled - clean]:
         notes.append(f"No sample is left of: {', '.join(lost)}.")
@@ -94,28 +104,7 @@ def _known_classes(settings: LabSettings, recipe: Recipe) -> dict[str, str]:
         for appliance in settings.appliances
         for state in appliance.states
     )
-    return {name.casefold(): name for name in names}
-
-
-def _mark_copies(table: Table, leave_out: bool) -> None:
-    """Find the samples whose signal an earlier one has."""
-    rows = np.flatnonzero(kept(table))
-    prints = table["fingerprint"][rows]
-    copies = np.ones(len(rows), bool)
-    copies[np.unique(prints, return_index=True)[1]] = False
-    # A copy that starts some cycles later shares most fingerprints, not all; the rest lie between those.
-    matched = np.flatnonzero(copies)
-    for distance in range(1, _COPY_REACH + 1):
-        for direction in (distance, -distance):
-            near = np.clip(matched + direction, 0, len(rows) - 1)
-            this, that = table[rows[matched]], table[rows[near]]
-            beside = (this["recording"] == that["recording"]) & (this["part"] == that["part"]) & ~copies[near]
-            prints[near[beside]], copies[near[beside]] = prints[matched[beside]], True
-    table["fingerprint"][rows] = prints
-    if leave_out:
-        # A capture of a single sample stays, so that no file vanishes; it goes to its original's split.
-        recordings = table["recording"][rows]
-        table["reason"][rows[copies & (np.bincount(recordings)[recordings] > 1)]] = Reason.DUPLICATE
+    return {folded(name): name for name in names}
 
 
 def _nothing_left(job: Job, table: Table, sources: Sequence[SetSource]) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from hashlib import file_digest
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from ...schemas.set_info import SetSource
 from ...schemas.wording import counted
 from ..polarity import ClampEvidence, clamp_evidence, decide_signs
 from ..set_file import some_of
-from .survey import NOTHING_ON, Survey
+from .survey import NOTHING_ON, Source, Survey
 from .workers import Job
 
 NO_MAINS = "holds no whole cycle of 50 or 60 Hz mains voltage; check its --voltage channel and --sample-rate"
@@ -53,7 +53,7 @@ def describe_sources(job: Job, survey: Survey, whole_lab: Survey) -> tuple[SetSo
     if any(0 in clamps.directions for clamps in evidence):
         unlabelled = sorted({source.path for source in whole_lab.sources} - set(paths))
         evidence += tuple(job.map("Checking other recordings' clamps", clamp_evidence, unlabelled))
-    shared = ("name", "id", "labels_sha256", "house", "day", "simulated", "sample_rate_hz", "rig")
+    shared = {"name", *(field.name for field in fields(Source))} & SetSource.model_fields.keys()
     return tuple(
         SetSource(sha256=digest, clamp_signs=signs, **{name: getattr(source, name) for name in shared})
         for source, digest, signs in zip(survey.sources, digests, decide_signs(evidence), strict=False)

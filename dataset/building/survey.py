@@ -1,6 +1,7 @@
 """What a lab's recordings and labels hold, read without their signals."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import sha256
 from itertools import pairwise
@@ -8,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...daq import Recording, find_mains, read_cycles
-from ...schemas import InputError, Lab, Load, Progress, labels_path
+from ...schemas import InputError, Lab, Load, Progress, RecordingHeader, labels_path
+from ...schemas.appliances import folded
 from ...schemas.spans import Span, merge_spans
 from ...schemas.timeline import stretches
 
@@ -30,13 +32,15 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """A recording."""
+    """A recording. `SetSource` explains the fields that it shares."""
 
     path: Path
     id: str
     labels_sha256: str
+    origin: str
     house: str
     day: str
+    notes: str
     simulated: bool
     sample_rate_hz: float
     rig: str
@@ -44,6 +48,7 @@ class Source:
     """How many have both a voltage and a current."""
     parts: tuple[Part, ...]
     flagged: tuple[Span, ...]
+    copy_of: str = ""
 
     @property
     def name(self) -> str:
@@ -93,7 +98,22 @@ def survey_lab(lab: Lab, progress: Progress) -> Survey:
         except InputError as error:
             raise InputError(f"{labels_path(path)}: {error}") from error
     progress("Reading labels", len(paths), len(paths))
-    return Survey(tuple(sources), tuple(loads))
+    return Survey(tuple(_with_true_sittings(sources)), tuple(loads))
+
+
+def _with_true_sittings(sources: Sequence[Source]) -> Iterator[Source]:
+    """Spell each house and day one way, and give a replay or a copied file those of its original."""
+    by_id = {source.id: source for source in reversed(sources)}
+    spellings: dict[tuple[str, str], str] = {}
+    for source in sources:
+        original = by_id.get(source.origin) or by_id[source.id]
+        typed = {"house": original.house.strip(), "day": original.day.strip()}
+        spelt = {field: spellings.setdefault((field, folded(text)), text) for field, text in typed.items()}
+        yield replace(source, copy_of="" if original is source else original.name, **spelt)
+
+
+def _origin(header: RecordingHeader) -> str:
+    return "".join(str(header.source.get(key) or "") for key in ("replay_of", "sha256", "part"))
 
 
 def _survey(path: Path, numbers: dict[frozenset[tuple[str, str]], int]) -> Source:
@@ -113,8 +133,10 @@ def _survey(path: Path, numbers: dict[frozenset[tuple[str, str]], int]) -> Sourc
             path,
             recording.header.id,
             sha256(labels.model_dump_json().encode()).hexdigest(),
+            _origin(recording.header),
             labels.house,
             labels.day,
+            labels.notes,
             recording.header.simulated,
             recording.sample_rate_hz,
             recording.header.describe(),

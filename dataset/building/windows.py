@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.recfunctions import require_fields
-from numpy.typing import NDArray
 
 from ...daq import Recording
 from ...daq.recording import Signals
@@ -15,9 +14,9 @@ from ...schemas.set_info import SetInfo
 from ..alignment import condition, control_values, read_aligned
 from ..offsets import OffsetReadings, read_offsets, settle_offsets
 from ..polarity import Signs
-from ..set_file import Mask, Numbers
-from .candidates import Reason, Table, candidate_fields, drop, kept
-from .faults import find_faults, fingerprints, read_excerpt
+from .candidates import Reason, Table, candidate_fields, drop, kept, runs
+from .copies import fingerprints
+from .faults import find_faults, read_excerpt
 from .label_checks import same_as_idle, unsettled
 from .pipeline import WaveformKind, write_waveform_set
 from .survey import NOTHING_ON, Source, Survey
@@ -120,23 +119,19 @@ def _judge(table: Table, source: Source, recipe: Recipe) -> Table:
     table["loads"], segments = np.array([(part.loads, part.segment) for part in source.parts])[table["part"]].T
     if cleaning.lost_voltage and kept(table).any():
         drop(table, table["voltage_v"] < 0.5 * np.quantile(table["voltage_v"][kept(table)], 0.9), Reason.LOST_VOLTAGE)
-    for rows in _runs(segments, kept(table)).values():
+    for rows in runs(segments, kept(table)).values():
         readings = OffsetReadings(table["offset_a"][rows], table["exact_offset"][rows])
         table["offset_a"][rows] = settle_offsets(table["start"][rows], readings)
     if cleaning.transients:
         _drop_transients(table, source, recipe)
     if cleaning.contradictions:
         _drop_contradicted(table)
-    if recipe.max_per_stretch:
-        for rows in _runs(table["part"], kept(table)).values():
-            evenly = np.linspace(0, len(rows), recipe.max_per_stretch, endpoint=False).astype(int)
-            table["reason"][np.delete(rows, evenly)] = Reason.NOT_DRAWN
     return require_fields(table, np.dtype(candidate_fields(recipe.phases or 1)))
 
 
 def _drop_transients(table: Table, source: Source, recipe: Recipe) -> None:
     reach = int(recipe.cleaning.settle_s * 50 / (recipe.cycles or 1)) + 1
-    by_part = _runs(table["part"], kept(table))
+    by_part = runs(table["part"], kept(table))
     for number, rows in by_part.items():
         part = source.parts[number]
         for at_event, direction in ((part.after_event, 1), (part.before_event, -1)):
@@ -153,17 +148,10 @@ def _drop_contradicted(table: Table) -> None:
     drop(table, flat & (table["loads"] != NOTHING_ON), Reason.SAME_AS_IDLE)
     idle = np.flatnonzero(kept(table) & (table["loads"] == NOTHING_ON))
     if len(idle):
-        for rows in _runs(table["part"], kept(table) & (table["loads"] != NOTHING_ON)).values():
+        for rows in runs(table["part"], kept(table) & (table["loads"] != NOTHING_ON)).values():
             place = np.searchsorted(idle, rows[0])
             nearest = table["signature"][idle[max(place - 50, 0) : place + 50]]
             table["reason"][rows[same_as_idle(table["signature"][rows], nearest)]] = Reason.SAME_AS_IDLE
-
-
-def _runs(keys: NDArray[Any], chosen: Mask) -> dict[int, Numbers]:
-    """Return the chosen rows' numbers by their key, which never falls."""
-    rows = np.flatnonzero(chosen)
-    values, firsts = np.unique(keys[rows], return_index=True)
-    return dict(zip(values.tolist(), np.split(rows, firsts[1:]), strict=False))
 
 
 def _cut(recording: Recording, rows: Table, signs: Signs, recipe: Recipe) -> Sequence[Signals]:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas import InputError
-from ...schemas.recipe import Grouping, SplitRecipe
+from ...schemas.appliances import folded
+from ...schemas.recipe import DEFAULT_TEST, Grouping, SplitRecipe
 from ...schemas.set_info import SplitFile
-from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask, repeated
+from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask, first_copies
 from .drawing import choose_groups, deal_folds, draw, draw_keeping_strata, stratified_order
 from .groups import Partition, partition, touching
 from .memory import SplitMemory
@@ -36,28 +37,33 @@ def assign_splits(
     """
     if recipe.by == "none":
         return _assignment(catalogue, np.full(len(catalogue), TEST, np.uint8), "none", "none")
+    if (recipe.folds or 0) > len(catalogue):
+        raise InputError(f"{len(catalogue):,} samples do not fill {recipe.folds} folds; lower the number of folds.")
     if recipe.by == "shuffled":
         return _assignment(catalogue, _shuffle(catalogue, recipe, seed, size), "shuffled", "shuffled")
     if recipe.folds or recipe.hold_out:
         memory = None
 
     def hold_out(by: Grouping) -> tuple[Splits, SplitFile]:
-        groups, earlier = partition(catalogue, by), memory.recall(by) if memory else SplitFile(by=by)
+        groups = partition(catalogue, by)
+        earlier = memory.recall(by, catalogue.sources) if memory else SplitFile(by=by)
         held = _test_groups(groups, recipe, seed, earlier, (size or 0) * recipe.test / len(catalogue))
         split = np.select(groups.samples_in(held), [TEST, UNUSED], TRAIN).astype(np.uint8)
         return split, earlier.replace(test=earlier.test | dict(zip(groups.names, held.tolist(), strict=True)))
 
     asked = (memory.grouping if memory else None) if recipe.by == "auto" else recipe.by
     attempts = (hold_out(by) for by in _COARSE_TO_FINE[:-1] if not asked and _is_recorded(catalogue, by, recipe.folds))
-    usable = (attempt for attempt in attempts if _can_be_scored(catalogue, attempt[0] == TEST))
+    usable = (attempt for attempt in attempts if _can_be_scored(catalogue, attempt[0] == TEST, recipe))
     split, learnt = next(usable, None) or hold_out(asked or "time")
+    if (TEST not in split or TRAIN not in split) and (learnt.by != "time" or recipe.folds):
+        raise _too_few(learnt.by)
     if learnt.by == "time":
         split[_gap(catalogue, split == TEST)] = UNUSED
-    elif TEST not in split or TRAIN not in split:
-        raise InputError(f"The samples have too few groups to split by {learnt.by}; record more, or split by another.")
+    elif learnt.by == "house":
+        split[_may_be_of_test_house(catalogue, split == TEST)] = UNUSED
     learnt = _set_validation_aside(catalogue, split, recipe, seed, learnt)
     if memory:
-        memory.learn(learnt, () if asked else _COARSE_TO_FINE[_COARSE_TO_FINE.index(learnt.by) + 1 :])
+        memory.learn(learnt, () if asked else _COARSE_TO_FINE)
     return _assignment(catalogue, split, learnt.by, learnt.validation_by or learnt.by)
 
 
@@ -70,34 +76,50 @@ def fold_recipes(catalogue: Catalogue, by: Grouping, count: int | None) -> Itera
     else:
         groups = partition(catalogue, by)
         named = [name for name, counts in zip(groups.names, groups.counts, strict=True) if counts[:-2].any()]
+        if not named:
+            raise _too_few(by)
         yield from (SplitRecipe(by=by, hold_out=(name,)) for name in named)
 
 
+def _too_few(by: Grouping) -> InputError:
+    return InputError(f"The samples have too few groups to split by {by}; record or name more, or split by another.")
+
+
 def _is_recorded(catalogue: Catalogue, by: Grouping, folds: int | None = None) -> bool:
-    """Say whether most samples have a house or a day, of several. Those without count as one group."""
+    """Say whether most samples have a house or a day, of several."""
     numbers, names = catalogue.groups(by)
-    sizes = np.bincount(numbers, minlength=len(names))
-    named = sum(size for name, size in zip(names, sizes, strict=True) if name)
-    return bool(2 * named > len(numbers) and np.count_nonzero(sizes) >= (folds or 2))
+    sizes = [size for name, size in zip(names, np.bincount(numbers), strict=False) if name and size]
+    return bool(2 * sum(sizes) > len(numbers) and len(sizes) >= (folds or 2))
 
 
-def _can_be_scored(catalogue: Catalogue, test: Mask) -> bool:
+def _can_be_scored(catalogue: Catalogue, test: Mask, recipe: SplitRecipe) -> bool:
+    share = 1 / recipe.folds if recipe.folds else recipe.test
     tested, trained = catalogue.class_counts(test) > 0, catalogue.class_counts(~test) > 0
-    return bool(2 * (tested & trained).sum() > (tested | trained).sum() and test.mean() > 0.02)
+    return bool(2 * (tested & trained).sum() > (tested | trained).sum() and test.mean() > min(share, DEFAULT_TEST) / 10)
 
 
 def _test_groups(groups: Partition, recipe: SplitRecipe, seed: int, earlier: SplitFile, at_least: float) -> Mask:
     if recipe.folds:
         return deal_folds(groups, recipe.folds, f"test {seed}") == recipe.fold - 1
     if not recipe.hold_out:
-        return choose_groups(
-            groups, recipe.test, f"test {seed}", earlier.test, at_least if at_least < recipe.test else 0
-        )
-    if unknown := [name for name in recipe.hold_out if name not in groups.names]:
+        at_least = at_least if at_least < recipe.test else 0
+        held = choose_groups(groups, recipe.test, f"test {seed}", earlier.test, at_least)
+        # Where every group is too large for a small share, a whole group is still better than a finer split.
+        return held if held.any() else choose_groups(groups, DEFAULT_TEST, f"test {seed}", earlier.test)
+    if not (names := list(map(folded, groups.names))):
+        raise _too_few(earlier.by)
+    if unknown := [name for name in recipe.hold_out if folded(name) not in names]:
         raise InputError(
             f"There is no {earlier.by} '{unknown[0]}' to hold out; use one such as {', '.join(groups.names[:8])}."
         )
-    return np.isin(groups.names, recipe.hold_out)
+    return np.isin(names, list(map(folded, recipe.hold_out)))
+
+
+def _may_be_of_test_house(catalogue: Catalogue, test: Mask) -> Mask:
+    """Return the samples that have no house, but a test sample's day."""
+    recordings = catalogue.rows["recording"]
+    days = {catalogue.sources[number].day for number in np.unique(recordings[test])} - {""}
+    return np.array([not source.house and source.day in days for source in catalogue.sources])[recordings]
 
 
 def _gap(catalogue: Catalogue, test: Mask) -> Mask:
@@ -146,18 +168,17 @@ def _shuffle(catalogue: Catalogue, recipe: SplitRecipe, seed: int, size: int | N
     if recipe.folds:
         split[rows[stratified_order(strata[rows], random)[recipe.fold - 1 :: recipe.folds]]] = TEST
     else:
-        split[rows[draw(strata[rows], round(len(rows) * recipe.test), random)]] = TEST
+        split[rows[draw(strata[rows], recipe.tested_of(len(rows)), random)]] = TEST
     rest = np.flatnonzero(split == TRAIN)
     split[rest[draw(strata[rest], min(round(len(rows) * recipe.validation), len(rest) // 2), random)]] = VALIDATION
     return split
 
 
 def _assignment(catalogue: Catalogue, split: Splits, by: Grouping, validation_by: Grouping) -> Assignment:
-    prints = catalogue.rows["fingerprint"]
     # Copies that are in the set go where the first of them went.
-    copies = np.flatnonzero(repeated(prints) & (split != UNUSED))
-    _, firsts, family = np.unique(prints[copies], return_index=True, return_inverse=True)
-    split[copies] = split[copies[firsts]][family]
+    used = np.flatnonzero(split != UNUSED)
+    copies, firsts = first_copies(catalogue.rows["fingerprint"][used])
+    split[used[copies]] = split[used[firsts]]
     rows = catalogue.rows.copy()
     rows["split"] = split
     return Assignment(replace(catalogue, rows=rows), by, validation_by)

@@ -30,11 +30,20 @@ def _audit(catalogue: Catalogue, by: Grouping) -> Audit:
     test, seen = split == TEST, split < TEST
     shared, findings = {}, []
     for grouping in ("house", "day", "recording", "unit", "combination"):
+        if (by, grouping) == ("house", "day"):
+            continue  # Two houses' days are different sittings, whatever their names.
         tested = _present(catalogue, grouping, test)
         if both := tuple(sorted(tested & _present(catalogue, grouping, seen))):
             shared[grouping] = both
             findings.append(
                 f"Training shares {len(both)} of the test's {counted(len(tested), grouping)}: {some_of(both)}."
+            )
+    if by in ("house", "day"):
+        trained = (catalogue.sources[number] for number in np.unique(catalogue.rows["recording"][seen]))
+        if unnamed := [source.name for source in trained if not getattr(source, by)]:
+            findings.append(
+                f"Recordings with no {by} are never tested, and if one is from a test {by} the score is too high; "
+                f"give a {by} to {some_of(unnamed)}."
             )
     duplicates = int(np.isin(prints[test], prints[seen]).sum())
     if duplicates:
@@ -59,5 +68,5 @@ def _present(catalogue: Catalogue, grouping: str, chosen: Mask) -> set[str]:
         return {
             unit_name(load) for number in np.unique(catalogue.rows["loads"][chosen]) for load in catalogue.loads[number]
         }
-    numbers, names = catalogue.groups(grouping)
+    numbers, names = catalogue.groups("original" if grouping == "recording" else grouping)
     return {names[number] for number in np.unique(numbers[chosen])} - {"none" if grouping == "combination" else ""}

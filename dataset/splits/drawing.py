@@ -92,7 +92,7 @@ def draw_keeping_strata(strata: Strata, count: int, random: np.random.Generator)
 def draw_quota(catalogue: Catalogue, size: int, recipe: SplitRecipe, seed: int) -> Mask:
     """Choose `size` samples, the recipe's share of them from the test split."""
     split, random = catalogue.rows["split"], np.random.default_rng(seed)
-    tested = size if recipe.by == "none" else round(size * recipe.test)
+    tested = recipe.tested_of(size)
     sides = {"test": (split == TEST, tested), "training": ((split != TEST) & (split != UNUSED), size - tested)}
     chosen = np.zeros(len(split), bool)
     for name, (side, quota) in sides.items():

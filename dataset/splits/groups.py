@@ -14,7 +14,10 @@ _MAX_BLOCK_SAMPLES = 300
 
 
 class Partition(NamedTuple):
-    """Named groups. A sample is in one of them, or if they are units, in one for each unit that is on."""
+    """Named groups. A sample is in one of them, or if they are units, in one for each unit that is on.
+
+    One that has no house or day is in none, so it is never held out as another house or day.
+    """
 
     names: list[str]
     counts: NDArray[np.float64]
@@ -36,7 +39,9 @@ def partition(catalogue: Catalogue, by: Grouping) -> Partition:
     cells, names = (np.cumsum(used) - 1)[cells], list(compress(names, used))
     if by != "unit":
         counts = np.column_stack([np.bincount(cells, stratum[loads]) for stratum in strata.T]).astype(float)
-        return Partition(names, counts, cells, [[number] for number in range(len(names))])
+        unnamed = int(names[0] == "")
+        members = [[]] * unnamed + [[number] for number in range(len(names) - unnamed)]
+        return Partition(names[unnamed:], counts[unnamed:], cells, members)
     # A unit counts towards its own appliance alone, not towards those that ran beside it.
     parts = [
         {unit_name(load): load.appliance for load in catalogue.loads[number]} or {name: ""}
@@ -56,10 +61,10 @@ def partition(catalogue: Catalogue, by: Grouping) -> Partition:
 def _cells(catalogue: Catalogue, by: Grouping) -> Groups:
     if by == "time":
         return _time_blocks(catalogue)
-    numbers, names = catalogue.groups("units" if by == "unit" else by)
+    numbers, names = catalogue.groups({"unit": "units", "recording": "original"}.get(by, by))
     if by in ("unit", "combination"):
         # Every side needs samples with nothing on, so those go by recording.
-        recordings = catalogue.groups("recording")
+        recordings = catalogue.groups("original")
         idle = np.array([not loads for loads in catalogue.loads])[catalogue.rows["loads"]]
         numbers = np.where(idle, len(names) + recordings.numbers, numbers)
         names = names + [f"none in {name}" for name in recordings.names]

@@ -1,10 +1,14 @@
 """Keeping a split in a file, so that later builds leave its groups where they were."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...schemas import DocumentFile, InputError, Lab
 from ...schemas.recipe import Grouping, Recipe
-from ...schemas.set_info import SplitFile
+from ...schemas.set_info import SetSource, SplitFile
+
+_Places = dict[str, dict[Grouping, str]]
 
 
 class SplitMemory:
@@ -21,21 +25,31 @@ class SplitMemory:
         file = self._recipe.split.file
         return SplitFile.load(file).by if file and Path(file).exists() else None
 
-    def recall(self, by: Grouping) -> SplitFile:
+    def recall(self, by: Grouping, sources: Sequence[SetSource] = ()) -> SplitFile:
+        """Return the earlier sides, also under the names that the groups of `sources` have now."""
         path = self._path(by)
         earlier = SplitFile.load(path) if path.exists() else SplitFile(by=by)
         if earlier.by != by:
             raise InputError(f"{path} splits by {earlier.by}, not by {by}; change the recipe or name another file.")
-        return earlier
+        now: _Places = {
+            one.id: {"house": one.house, "day": one.day, "recording": one.copy_of or one.name} for one in sources
+        }
+        return earlier.replace(
+            test=_renamed(earlier.test, by, earlier.recordings, now),
+            validation=_renamed(earlier.validation, earlier.validation_by or by, earlier.recordings, now),
+            recordings=earlier.recordings | now,
+        )
 
-    def learn(self, assigned: SplitFile, finer: tuple[Grouping, ...]) -> None:
-        """Hold a split until `save`. `finer` are the groupings that it was preferred to."""
-        self._learnt = assigned
-        left = [by for by in finer if self._path(by).exists()]
-        if left and not self._path(assigned.by).exists():
+    def learn(self, assigned: SplitFile, choices: tuple[Grouping, ...]) -> None:
+        """Hold a split until `save`. `choices` are the groupings that it was chosen from, the strictest first."""
+        self._learnt, self.notes = assigned, []
+        if choices and self._path(assigned.by).exists():
+            choices = choices[: choices.index(assigned.by)]  # The move from a finer one was noted when it was made.
+        if earlier := next((by for by in choices if self._path(by).exists()), None):
             self.notes.append(
-                f"The lab now has enough to split by {assigned.by}, which is stricter; "
-                f'to continue the earlier split instead, set by = "{left[0]}" under [split] in a recipe.'
+                f"An earlier build was split by {earlier} and this one by {assigned.by}, so recordings have changed "
+                "sides: do not compare their scores, or transfer from a run of the earlier one. "
+                f'To continue that split, set by = "{earlier}" under [split] in a recipe.'
             )
 
     def save(self) -> None:
@@ -44,12 +58,29 @@ class SplitMemory:
         path = self._path(learnt.by)
         try:
             DocumentFile(path, learnt).update(lambda earlier: earlier if earlier == learnt else learnt)
-        except OSError:
-            # A lab on a read-only disk cannot grow either, so its split stays the same without the file.
+        except OSError as error:
             if self._recipe.split.file:
                 raise
+            self.notes.append(
+                f"The split cannot be kept in the lab ({error.strerror}), so it may change when recordings are added; "
+                "to keep it, name a file under [split] in a recipe."
+            )
 
     def _path(self, by: Grouping) -> Path:
         recipe, split = self._recipe, self._recipe.split
         name = f"{recipe.kind}-by-{by}-seed{recipe.seed}-test{split.test:g}-validation{split.validation:g}.json"
         return Path(split.file) if split.file else self._folder / name
+
+
+def _renamed(sides: dict[str, bool], by: Grouping, before: _Places, now: _Places) -> dict[str, bool]:
+    """Add each new name of a house, day or recording, on the side of its old one."""
+    field = "recording" if by == "time" else by
+    new_names = defaultdict[str | None, list[str | None]](list)
+    for recording in now:
+        if recording in before:
+            new_names[before[recording].get(field)].append(now[recording].get(field))
+    inherited = {}
+    for group, side in sides.items():
+        name, *start = group.rpartition(" from ") if by == "time" else [group]
+        inherited |= {"".join([new, *start]): side for new in new_names[name] if new}
+    return sides | {group: side for group, side in inherited.items() if group not in sides}

@@ -1,4 +1,5 @@
 import pickle
+import shutil
 from pathlib import Path
 
 import h5py
@@ -119,6 +120,9 @@ def steady(lab):
         (steady, 'kind = "events"', "no change of state"),
         (steady, "cycles = 100", "1 too short"),
         (steady, 'classes = ["fann"]', "'fann' is not in"),
+        (steady, f"size = {10**20}", "in 'size'"),
+        (steady, '[split]\nfile = "a\\nb"', "in 'split file'"),
+        (steady, "[split]\nfolds = 9", "do not fill 9 folds"),
         (steady, "phases = 3", "on 3 phases"),
         (steady, "cycels = 3", "'cycels' is not a known setting"),
         (steady, '[split]\nby = "house"', "too few groups to split by house"),
@@ -130,6 +134,15 @@ def test_a_mistake_gives_one_sentence_and_no_file(cli, lab, tmp_path, prepare, r
     (output := tmp_path / "out").mkdir()
     assert words in cli.refusal("build", lab.root, "-o", output / "set.h5", "--recipe", tmp_path / "recipe.toml")
     assert not list(output.iterdir())
+
+
+def test_force_replaces_no_recording_of_any_lab(cli, small, lab, tmp_path):
+    path = record(lab, "a", [("fan", 0, 1)], 1)
+    backup = Path(shutil.copy(path, tmp_path))
+    for output in (path, backup, path.with_suffix(".labels.json"), lab.settings_file.path):
+        content = output.read_bytes()
+        assert "elsewhere" in cli.refusal("build", small / "lab", "-o", output, "--force")
+        assert output.read_bytes() == content
 
 
 def test_another_lab_is_built_with_the_first_ones_classes(small, lab, tmp_path):
@@ -149,6 +162,8 @@ def test_reading_agrees_with_plain_h5py_in_any_order(small):
         assert np.array_equal(samples.subset(order).control, file["control"][:][sorted(set(order))])
         test = pickle.loads(pickle.dumps(SampleSet(small / "set.h5", split="test")))
         assert np.array_equal(test[2].voltage, file["voltage"][samples.indices("test")[2]])
+        with pytest.raises(InputError, match="no 'hous'"):
+            samples.column("hous")
         assert len(test) == samples.info.splits["test"]
 
 

@@ -2,12 +2,10 @@ import shutil
 
 import numpy as np
 import pytest
-from built_sets import built, groups_by_split, record
+from built_sets import QUICK, built, groups_by_split, record
 
 from nilmlab.schemas import InputError, Lab
 from nilmlab.schemas.recipe import SplitRecipe
-
-QUICK = {"denoise": False, "points_per_cycle": 32, "cycles": 2}
 
 
 def add_takes(lab, numbers, **fields):

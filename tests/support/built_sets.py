@@ -10,6 +10,7 @@ from nilmlab.schemas import Label, parse_loads
 from nilmlab.schemas.recipe import Recipe
 
 RATE = 11_500
+QUICK = {"denoise": False, "points_per_cycle": 32, "cycles": 2}
 
 
 def built(lab, name="set.h5", **settings):

@@ -138,6 +138,18 @@ def test_recordings_with_other_channels_are_named(lab):
     assert any("voltage_only" in note for note in built(lab).info.notes)
 
 
+def test_mixed_grids_and_rates_give_the_same_waveform_and_are_named(lab):
+    for rate, frequency in ((11_500, 50), (4_000, 60)):
+        angle = mains_angle(1, rate, frequency)
+        signals = [wave({1: (220, 0)}, angle), wave(CURRENTS["laptop"], angle)]
+        store(lab, f"at{frequency}", signals, [("laptop", 0, 1)], rate)
+    samples = built(lab, denoise=False)
+    assert set(samples.column("recording")) == {"at50", "at60"}
+    assert np.abs(samples.read().current - wave(CURRENTS["laptop"], CYCLE)).max() < 0.01
+    assert "both 50 and 60 Hz" in (notes := " ".join(samples.info.notes))
+    assert "from 4,000 to 11,500 Hz" in notes
+
+
 def test_two_cycles_triggered_on_the_zero_crossing_give_a_sample(lab):
     angle = 2 * np.pi * 49.9 * np.arange(-5000, 5000) / 250e3
     store(lab, "scope", [wave({1: (220, 0)}, angle), wave(CURRENTS["fan"], angle)], [("fan", 0, 0.04)], 250e3)

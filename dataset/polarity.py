@@ -10,6 +10,7 @@ import numpy as np
 from ..daq import Recording, find_mains, iter_cycles
 from ..daq.cycles import STATED_DIRECTIONS
 from ..schemas import Lab, Progress, StrPath, is_lab, silent
+from ..schemas.appliances import folded
 
 Signs = tuple[int, ...]
 """For each phase, what the current is multiplied by: 1, or -1 for a reversed clamp."""
@@ -36,7 +37,7 @@ def clamp_evidence(path: Path) -> ClampEvidence:
         phases = len(mains.current) if mains else 0
         stated = STATED_DIRECTIONS[labels.polarity]
         directions = (stated,) * phases if stated or not phases else _measured_directions(recording, phases)
-        return ClampEvidence(directions, (labels.house, labels.day), repr(wiring))
+        return ClampEvidence(directions, (folded(labels.house), folded(labels.day)), repr(wiring))
 
 
 def decide_signs(evidence: Sequence[ClampEvidence]) -> list[Signs]:

@@ -182,6 +182,7 @@ class SampleSet:
             file = open_hdf5(self.path, FORMAT, "dataset")
             stored_info = file["info"][()]
             if self._stored_info not in (None, stored_info):
+                file.close()
                 raise ConflictError(f"{self.path} was rebuilt while it was in use; start again.")
             self._handle, self._stored_info = (os.getpid(), file), stored_info
         return self._handle[1]

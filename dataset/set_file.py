@@ -30,6 +30,7 @@ DROPPED_ROW = np.dtype([("recording", "i4"), ("start", "i8"), ("end", "i8"), ("r
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.intp]
+Splits = NDArray[np.uint8]
 
 
 def unit_name(load: Load) -> str:

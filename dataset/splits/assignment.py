@@ -5,21 +5,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...schemas import InputError
 from ...schemas.appliances import folded
 from ...schemas.recipe import DEFAULT_TEST, Grouping, SplitRecipe
 from ...schemas.set_info import SplitFile
-from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask, first_copies
+from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask, Splits, first_copies
 from .drawing import choose_groups, deal_folds, draw, draw_keeping_strata, stratified_order
-from .groups import Partition, partition, touching
+from .groups import COARSE_TO_FINE, Partition, is_recorded, partition, touching
 from .memory import SplitMemory
-
-_COARSE_TO_FINE: tuple[Grouping, ...] = ("house", "day", "recording", "time")
-_ENOUGH_FOR_VALIDATION = 6  # Groups with a class, so that validation takes no large share of its variety.
-
-Splits = NDArray[np.uint8]
+from .validation import set_validation_aside
 
 
 class Assignment(NamedTuple):
@@ -52,7 +47,7 @@ def assign_splits(
         return split, earlier.replace(test=earlier.test | dict(zip(groups.names, held.tolist(), strict=True)))
 
     asked = (memory.grouping if memory else None) if recipe.by == "auto" else recipe.by
-    attempts = (hold_out(by) for by in _COARSE_TO_FINE[:-1] if not asked and _is_recorded(catalogue, by, recipe.folds))
+    attempts = (hold_out(by) for by in COARSE_TO_FINE[:-1] if not asked and is_recorded(catalogue, by, recipe.folds))
     usable = (attempt for attempt in attempts if _can_be_scored(catalogue, attempt[0] == TEST, recipe))
     split, learnt = next(usable, None) or hold_out(asked or "time")
     if (TEST not in split or TRAIN not in split) and (learnt.by != "time" or recipe.folds):
@@ -61,9 +56,9 @@ def assign_splits(
         split[_gap(catalogue, split == TEST)] = UNUSED
     elif learnt.by == "house":
         split[_may_be_of_test_house(catalogue, split == TEST)] = UNUSED
-    learnt = _set_validation_aside(catalogue, split, recipe, seed, learnt)
+    learnt = set_validation_aside(catalogue, split, recipe, seed, learnt)
     if memory:
-        memory.learn(learnt, () if asked else _COARSE_TO_FINE)
+        memory.learn(learnt, () if asked else COARSE_TO_FINE)
     return _assignment(catalogue, split, learnt.by, learnt.validation_by or learnt.by)
 
 
@@ -83,13 +78,6 @@ def fold_recipes(catalogue: Catalogue, by: Grouping, count: int | None) -> Itera
 
 def _too_few(by: Grouping) -> InputError:
     return InputError(f"The samples have too few groups to split by {by}; record or name more, or split by another.")
-
-
-def _is_recorded(catalogue: Catalogue, by: Grouping, folds: int | None = None) -> bool:
-    """Say whether most samples have a house or a day, of several."""
-    numbers, names = catalogue.groups(by)
-    sizes = [size for name, size in zip(names, np.bincount(numbers), strict=False) if name and size]
-    return bool(2 * sum(sizes) > len(numbers) and len(sizes) >= (folds or 2))
 
 
 def _can_be_scored(catalogue: Catalogue, test: Mask, recipe: SplitRecipe) -> bool:
@@ -127,35 +115,6 @@ def _gap(catalogue: Catalogue, test: Mask) -> Mask:
     gap = touching(catalogue, ~test, test)
     lost = catalogue.class_counts(~test & ~gap) == 0
     return gap & (catalogue.targets[:, lost].sum(1) == 0)[catalogue.rows["loads"]]
-
-
-def _set_validation_aside(
-    catalogue: Catalogue, split: Splits, recipe: SplitRecipe, seed: int, earlier: SplitFile
-) -> SplitFile:
-    """Take it by the test's grouping where there are enough such groups, else from inside them."""
-    rows = np.flatnonzero(split == TRAIN)
-    if not recipe.validation or not len(rows):
-        return earlier
-    training = catalogue[rows]
-    options: tuple[Grouping, ...] = _COARSE_TO_FINE[2:]
-    if earlier.by in _COARSE_TO_FINE:
-        options = _COARSE_TO_FINE[_COARSE_TO_FINE.index(earlier.by) :]
-    elif earlier.by == "combination":
-        options = ("combination", *options)
-    by = earlier.validation_by or _coarsest_with_enough(training, options)
-    groups = partition(training, by)
-    held = choose_groups(groups, recipe.validation / (1 - recipe.test), f"validation {seed}", earlier.validation)
-    split[rows[groups.samples_in(held)[0]]] = VALIDATION
-    assigned = earlier.validation | dict(zip(groups.names, held.tolist(), strict=True))
-    return earlier.replace(validation_by=by, validation=assigned)
-
-
-def _coarsest_with_enough(catalogue: Catalogue, options: tuple[Grouping, ...]) -> Grouping:
-    for by in options[:-1]:
-        groups_by_class = (partition(catalogue, by).counts[:, :-2] > 0).sum(0)
-        if _is_recorded(catalogue, by) and np.median(groups_by_class) >= _ENOUGH_FOR_VALIDATION:
-            return by
-    return options[-1]
 
 
 def _shuffle(catalogue: Catalogue, recipe: SplitRecipe, seed: int, size: int | None) -> Splits:

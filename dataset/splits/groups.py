@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...schemas.recipe import Grouping
 from ..set_file import Catalogue, Groups, Mask, Numbers, unit_name
 
+COARSE_TO_FINE: tuple[Grouping, ...] = ("house", "day", "recording", "time")
 _BLOCKS_PER_CLASS = 5
 _MAX_BLOCK_SAMPLES = 300
 
@@ -56,6 +57,13 @@ def partition(catalogue: Catalogue, by: Grouping) -> Partition:
     appliances = [*sorted(set(appliance_of.values()) - {""}), ""]
     own = [[appliance == name for name in appliances] + [True] for appliance in appliance_of.values()]
     return Partition(list(numbers), np.array(own) * sizes[:, None], cells, members)
+
+
+def is_recorded(catalogue: Catalogue, by: Grouping, folds: int | None = None) -> bool:
+    """Say whether most samples have a house or a day, of several."""
+    numbers, names = catalogue.groups(by)
+    sizes = [size for name, size in zip(names, np.bincount(numbers), strict=False) if name and size]
+    return bool(2 * sum(sizes) > len(numbers) and len(sizes) >= (folds or 2))
 
 
 def _cells(catalogue: Catalogue, by: Grouping) -> Groups:

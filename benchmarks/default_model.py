@@ -38,6 +38,8 @@ def against_forest(samples: SampleSet, folder: str, seed: int, options: argparse
 
 
 def against_fd2dcnn(samples: SampleSet, folder: str, seed: int, options: argparse.Namespace) -> Row:
+    # Scoring FD-2DCNN would take longer than its training, so every fifth held-out sample stands for the rest.
+    samples = samples.subset(np.flatnonzero((samples.column("split") == "train") | (np.arange(len(samples)) % 5 == 0)))
     ours = train(samples, folder, seed=seed, settings={"time_limit_s": options.seconds}, **QUIET)
     theirs = train(samples, folder, "fd2dcnn", seed=seed, settings={"time_limit_s": ours.train_seconds}, **QUIET)
     return {"default": ours.evaluation.f1_macro, "fd2dcnn": theirs.evaluation.f1_macro, "seconds": ours.train_seconds}

@@ -1,5 +1,6 @@
 """Mixing: sums of recorded currents, which stand in for combinations that were never recorded."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .sample_set import Samples, SampleSet
 
 _POOL = 6000
 _IDLE_SAMPLES = 9
+_EMPTIED_SHARE = 0.5
 _ADDED_SHARES = (0.2, 0.25, 0.25, 0.2, 0.1)  # Of samples that are offered 0, 1, 2... more appliances.
 # A heating element is the same every time. Behind a rectifier, power follows the work being done, and the current's
 # pulse moves with the voltage's crest. So the spreads grow with the share of the current that is harmonics.
@@ -28,11 +30,11 @@ class Mixer:
 
     def __init__(self, samples: SampleSet, indices: NDArray[Any]) -> None:
         targets = samples.read_array("targets", indices)
-        donors = _simplest_of_each_class(targets)
-        self._counts = np.array([len(rows) for rows in donors])
-        pool = indices[np.concatenate([np.zeros(0, int), *donors])]
-        self._voltage, self._current, self._targets = samples.read(pool)
-        _remove_background(self._current, pool, samples, indices[~targets.any(1)])
+        idle = indices[~targets.any(1)]
+        donors = list(_donors(samples, indices, targets, idle))
+        self._counts = np.array([len(part.targets) for part in donors])
+        self._voltage, self._current, self._targets = map(np.concatenate, zip(samples.read([]), *donors, strict=True))
+        self._background = _background(samples, idle) if len(idle) else 0
         self._siemens, self._distortion = _character(self._voltage, self._current)
         # The states of one appliance exclude each other.
         appliances = np.array([name.partition(":")[0] for name in samples.info.classes])
@@ -41,10 +43,12 @@ class Mixer:
     def __call__(self, batch: Samples, random: np.random.Generator) -> Samples:
         """Return the batch with its own voltages, each under a varied sum of currents."""
         count, current, targets = len(batch.targets), np.zeros_like(batch.current), batch.targets.copy()
-        everyone = np.arange(count)
+        # Some recorded combinations make way, or sums would never have fewer appliances than they do.
+        emptied = (targets.sum(1) > 1) & (random.random(count) < _EMPTIED_SHARE)
+        current[emptied], targets[emptied], kept = self._background, 0, np.flatnonzero(~emptied)
         siemens, distortion = _character(batch.voltage, batch.current)
         own = (batch.voltage, batch.current, siemens)
-        _add(current, batch.voltage, everyone, everyone, *own, *_vary(distortion, random))
+        _add(current, batch.voltage, kept, kept, *own, *_vary(distortion[kept], random))
         added = random.choice(len(_ADDED_SHARES), count, p=_ADDED_SHARES)
         for turn in range(added.max() if len(self._counts) else 0):
             chosen = random.integers(len(self._counts), size=count)
@@ -57,26 +61,52 @@ class Mixer:
         return Samples(batch.voltage, current, targets)
 
 
-def _simplest_of_each_class(targets: NDArray[np.uint8]) -> list[NDArray[np.intp]]:
-    """Return, for each class that occurs, an even draw of its rows with the fewest other appliances on."""
-    loads, each = targets.sum(1), max(_POOL // targets.shape[1], 1)
-    simplest = (np.flatnonzero(on & (loads == loads[on].min())) for on in targets.T == 1 if on.any())
-    return [rows[:: -(-len(rows) // each)] for rows in simplest]
+def _donors(samples: SampleSet, indices: NDArray[Any], targets: NDArray[Any], idle: NDArray[Any]) -> Iterator[Samples]:
+    """Yield each class's currents: as recorded alone, else solved from combinations, else with the fewest others."""
+    loads, apart = targets.sum(1), None
+    for number in np.flatnonzero(targets.any(0)):
+        on = targets[:, number] == 1
+        if (fewest := loads[on].min()) > 1:
+            apart = apart or _take_apart(_read_loads(samples, _thin(indices[loads > 0], _POOL), idle))
+            if apart.targets[number].any():
+                yield Samples._make(part[[number]] for part in apart)
+                continue
+        yield _read_loads(samples, _thin(indices[on & (loads == fewest)], -(-_POOL // targets.shape[1])), idle)
 
 
-def _remove_background(current: Waveforms, indices: NDArray[Any], samples: SampleSet, idle: NDArray[Any]) -> None:
-    """Subtract what flows with nothing on, in the same recording or else the same house and day.
+def _thin(indices: NDArray[Any], most: int) -> NDArray[Any]:
+    return indices[:: -(-len(indices) // most)]
 
-    The sample that the currents are added to has its own background, which a sum must hold only once.
+
+def _background(samples: SampleSet, idle: NDArray[Any]) -> NDArray[np.float32]:
+    """Return the cycle that flows with nothing on, as (phases, 1, points)."""
+    return np.median(samples.read_array("current", _thin(idle, _IDLE_SAMPLES)).mean(2, keepdims=True), 0)
+
+
+def _read_loads(samples: SampleSet, indices: NDArray[Any], idle: NDArray[Any]) -> Samples:
+    """Return samples less the background of the same recording, or else of the same house and day.
+
+    The sample that they are added to has its own background, which a sum must hold only once.
     """
-    left = np.ones(len(indices), bool)
+    loads, left = samples.read(indices), np.ones(len(indices), bool)
     for groups in (samples.column("recording"), samples.column("house") + "\n" + samples.column("day")):
         ours, theirs = groups[indices], groups[idle]
         for group in np.intersect1d(ours[left], theirs):
-            rows, quiet = left & (ours == group), idle[theirs == group]
-            cycles = samples.read_array("current", quiet[:: -(-len(quiet) // _IDLE_SAMPLES)]).mean(2, keepdims=True)
-            current[rows] -= np.median(cycles, 0)
+            rows = left & (ours == group)
+            loads.current[rows] -= _background(samples, idle[theirs == group])
             left &= ~rows
+    return loads
+
+
+def _take_apart(loads: Samples) -> Samples:
+    """Return each class's own current by least squares; its target is 0 if the combinations do not determine it."""
+    voltage, current = loads.voltage.mean(2), loads.current.mean(2)
+    current += conductance(voltage, current) * (voltage.mean(0) - voltage)
+    weights = 1 / (current.std((1, 2))[:, None] + 1e-3)  # Errors grow with the current.
+    solver = np.linalg.pinv(loads.targets * weights.astype(float)) * weights.T
+    own = np.tensordot(solver, current, 1).astype(np.float32)[:, :, None].repeat(loads.current.shape[2], 2)
+    determined = np.isclose(np.diag(solver @ loads.targets), 1)
+    return Samples(np.broadcast_to(voltage.mean(0)[:, None], own.shape), own, np.diag(determined).astype(np.uint8))
 
 
 def _character(voltage: Waveforms, current: Waveforms) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

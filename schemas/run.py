@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from .documents import Document, Model
-from .set_info import SetInfo
+from .set_info import SetInfo, SetSource
 
 Task = Literal["multi-label", "single-label", "status"]
 """Any appliances at once, exactly one, or a sequence of on and off for each."""
@@ -87,7 +87,7 @@ class Evaluation(Scores):
     leaks: bool
     simulated: bool
     trained_on: tuple[str, ...] = ()
-    """Scored recordings of another lab that the run has learned from."""
+    """Scored recordings that the run has learned from."""
     forest: Scores | None = None
     """A random forest on current harmonics."""
     control: Scores | None = None
@@ -130,6 +130,8 @@ class RunInfo(Document):
     train_samples: int
     learned_from: tuple[str, ...]
     """The recordings in the training and validation splits."""
+    inherited: tuple[SetSource, ...] = ()
+    """The recordings that the weights knew before, by transfer from another set or split."""
     power_w: dict[str, float] = {}
     """What each class typically draws when on."""
     history: tuple[Epoch, ...] = Field(min_length=1)
@@ -141,6 +143,11 @@ class RunInfo(Document):
     @property
     def classes(self) -> tuple[str, ...]:
         return self.dataset.classes
+
+    @property
+    def learned_sources(self) -> tuple[SetSource, ...]:
+        own = set(self.learned_from)
+        return (*(source for source in self.dataset.sources if source.name in own), *self.inherited)
 
     @property
     def train_seconds(self) -> float:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..dataset import SampleSet
 from ..schemas import Progress
 from ..schemas.run import Evaluation, Task
+from ..schemas.set_info import SetSource
 from .metrics import decide, score
 from .run_folder import Predictions
 from .yardsticks import Clues, read_clues, yardstick_votes
@@ -33,10 +34,13 @@ def assess(
     lessons: Clues | None,
     *,
     seed: int,
-    trained_on: Sequence[str] = (),
+    learned: Sequence[SetSource],
     progress: Progress,
 ) -> tuple[Evaluation, Predictions]:
-    """Score these test samples; with `lessons` to fit them on, the yardsticks too."""
+    """Score these test samples; with `lessons` to fit them on, the yardsticks too.
+
+    `learned` are the recordings that the model knows from outside this set's own split.
+    """
     info, task, extra_scores = samples.info, classifier.task, classifier.preset.extra_scores
     began = time.perf_counter()
     targets, probabilities = classifier.scan(samples, indices, progress)
@@ -48,6 +52,8 @@ def assess(
         votes = yardstick_votes(lessons, read_clues(samples, indices), seed, progress)
         forest, control = (score(targets, decide(each, task), info.classes, task) for each in votes)
     notes = [] if info.kind == "low-rate" else control_note(scores.f1_macro, control.f1_macro if control else None)
+    scored = set(samples.column("recording")[indices].tolist())
+    trained_on = [each.name for each in info.sources if each.name in scored and any(map(each.shares_signal, learned))]
     if trained_on:
         names = ", ".join(trained_on[:5]) + (f" and {len(trained_on) - 5} more" if len(trained_on) > 5 else "")
         notes.insert(0, f"The run was trained on {names}, so this score leaks.")

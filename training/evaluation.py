@@ -48,21 +48,18 @@ def _evaluate_lab(
         built = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "set.h5"
         build_for_scoring(lab, built, info.dataset.recipe, progress=progress)
         samples = stack.enter_context(SampleSet(built))
-        if not len(indices := usable_indices(samples, "test", info.task)):
-            raise InputError(f"{lab} has no sample of just one of {run}'s classes; label some, or use another model.")
+        indices = usable_indices(samples, "test", info.task)
+        if not (samples.read_array("targets", indices) == 1).any():
+            alone = " alone" if info.task == "single-label" else ""
+            raise InputError(
+                f"{lab} has no sample of {', '.join(info.classes)}{alone}, which is all that {run} knows; "
+                "label those appliances under the same names."
+            )
         from .run import Run  # PyTorch takes seconds to load, which a refusal need not wait for.
 
         lessons = Clues(*read_arrays(run / LESSONS, Clues._fields)) if (run / LESSONS).exists() else None
-        learned = [source for source in info.dataset.sources if source.name in info.learned_from]
-        marks = {mark for source in learned for mark in (source.id, source.sha256)}
-        scored = set(samples.column("recording")[indices].tolist())
-        seen = [
-            source.name
-            for source in samples.info.sources
-            if source.name in scored and ({source.id, source.sha256} & marks or any(map(source.overlaps, learned)))
-        ]
         evaluation, predictions = assess(
-            Run(run, device), samples, indices, lessons, seed=info.seed, trained_on=seen, progress=progress
+            Run(run, device), samples, indices, lessons, seed=info.seed, learned=info.learned_sources, progress=progress
         )
         evaluation = evaluation.replace(
             held_out=f"every labelled sample of {Path(lab).resolve().name}",

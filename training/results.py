@@ -15,7 +15,7 @@ from .energy import typical_power_w
 from .hardware import Team
 from .plan import Plan
 from .report import render_report
-from .run_folder import INFO, LESSONS, PREDICTIONS, REPORT, WEIGHTS
+from .run_folder import INFO, LESSONS, PREDICTIONS, REPORT, WEIGHTS, read_run
 from .yardsticks import read_lessons
 
 
@@ -33,8 +33,13 @@ def write_run(
     samples, weights = plan.samples, save(attempt.best_weights)
     lessons = read_lessons(samples, plan.training, plan.seed) if report else None
     evaluation = predictions = None
+    inherited = ()
+    if earlier := plan.transfer and read_run(plan.transfer):
+        inherited = earlier.inherited if earlier.dataset == samples.info else earlier.learned_sources
     if len(test := usable_indices(samples, "test", plan.task)):
-        evaluation, predictions = assess(classifier, samples, test, lessons, seed=plan.seed, progress=progress)
+        evaluation, predictions = assess(
+            classifier, samples, test, lessons, seed=plan.seed, learned=inherited, progress=progress
+        )
     learned_from = samples.column("recording")[np.concatenate([plan.training, plan.validation])]
     low_rate = samples.info.recipe.low_rate
     info = RunInfo(
@@ -53,6 +58,7 @@ def write_run(
         hardware=team.description,
         train_samples=len(plan.training),
         learned_from=tuple(np.unique(learned_from).tolist()),
+        inherited=inherited,
         power_w=low_rate.on_power_w if plan.task == "status" and low_rate else typical_power_w(samples),
         history=tuple(attempt.history),
         best_epoch=attempt.best_epoch,

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from signals import CURRENTS, add_signals, mains_angle, wave
-from training_sets import formula_set
+from training_sets import SINGLES, formula_set
 
 from nilmlab.dataset import Samples, SampleSet, build
 from nilmlab.dataset.features.phasors import phasors, synthesise
@@ -34,8 +34,12 @@ def resistor_set(lab, loads, background_a=0.0, **recipe):
     return SampleSet(Path(lab) / "set.h5")
 
 
-def test_every_combination_appears_and_draws_the_sum_of_its_currents(tmp_path):
-    samples = SampleSet(formula_set(tmp_path))
+ONLY_PAIRS = [("kettle", 0.5, 2.0), ("fan", 0.5, 1.25), ("laptop", 1.25, 2.75), ("fan", 2.0, 2.75)]
+
+
+@pytest.mark.parametrize("spans", [SINGLES, ONLY_PAIRS])
+def test_every_combination_appears_and_draws_the_sum_of_its_currents(tmp_path, spans):
+    samples = SampleSet(formula_set(tmp_path, spans))
     batch = mixed(samples)
     alone = np.array([wave(CURRENTS[name], ANGLE) for name in samples.info.classes])
     combinations = np.unique(batch.targets, axis=0)

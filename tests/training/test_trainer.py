@@ -13,6 +13,7 @@ from training_sets import PAIRS, formula_lab, formula_set
 
 from nilmlab.dataset import SampleSet
 from nilmlab.schemas import InputError
+from nilmlab.schemas.recipe import SplitRecipe
 from nilmlab.training import evaluate, train
 from nilmlab.training.models.fd2dcnn import PRESETS
 from nilmlab.training.run import Run
@@ -51,8 +52,9 @@ def test_the_default_model_learns(cli, run):
 @pytest.mark.parametrize("model", PRESETS)
 def test_fd2dcnn_and_each_ablation_learn(dataset, tmp_path, model):
     samples = SampleSet(dataset)
+    loaded = samples.subset(np.flatnonzero(samples.read_array("targets").any(1))[::2])
     small = {"image_size": 80, "batch_size": 7}
-    info = train(samples.subset(np.arange(0, len(samples), 3)), tmp_path, model, epochs=13, settings=small, **QUICK)
+    info = train(loaded, tmp_path, model, epochs=15, settings=small, **QUICK)
     assert info.evaluation.f1_macro > 0.9
 
 
@@ -168,6 +170,19 @@ def test_transfer_keeps_every_layer_but_the_last(run, tmp_path):
     torch.testing.assert_close(before, after)
     with pytest.raises(InputError, match="same model"):
         train(two_classes, tmp_path / "other", "fd2dcnn", transfer=run, **QUICK)
+
+
+def test_transfer_from_a_run_that_knows_the_test_recordings_is_marked_as_leaking(dataset, run, tmp_path):
+    samples, known = SampleSet(dataset), read_run(run).learned_from[0]
+    assert not train(samples, tmp_path / "same", epochs=1, transfer=run, **QUICK).evaluation.leaks
+    moved = samples.resplit(SplitRecipe(by="recording", hold_out=(known,)))
+    scores = train(moved, tmp_path / "moved", epochs=1, transfer=run, **QUICK).evaluation
+    assert (scores.leaks, scores.trained_on) == (True, (known,))
+
+
+def test_a_lab_with_none_of_the_runs_classes_is_refused(cli, run, tmp_path):
+    formula_lab(tmp_path / "lamps", [("lamp", 0.5, 1.0)], 1)
+    assert "kettle" in cli.refusal("evaluate", run, tmp_path / "lamps")
 
 
 def test_an_event_is_given_to_exactly_one_appliance(tmp_path):

@@ -1,9 +1,9 @@
-"""The tables of docs/results.md: every model on real recordings, through `nilmlab study`.
+"""The tables of docs/results.md: every model on real recordings, through `nilmlab study`, sized for one CPU core.
 
-python benchmarks/results.py DATA WORK [--only SECTION ...] [--seeds 3] [--jobs N] [--page docs/results.md]
+python benchmarks/results.py DATA WORK [--only SECTION ...] [--seeds N] [--jobs N] [--page docs/results.md]
 
 DATA holds the public recordings. Labs, sets and trainings are kept in WORK, so the same command goes on after
-an interruption. Sections can run in separate processes, or on another computer that has WORK/sets.
+an interruption. More seeds cost only the new trainings.
 """
 
 import argparse
@@ -16,10 +16,13 @@ from nilmlab.cli.console import progress_display
 from nilmlab.dataset import build, import_files
 from nilmlab.schemas import ImportOptions, Progress
 from nilmlab.schemas.recipe import Recipe, SplitRecipe
-from nilmlab.schemas.study import Line, Protocol, Row, Study, StudyResult, Table, TableResult
+from nilmlab.schemas.study import Protocol, Row, Study, StudyResult, Table
+from nilmlab.schemas.wording import counted
 from nilmlab.training import run_study, train
+from nilmlab.training.studies.catalogue import load_study
 from nilmlab.training.studies.publishing import RESULT
 
+PLAID = "plaid_cycles_awrg"
 PLAID_CLASSES = (
     "1=cfl,2=bulb,3=kettle,5=fan,6=air_conditioner,7=hair_iron,8=laptop,9=soldering_iron,10=fridge,11=vacuum,"
     "12=coffee_maker,13=defroster"
@@ -29,73 +32,56 @@ RECIPES = {
     "tabanelli": Recipe(max_per_stretch=12, split=SplitRecipe(by="day")),
     "hfhad_c": Recipe(max_per_stretch=2),
     "aku_rli": Recipe(split=SplitRecipe(by="combination")),
-    "plaid_cycles_awrg": Recipe(kind="events"),
+    PLAID: Recipe(kind="events"),
     "three_phase": Recipe(kind="events"),
 }
 TRANSFER_FROM = "hfhad_c"
+SMALL = {"image_size": 32}
 
 
 @dataclass(frozen=True)
 class Section:
-    heading: str
-    study: str | Study
+    study: Study
     data: str
     options: dict[str, Any] = field(default_factory=dict)
     """For `run_study`."""
 
 
+def grouped(name: str, *tables: str, without: str = "") -> Study:
+    """Return these tables of a paper's study, under its grouped protocol alone."""
+    study = load_study(name, tables)
+    kept = [table.replace(rows=[row for row in table.rows if row.model != without]) for table in study.tables]
+    return study.replace(protocols=study.protocols[:1], tables=[table.replace(figures=()) for table in kept])
+
+
 def as_shipped(*models: str) -> Study:
-    """Return a study of models with the settings that plain `nilmlab train` uses."""
+    """Return a study of single appliances, with the settings that plain `nilmlab train` uses."""
     rows = tuple(Row(label=model, model=model, published=False) for model in models)
-    table = Table(name="main", title="Each model with its default settings", metrics=("f1",), rows=rows)
-    return Study(title="As shipped", protocols=(Protocol(label="Grouped"),), tables=(table,))
+    table = Table(name="main", title="nilmlab's settings, for fewer epochs", metrics=("f1",), rows=rows)
+    return Study(title="As shipped", single_label=True, protocols=(Protocol(label="Grouped"),), tables=(table,))
 
 
+SMALL_MODELS = as_shipped("default", "vi-cnn", "rg", "wrg", "awrg")
 SECTIONS = {
-    "fd2dcnn": Section("FD-2DCNN on tabanelli", "fd2dcnn", "tabanelli", {"only": ("main", "ablations")}),
-    "baselines": Section("Its baselines on tabanelli", "fd2dcnn", "tabanelli", {"only": ("baselines",), "epochs": 20}),
+    "fd2dcnn": Section(grouped("fd2dcnn", "ablations"), "aku_rli", {"epochs": 30}),
+    "baselines": Section(grouped("fd2dcnn", "baselines", without="fd2dcnn"), PLAID, {"epochs": 8, "settings": SMALL}),
     "eca-resnet34": Section(
-        f"ECA-ResNet34 on PLAID cycles, with transfer from {TRANSFER_FROM}",
-        "eca-resnet34",
-        "plaid_cycles_awrg",
-        {"only": ("main", "transfer"), "folds": 3, "epochs": 30},
+        grouped("eca-resnet34", "main", "transfer", without="default"), PLAID, {"epochs": 8, "settings": SMALL}
     ),
     "eca-sam": Section(
-        "ECA-SAM on PLAID cycles", "eca-sam", "plaid_cycles_awrg", {"only": ("ablations", "trajectory"), "folds": 3}
+        grouped("eca-sam", "ablations", "trajectory"), PLAID, {"epochs": 15, "settings": SMALL, "seeds": 3}
     ),
-    "graphs": Section(
-        "Recurrence graphs on PLAID cycles",
-        "recurrence-graphs",
-        "plaid_cycles_awrg",
-        {"only": ("main",), "folds": 3, "device": "cpu"},
-    ),
-    "sweeps": Section(
-        "WRG's settings on PLAID cycles",
-        "recurrence-graphs",
-        "plaid_cycles_awrg",
-        {"only": ("lambda", "delta", "width"), "folds": 3, "seeds": 1, "device": "cpu"},
-    ),
-    "fortescue": Section(
-        "Recurrence graphs on three_phase",
-        "recurrence-graphs",
-        "three_phase",
-        {"only": ("fortescue",), "folds": 3, "device": "cpu"},
-    ),
-    "hfhad": Section(
-        "Default settings on hfhad_c",
-        as_shipped("default", "fd2dcnn", "resnet18", "eca-resnet34", "eca-sam", "vi-cnn", "wrg", "awrg"),
-        "hfhad_c",
-    ),
-    "aku": Section(
-        "Default settings on aku_rli", as_shipped("default", "fd2dcnn", "resnet18"), "aku_rli", {"folds": 3}
-    ),
+    "graphs": Section(grouped("recurrence-graphs", "main"), PLAID),
+    "fortescue": Section(grouped("recurrence-graphs", "fortescue"), "three_phase", {"folds": 3}),
+    "tabanelli": Section(SMALL_MODELS, "tabanelli", {"epochs": 20}),
+    "hfhad": Section(SMALL_MODELS, "hfhad_c", {"epochs": 8}),
 }
 
 
 def prepared_set(name: str, data: Path, work: Path, progress: Progress) -> Path:
     lab, path = work / "labs" / name, work / "sets" / f"{name}.h5"
     if not path.exists():
-        options = ImportOptions(classes=PLAID_CLASSES if name.startswith("plaid") else "")
+        options = ImportOptions(classes=PLAID_CLASSES if name == PLAID else "")
         import_files(lab, data / name, options=options, progress=progress)
         build(lab, path, RECIPES[name], progress=progress)
     return path
@@ -104,54 +90,40 @@ def prepared_set(name: str, data: Path, work: Path, progress: Progress) -> Path:
 def measure(name: str, data: Path, work: Path, seeds: int, jobs: int, progress: Progress) -> None:
     section, source = SECTIONS[name], work / "transfer-source"
     options = {"seeds": seeds, "jobs": jobs, "progress": progress} | section.options
-    if "transfer" in options.get("only", ()):
+    options["seeds"] = max(options["seeds"], seeds)
+    if any(row.transfer for table in section.study.tables for row in table.rows):
         if not source.exists():
-            train(prepared_set(TRANSFER_FROM, data, work, progress), source, section.study, progress=progress)
+            first = prepared_set(TRANSFER_FROM, data, work, progress)
+            train(first, source, "eca-resnet34", epochs=2, settings=SMALL, progress=progress)
         options["transfer"] = source
     run_study(section.study, prepared_set(section.data, data, work, progress), work / name, **options)
 
 
-def markdown(table: TableResult, hardware: str) -> list[str]:
-    """Return one row for each method, with its F1 under each protocol side by side."""
-    measured = [line for line in table.lines if line.origin != "paper" and line.scores]
-    protocols = list(dict.fromkeys(line.setting for line in measured))
-    published = any(line.origin == "paper" for line in table.lines)
-    rows = [["Method", *protocols, *["Published, on other data"] * published, "Budget"]]
-    rows.append(["---"] * len(rows[0]))
-    for label in dict.fromkeys(line.label for line in measured):
-        own: dict[str, Line] = {line.setting: line for line in measured if line.label == label}
-        paper = [line for line in table.lines if (line.label, line.origin) == (label, "paper")]
-        first, epochs = next(iter(own.values())), max(line.epochs for line in own.values())
-        rows.append(
-            [
-                label,
-                *(own[protocol].text("f1") for protocol in protocols),
-                *["; ".join(f"{line.text('f1')} ({line.protocol})" for line in paper)] * published,
-                f"{first.seeds} × {epochs} epochs, {hardware}" if first.origin == "model" else "CPU",
-            ]
-        )
-    verdicts = [f"- {note}" for note in table.notes if "ranking" in note]
-    return [
-        f"**{table.title}**",
-        "",
-        *(f"| {' | '.join(row)} |" for row in rows),
-        "",
-        *verdicts,
-        *[""] * bool(verdicts),
+def markdown(result: StudyResult) -> list[str]:
+    """Return one table of a section's methods, each once, then the yardsticks and what the study concluded."""
+    tables = result.tables.values()
+    lines = [line for table in tables for line in table.lines]
+    size = "".join(f", {value} px" for name, value in result.budget.settings.items() if name == "image_size")
+    rows = [["Method", "Macro F1", "Published, on other data", "Budget", "Hardware"], ["---"] * 5]
+    for origin in ("model", "yardstick"):
+        for label, line in {line.label: line for line in lines if line.origin == origin}.items():
+            paper = (other for other in lines if (other.label, other.origin) == (label, "paper"))
+            published = "; ".join(dict.fromkeys(f"{other.text('f1')} ({other.protocol})" for other in paper))
+            budget = f"{counted(line.seeds, 'seed')}, {line.epochs} epochs{size}" if line.epochs else ""
+            rows.append([label, line.text("f1"), published, budget, "; ".join(result.hardware) if budget else ""])
+    verdicts = [
+        f"- {table.title}: {note.partition(': ')[2]}" for table in tables for note in table.notes if "ranking" in note
     ]
+    return [" ".join(result.data), "", *(f"| {' | '.join(row)} |" for row in rows), "", *verdicts]
 
 
 def write_page(page: Path, work: Path) -> None:
     """Put each finished section between its two marks in the page."""
     text = page.read_text("utf-8")
-    for name, section in SECTIONS.items():
+    for name in SECTIONS:
         if (work / name / RESULT).exists():
-            result = StudyResult.load(work / name / RESULT)
-            hardware = "; ".join(result.hardware).replace("NVIDIA ", "").replace(" 80GB HBM3", "")
-            lines = [f"### {section.heading}", "", " ".join(result.data), ""]
-            lines += [line for table in result.tables.values() for line in markdown(table, hardware)]
             before, _, after = re.split(f"(?s)(?<=<!-- {name} -->)(.*?)(?=<!-- end -->)", text, maxsplit=1)
-            text = "\n".join([before, *lines, after])
+            text = "\n".join([before, *markdown(StudyResult.load(work / name / RESULT)), after])
     page.write_text(text, "utf-8")
 
 
@@ -160,15 +132,13 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument(
-        "--only", nargs="*", choices=SECTIONS, default=list(SECTIONS), help="None just builds the sets."
+        "--only", nargs="*", choices=SECTIONS, default=list(SECTIONS), help="None just renews the page."
     )
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--page", type=Path, help="The page whose tables to renew.")
     arguments = parser.parse_args()
     with progress_display() as progress:
-        for name in RECIPES:
-            prepared_set(name, arguments.data, arguments.work, progress)
         for name in arguments.only:
             measure(name, arguments.data, arguments.work, arguments.seeds, arguments.jobs, progress)
     if arguments.page:

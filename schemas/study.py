@@ -145,6 +145,8 @@ class Line(Model):
     protocol: str
     appliance: str = ""
     leaks: bool = False
+    samples: int = 0
+    """How many were scored."""
     seeds: int = 0
     epochs: int = 0
     """The most that any of its trainings ran."""

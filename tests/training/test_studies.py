@@ -189,12 +189,18 @@ def test_a_study_with_no_row_that_fits_says_why(bench, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("second", "deviation", "words"),
-    [(0.7, 0.05, "ranking holds"), (0.85, 0.1, "not confirmed"), (0.97, 0.05, '"b" (0.970) above "a" (0.900)')],
+    ("second", "deviation", "samples", "words"),
+    [
+        (0.85, 0.01, 1000, "ranking holds"),
+        (0.85, 0.1, 1000, "not confirmed"),
+        (0.85, 0.01, 20, "not confirmed"),
+        (0.97, 0.05, 1000, '"b" (0.970) above "a" (0.900)'),
+    ],
 )
-def test_a_ranking_is_judged_against_the_spread(second, deviation, words):
+def test_a_ranking_is_judged_against_the_spread_and_the_test_size(second, deviation, samples, words):
     def line(label, origin, mean):
-        return Line(label=label, origin=origin, protocol="p", scores={"f1": Spread(mean=mean, deviation=deviation)})
+        scores = {"f1": Spread(mean=mean, deviation=deviation)}
+        return Line(label=label, origin=origin, protocol="p", samples=samples, scores=scores)
 
     lines = [line("a", "paper", 0.99), line("b", "paper", 0.98), line("a", "model", 0.9), line("b", "model", second)]
     (note,) = ranking_notes(lines)

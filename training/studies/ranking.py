@@ -1,54 +1,61 @@
 """Whether a table's rows come out in the order that their paper found."""
 
+import math
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import permutations
 
-from ...schemas.study import Line, Spread
+from ...schemas.study import Line
 from ...schemas.wording import counted
 
 _SMALLEST_GAP = 0.005
 
 
 def ranking_notes(lines: Sequence[Line]) -> Iterator[str]:
-    """Yield a sentence for each protocol. Two rows differ if their F1 is further apart than either's spread."""
-    published, measured = _f1(lines, "paper"), _f1(lines, "model")
+    """Yield a sentence for each protocol."""
     # Figures from different data say nothing of one another.
     pairs = dict.fromkeys(
-        (better, worse)
-        for figures in published.values()
-        for better, worse in combinations(sorted(figures, key=lambda label: -figures[label].mean), 2)
-        if figures[better].mean > figures[worse].mean
+        (better.label, worse.label)
+        for published in _by_protocol(lines, "paper").values()
+        for better, worse in permutations(published.values(), 2)
+        if _f1(better) > _f1(worse)
     )
-    for protocol, scores in measured.items():
-        orders = {pair: _order(scores[pair[0]], scores[pair[1]]) for pair in pairs if set(pair) <= scores.keys()}
-        if not orders:
-            continue
-        kept, reversed_ = ([pair for pair, order in orders.items() if order == sign] for sign in (1, -1))
-        if reversed_:
-            better, worse = max(reversed_, key=lambda pair: scores[pair[1]].mean - scores[pair[0]].mean)
+    for protocol, rows in _by_protocol(lines, "model").items():
+        measured = [(rows[better], rows[worse]) for better, worse in pairs if better in rows and worse in rows]
+        kept = [pair for pair in measured if _clearly_ahead(*pair)]
+        total = counted(len(measured), "pair")
+        if upsets := [(worse, better) for better, worse in measured if _clearly_ahead(worse, better)]:
+            ahead, behind = max(upsets, key=lambda pair: _f1(pair[0]) - _f1(pair[1]))
             yield (
-                f"{protocol}: the paper's ranking does not hold. It is reversed in {len(reversed_)} of {len(orders)} "
-                f'pairs, most of all with "{worse}" ({scores[worse].mean:.3f}) above "{better}" '
-                f"({scores[better].mean:.3f})."
+                f"{protocol}: the paper's ranking does not hold. It is reversed in {len(upsets)} of {total}, most of "
+                f'all with "{ahead.label}" ({_f1(ahead):.3f}) above "{behind.label}" ({_f1(behind):.3f}).'
             )
-        elif len(kept) < len(orders):
+        elif len(kept) < len(measured):
             yield (
-                f"{protocol}: the paper's ranking is not confirmed. No pair is reversed, but "
-                f"{len(orders) - len(kept)} of {len(orders)} are too close to call."
+                f"{protocol}: the paper's ranking is not confirmed. Nothing is clearly reversed, but it is too close "
+                f"to call in {len(measured) - len(kept)} of {total}."
             )
-        else:
-            yield f"{protocol}: the paper's ranking holds, in {len(kept)} of {counted(len(orders), 'pair')}."
+        elif kept:
+            yield f"{protocol}: the paper's ranking holds, in {len(kept)} of {total}."
 
 
-def _f1(lines: Sequence[Line], origin: str) -> dict[str, dict[str, Spread]]:
-    """Return macro F1 by protocol and row."""
-    scores: dict[str, dict[str, Spread]] = {}
+def _by_protocol(lines: Sequence[Line], origin: str) -> dict[str, dict[str, Line]]:
+    """Return the lines that have a macro F1, by protocol and label."""
+    found: dict[str, dict[str, Line]] = {}
     for line in lines:
         if line.origin == origin and not line.appliance and "f1" in line.scores:
-            scores.setdefault(line.protocol, {})[line.label] = line.scores["f1"]
-    return scores
+            found.setdefault(line.protocol, {})[line.label] = line
+    return found
 
 
-def _order(first: Spread, second: Spread) -> int:
-    gap, doubt = first.mean - second.mean, max(first.deviation or 0, second.deviation or 0, _SMALLEST_GAP)
-    return (gap > doubt) - (gap < -doubt)
+def _f1(line: Line) -> float:
+    return line.scores["f1"].mean
+
+
+def _clearly_ahead(first: Line, second: Line) -> bool:
+    return _f1(first) - _f1(second) > max(_doubt(first), _doubt(second))
+
+
+def _doubt(line: Line) -> float:
+    """Return the spread over seeds, or what a small test split leaves to luck: a proportion's standard error."""
+    luck = math.sqrt(_f1(line) * (1 - _f1(line)) / line.samples)
+    return max(line.scores["f1"].deviation or 0, luck, _SMALLEST_GAP)

@@ -68,7 +68,8 @@ def table_lines(
             line = Line(label=row.label, origin="model", protocol=cell.protocol)
             if outcomes := [read_outcome(folds) for folds in cell.finished]:
                 runs = [run for outcome in outcomes for run in outcome.runs]
-                line = line.replace(leaks=runs[0].dataset.leaks, epochs=max(len(run.history) for run in runs))
+                epochs = max(len(run.history) for run in runs)
+                line = line.replace(leaks=runs[0].dataset.leaks, samples=outcomes[0].scores.samples, epochs=epochs)
                 yield from _spread(line, table, [_outcome_values(outcome) for outcome in outcomes])
             else:
                 reasons = (failures.get(trial.folder) for folds in cell.seeds for trial in folds)
@@ -79,7 +80,8 @@ def table_lines(
                 label=row.label, origin="paper", protocol=reported.on, appliance=reported.appliance, scores=scores
             )
     for (name, protocol), scores in yardsticks.items():
-        line = Line(label=name, origin="yardstick", protocol=protocol, leaks=experiment.folds[protocol][0].info.leaks)
+        leaks = experiment.folds[protocol][0].info.leaks
+        line = Line(label=name, origin="yardstick", protocol=protocol, leaks=leaks, samples=scores.samples)
         yield from _spread(line, table, [_values(scores)])
 
 

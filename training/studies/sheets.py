@@ -15,7 +15,7 @@ _LATEX = str.maketrans(
 
 def write_sheet(path: Path, table: TableResult, simulated: bool) -> None:
     """Write a row for each line, with each metric's mean and standard deviation in full."""
-    fields = ("label", "origin", "protocol", "appliance", "leaks", "seeds", "epochs", "missing")
+    fields = ("label", "origin", "protocol", "appliance", "leaks", "samples", "seeds", "epochs", "missing")
     header = [*fields, "simulated", *(metric + suffix for metric in table.metrics for suffix in ("", "_sd"))]
     rows = []
     for line in table.lines:

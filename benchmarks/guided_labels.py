@@ -46,7 +46,7 @@ def draw_campaign(bench: Bench, scenarios: int, random: np.random.Generator) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(200, 210))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(300, 310))
     parser.add_argument("--scenarios", type=int, default=30)
     parser.add_argument("--thermostat-speed", type=float, default=12, help="12 boils a kettle in 15 s")
     arguments = parser.parse_args()

@@ -24,8 +24,9 @@ def main() -> None:
         crashes = list(pool.map(kill, range(arguments.kills)))
     for check in ("live_reads_right", "was_locked", "samples_right", "label_survived", "recovered_right"):
         print(f"{check}: {sum(getattr(crash, check) for crash in crashes)} of {len(crashes)}")
-    losses = [crash.lost_s for crash in crashes]
-    print(f"lost: median {statistics.median(losses):.2f} s, most {max(losses):.2f} s")
+    if arguments.speed == 1:  # Any faster, the simulator itself may fall behind the clock.
+        losses = [crash.lost_s for crash in crashes]
+        print(f"lost: median {statistics.median(losses):.2f} s, most {max(losses):.2f} s")
 
 
 if __name__ == "__main__":

@@ -135,6 +135,8 @@ class Guide:
         if self._phase == "clear":
             self._until = max(self._until, switching.sample + self._samples(SHORTEST_HOLD_S))
         is_asked = self._phase == "act" and switching.sample >= self._since
+        if is_asked and self._move.on and self._change.unit in self._ledger.running and self._watch.dips(switching):
+            self._ledger.blur(switching.sample, switching.settled)  # It was off between its two states.
         if self._ledger.enter(switching, self._change if is_asked else None, witness):
             self._hold(switching.sample)
 

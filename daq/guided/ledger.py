@@ -69,7 +69,9 @@ class Ledger:
             return False
         else:
             self._guessed |= bool(fits)
-        self._started_alone = not self.running
+        self._started_alone = not self.running and not self._resting
+        if expected.state and (rest := self._resting.get(expected.unit)) and rest.state != expected.state:
+            self.blur(switching.sample, switching.settled)  # Its thermostat may have come a moment earlier.
         self._book(switching, expected)
         self._starting = expected.unit if expected.state else None
         self.grant(expected, switching.sample)
@@ -87,6 +89,10 @@ class Ledger:
     def is_so(self, change: Change) -> bool:
         draw = self.running.get(change.unit)
         return (draw and draw.state) == change.state
+
+    def blur(self, start: int, end: int) -> None:
+        margin = round(_BLUR_S * self._rate_hz)
+        self.blurs.append(Span(start - margin, end + margin))
 
     def distrust(self, reason: str) -> None:
         self.doubt = self.doubt or reason
@@ -129,7 +135,7 @@ class Ledger:
                 drawn = f"{power_w(signature):.0f} W, and {power_w(self._known[expected]):.0f} W the last time"
                 self.distrust(f"{self._name(expected.unit, expected.state)} is unlike itself: it draws {drawn}")
             return self._is_open(switching, expected)
-        if not draw or -switching.delta_w < _TOLERANCE * power_w(draw.signature):
+        if not draw or not 0.4 * power_w(draw.signature) < -switching.delta_w < 2.5 * power_w(draw.signature):
             return False
         drawn = f"{-switching.delta_w:.0f} W went off, where it had added {power_w(draw.signature):.0f} W"
         self.distrust(f"{self._name(expected.unit, draw.state)} does not add up: {drawn}")
@@ -138,7 +144,7 @@ class Ledger:
     def _book(self, switching: Switching, change: Change) -> None:
         self._resting.pop(change.unit, None)
         if size_va(switching.added) < max(0.01 * size_va(switching.before), 6 * switching.noise_va):
-            self._blur(switching.sample, switching.sample)
+            self.blur(switching.sample, switching.sample)
         signature = self._signature_after(switching, change.unit)
         if draw := self.running.pop(change.unit, None):
             self._labels.append(Label(change.unit, draw.state, draw.start, switching.sample, "scenario"))
@@ -173,7 +179,7 @@ class Ledger:
             # Some start in stages. If this is another's current after all, it will be missed at switching off.
             self._add_to(unit, switching.added + drift * (len(self.running) > 1))
             if not self._started_alone and size_va(switching.added) > _TOLERANCE * size_va(draw.signature):
-                self._blur(draw.start, switching.sample)  # The first stage may have been another unit's wandering.
+                self.blur(draw.start, switching.sample)  # The first stage may have been another unit's wandering.
         elif self.running and is_slight:
             if len(self.running) == 1:
                 self._add_to(next(iter(self.running)), switching.added)
@@ -182,10 +188,6 @@ class Ledger:
 
     def _add_to(self, unit: str, current: Signatures) -> None:
         self.running[unit] = replace(self.running[unit], signature=self.running[unit].signature + current)
-
-    def _blur(self, start: int, end: int) -> None:
-        margin = round(_BLUR_S * self._rate_hz)
-        self.blurs.append(Span(start - margin, end + margin))
 
     def _close_flag(self, sample: int) -> None:
         if self._astray and self._asked == {unit: draw.state for unit, draw in self.running.items()}:

@@ -23,25 +23,19 @@ class Watch:
         self.pending: list[Switching] = []
         """Those beyond the horizon."""
         self._reference_v = 0.0
-        self._recording, self._floor, self._seen, self._latest = recording, start, start, start
+        self._recording, self._start, self._seen, self._latest = recording, start, start, start
 
     def advance(self, end: int, final: bool) -> list[Switching]:
         rate_hz = self._recording.sample_rate_hz
         if not final and end - self._seen < _STRIDE_S * rate_hz:
             return []
-        start = max(self._floor, self.horizon - round(_CONTEXT_S * rate_hz))
+        start = max(self._start, self.horizon - round(_CONTEXT_S * rate_hz))
         found = [one for one in find_switchings(self._recording, start, end) if one.sample > self._latest]
         found = [one for one in found if one.sample > self.horizon - rate_hz]
         self._seen, self.horizon = end, end if final else max(end - round(CONFIRM_S * rate_hz), self.horizon)
         confirmed = [one for one in found if one.sample < self.horizon]
         self.pending = found[len(confirmed) :]
         if confirmed:
-            # Starting behind it, the next window cannot show the same switching again.
-            self._floor = min(
-                confirmed[-1].settled,
-                *(one.sample - round(_SAME_S * rate_hz) for one in self.pending),
-                self.horizon + round(rate_hz),
-            )
             self._latest = confirmed[-1].sample + round(_SAME_S * rate_hz)
             return self._at_one_voltage(confirmed, start, end)
         return []
@@ -51,6 +45,13 @@ class Watch:
         start = max(end - round(0.5 * self._recording.sample_rate_hz), 0)
         cycles = read_cycles(self._recording, start, end)
         return float(abs(cycles.active_w.mean(0)).sum()) if len(cycles) else None
+
+    def dips(self, switching: Switching) -> bool:
+        """Say whether the power fell below both levels on its way from one to the other."""
+        margin = round(_SAME_S * self._recording.sample_rate_hz)
+        cycles = read_cycles(self._recording, max(switching.sample - margin, 0), switching.settled + margin)
+        watts = np.abs(cycles.active_w).sum(1)
+        return bool(len(watts) and watts.min() < 0.98 * min(watts[0], watts[-1]) - 5)
 
     def _at_one_voltage(self, switchings: list[Switching], start: int, end: int) -> list[Switching]:
         """Signatures come at their window's usual voltage, which sags under load by more than heaters differ."""

@@ -24,7 +24,7 @@ from ...schemas import (
 )
 from ...schemas.scenario import Campaign
 from ..guided import load_campaign
-from ..sources import load_rig
+from ..sources import LAB_RIG, load_rig
 from .messages import Command, Job, Status
 
 POLL_S = 0.1
@@ -53,7 +53,7 @@ class Recorder:
     ) -> None:
         """By default `rig` is the lab's rig.toml or else the simulator, `name` the date and time, `day` the date."""
         campaign = None if scenario is None else load_campaign(scenario)
-        self.rig_file = Path(lab, "rig.toml") if rig is None and Path(lab, "rig.toml").is_file() else None
+        self.rig_file = Path(lab, LAB_RIG) if rig is None and Path(lab, LAB_RIG).is_file() else None
         """The lab's own rig file, if that is what is used."""
         job = {"lab": Path(lab), "rig": _fitted_to_lab(load_rig(self.rig_file or rig), lab), "campaign": campaign}
         self._job = Job.checked(job | {"name": name, "seconds": seconds, "house": house, "day": day}, "Cannot record")

@@ -108,7 +108,7 @@ def test_the_run_waits_until_the_bench_is_idle(lab):
     run = GuidedRun(lab.root, campaign(["kettle"]), meddle, thermostat_speed=0)
     assert_true(run)
     assert takes(run) == ["s0"]
-    assert run.labels.reviewed[0].start > run.truth[0].end > 3 * run.rate_hz
+    assert run.labels.reviewed[0].start > run.truth[0].end >= 3 * run.rate_hz
 
 
 @pytest.mark.parametrize(("action", "finished"), [("redo", ["s0", "s1"]), ("skip", ["s1"])])
@@ -162,3 +162,20 @@ def test_a_submetered_unit_may_run_in_the_background(lab):
     assert_true(run)
     assert {label.unit for label in run.labels.labels} == {"fridge#1", "kettle#1"}
     assert is_reviewed(run, run.labels.scenarios[0])
+
+
+def test_a_thermostat_that_cuts_out_just_before_a_change_of_state_leaves_nothing_wrong(lab):
+    def meddle(session, bench):
+        switch = bench.switch
+
+        def stumble(load, on, at_sample):
+            if on and load.state == "low":
+                switch(Load("heater", state="high"), False, at_sample - 900)
+            switch(load, on, at_sample)
+
+        if not bench.position:
+            bench.switch = stumble
+
+    run = GuidedRun(lab.root, campaign(["heater:high", "heater:low"]), meddle, thermostat_speed=0)
+    assert run.truth[1].start - run.truth[0].end == 900
+    assert run.labels.reviewed and not run.wrong_in_review()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...daq import Recording, find_mains
 from ...schemas import Channel, InputError, LabSettings, Load, parse_loads
+from ...schemas.appliances import folded
 from ...schemas.low_rate import DEFAULT_STEP_S, PUBLISHED_RULES, STEPS, LowRate, StatusRule
 from ...schemas.recipe import Recipe
 from ..building.survey import Source, Survey
@@ -100,30 +101,27 @@ def _classes(job: Job, survey: Survey, recordings: Sequence[Meters]) -> tuple[tu
     metered = {load.appliance for meters in recordings for load in meters.submeters.values()}
     reviewed = {part.loads for meters in recordings for part in meters.source.reviewed_parts}
     labelled = {class_name(load, recipe.target) for number in reviewed for load in survey.loads[number]}
-    present = {name.casefold(): name for name in sorted(metered | labelled)}
+    present = {folded(name): name for name in sorted(metered | labelled)}
     # Scoring another lab keeps the classes of the model, whichever of them this lab has.
     if recipe.split.by != "none":
         if not present:
             raise InputError(f"{job.lab.root} has no labels; label its recordings in the app, or import sub-meters.")
-        if absent := [name for name in recipe.classes if name.casefold() not in present]:
+        if absent := [name for name in recipe.classes if folded(name) not in present]:
             raise InputError(
                 f"{job.lab.root} has no sub-meter or reviewed label of the recipe's class '{absent[0]}'; "
                 f"use one of {', '.join(present.values())}."
             )
     papers = () if labelled else tuple(present[name] for name in _PAPERS_CLASSES if name in present)
     classes = recipe.classes or papers or tuple(present.values())
-    keys = {name.casefold() for name in classes}
+    keys = {folded(name) for name in classes}
     return classes, [name for key, name in present.items() if key not in keys]
 
 
 def _rules(asked: LowRate, classes: Sequence[str], recordings: Sequence[Meters]) -> dict[str, StatusRule]:
     """The published rules are for a house's meters: a lab switches an appliance for as long as it likes."""
-    in_houses = {load.appliance.casefold() for one in recordings if one.aggregate for load in one.submeters.values()}
-    stated = {name.casefold(): rule.model_dump(exclude_unset=True) for name, rule in asked.rules.items()}
-    if strays := stated.keys() - {name.casefold() for name in classes}:
+    in_houses = {folded(load.appliance) for one in recordings if one.aggregate for load in one.submeters.values()}
+    stated = {folded(name): rule.model_dump(exclude_unset=True) for name, rule in asked.rules.items()}
+    if strays := stated.keys() - {folded(name) for name in classes}:
         raise InputError(f"The recipe has a rule for '{min(strays)}', which is no class; use {', '.join(classes)}.")
     published = {name: rule for name, rule in PUBLISHED_RULES.items() if name in in_houses}
-    return {
-        name: published.get(name.casefold(), StatusRule()).replace(**stated.get(name.casefold(), {}))
-        for name in classes
-    }
+    return {name: published.get(folded(name), StatusRule()).replace(**stated.get(folded(name), {})) for name in classes}

@@ -13,6 +13,7 @@ from ...daq import Recording, iter_cycles
 from ...daq.cycles import Mains, require_mains
 from ...daq.recording import Segment, Signals
 from ...schemas import Load, Span
+from ...schemas.appliances import folded
 from ...schemas.low_rate import LowRate
 from ...schemas.recipe import Recipe
 from ...schemas.run import UNKNOWN
@@ -131,10 +132,10 @@ def _cycle_readings(recording: Recording, segment: Segment, task: Reading) -> Re
 
 def _by_class(watts: Signals, task: Reading) -> Signals:
     """Add up each class's sub-meters."""
-    names = np.array([appliance.casefold() for _, appliance in task.submeters], object)
+    names = np.array([folded(appliance) for _, appliance in task.submeters], object)
     rows = np.full((len(task.recipe.classes), watts.shape[1]), np.nan, np.float32)
     for row, name in zip(rows, task.recipe.classes, strict=True):
-        if len(own := watts[names == name.casefold()]):
+        if len(own := watts[names == folded(name)]):
             row[:] = np.where(own < task.low_rate.floor_w, 0, np.minimum(own, task.low_rate.rules[name].max_w)).sum(0)
     return rows
 
@@ -145,8 +146,8 @@ def _label_table(task: Reading) -> tuple[NDArray[np.int64], Signals]:
     table = np.full((len(recipe.classes), len(parts) + 1), np.nan, np.float32)
     for column, part in zip(table.T, parts, strict=False):
         if part.reviewed:
-            on = {class_name(load, recipe.target).casefold() for load in task.loads[part.loads]}
-            column[:] = [name.casefold() in on for name in recipe.classes]
+            on = {folded(class_name(load, recipe.target)) for load in task.loads[part.loads]}
+            column[:] = [folded(name) in on for name in recipe.classes]
     return np.array([part.end for part in parts], np.int64), table
 
 

@@ -1,6 +1,5 @@
 """Splitting low-rate samples: the paper's unseen houses, or the later part of seen ones."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -100,12 +99,13 @@ class _Timeline:
         asked = recipe.split
         if asked.folds:
             return (self._shares(np.ones(len(self._names), bool)) * asked.folds).astype(int) == asked.fold - 1
-        earlier: Mapping[str, bool] = memory.recall("time").test if memory else {}
+        recalled = memory.recall("time", self._catalogue.sources) if memory else SplitFile(by="time")
+        earlier = recalled.test
         new = np.array([name not in earlier for name in self._names])
         test = np.array([earlier.get(name, False) for name in self._names]) | (self._shares(new) >= 1 - asked.test)
         if memory:
             assigned = {**earlier, **dict(zip(self._names, test.tolist(), strict=True))}
-            memory.learn(SplitFile(by="time", test=assigned), ())
+            memory.learn(recalled.replace(test=assigned), ())
         return test
 
     def _shares(self, chosen: Mask) -> NDArray[np.float64]:

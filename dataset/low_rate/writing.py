@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas import InputError, Load
+from ...schemas.appliances import folded
 from ...schemas.low_rate import LowRate
 from ...schemas.run import UNKNOWN
 from ...schemas.set_info import SetInfo, SetSource
@@ -64,11 +65,14 @@ def write_set(job: Job, file: Any) -> SetInfo:
     catalogue = assignment.catalogue[reasons == Reason.KEPT]
 
     dropped, counts = dropped_rows(table)
+    memory.save()
     info = SetInfo(
         kind="low-rate",
         classes=recipe.classes,
         recipe=resolved,
         simulated=any(source.simulated for source in sources),
+        licence=job.lab.settings.licence,
+        citation=job.lab.settings.citation,
         dropped=counts,
         unreviewed_s=survey.unreviewed_s,
         sources=sources,
@@ -79,7 +83,6 @@ def write_set(job: Job, file: Any) -> SetInfo:
         file[name] = array
     file.create_dataset("control", (len(catalogue), 0), "f4")
     write_catalogue(file, info, catalogue, dropped)
-    memory.save()
     return info
 
 
@@ -126,7 +129,7 @@ def _catalogue(
     distinct, rows["loads"] = np.unique(on, axis=0, return_inverse=True)
     loads = []
     for recording, *flags in distinct.tolist():
-        metered = {load.appliance.casefold(): load for load in recordings[recording].submeters.values()}
+        metered = {folded(load.appliance): load for load in recordings[recording].submeters.values()}
         named = (name for name, is_on in zip(classes, flags, strict=True) if is_on)
-        loads.append(tuple(metered.get(name.casefold(), Load(name)) for name in named))
+        loads.append(tuple(metered.get(folded(name), Load(name)) for name in named))
     return Catalogue(rows, sources, tuple(loads), classes, distinct[:, 1:].astype(np.uint8))

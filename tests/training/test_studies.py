@@ -194,7 +194,7 @@ def test_a_study_with_no_row_that_fits_says_why(bench, tmp_path):
         (0.85, 0.01, 1000, "ranking holds"),
         (0.85, 0.1, 1000, "not confirmed"),
         (0.85, 0.01, 20, "not confirmed"),
-        (0.97, 0.05, 1000, '"b" (0.970) above "a" (0.900)'),
+        (0.97, 0.05, 1000, '"b" (0.970) is above "a" (0.900)'),
     ],
 )
 def test_a_ranking_is_judged_against_the_spread_and_the_test_size(second, deviation, samples, words):

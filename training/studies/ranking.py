@@ -26,8 +26,8 @@ def ranking_notes(lines: Sequence[Line]) -> Iterator[str]:
         if upsets := [(worse, better) for better, worse in measured if _clearly_ahead(worse, better)]:
             ahead, behind = max(upsets, key=lambda pair: _f1(pair[0]) - _f1(pair[1]))
             yield (
-                f"{protocol}: the paper's ranking does not hold. It is reversed in {len(upsets)} of {total}, most of "
-                f'all with "{ahead.label}" ({_f1(ahead):.3f}) above "{behind.label}" ({_f1(behind):.3f}).'
+                f"{protocol}: the paper's ranking does not hold. It is reversed in {len(upsets)} of {total}: "
+                f'"{ahead.label}" ({_f1(ahead):.3f}) is above "{behind.label}" ({_f1(behind):.3f}).'
             )
         elif len(kept) < len(measured):
             yield (

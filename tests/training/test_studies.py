@@ -14,6 +14,7 @@ from nilmlab.training.run_folder import read_predictions, read_run
 from nilmlab.training.studies.catalogue import STUDIES, load_study
 from nilmlab.training.studies.experiment import check_settings
 from nilmlab.training.studies.ranking import ranking_notes
+from nilmlab.training.studies.scoring import control_notes
 
 NAMES = ("=1+1", "<b>x</b>", "50%_$a&{b}")
 STUDY = """
@@ -205,3 +206,12 @@ def test_a_ranking_is_judged_against_the_spread_and_the_test_size(second, deviat
     lines = [line("a", "paper", 0.99), line("b", "paper", 0.98), line("a", "model", 0.9), line("b", "model", second)]
     (note,) = ranking_notes(lines)
     assert words in note
+
+
+@pytest.mark.parametrize(("control", "warnings"), [(0.4, 0), (0.9, 1)])
+def test_the_control_is_set_against_the_best_score_not_a_poorly_trained_model(control, warnings):
+    scores = [("net", "model", 0.3), ("Random forest", "yardstick", 1), ("Control", "yardstick", control)]
+    lines = [
+        Line(label=name, origin=origin, protocol="p", scores={"f1": Spread(mean=f1)}) for name, origin, f1 in scores
+    ]
+    assert len(control_notes(lines, "p")) == warnings

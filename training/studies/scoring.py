@@ -86,11 +86,11 @@ def table_lines(
 
 
 def control_notes(lines: Sequence[Line], protocol: str) -> list[str]:
-    """Return the warning, if the control comes near the best model."""
-    overall = [line for line in lines if line.protocol == protocol and not line.appliance and "f1" in line.scores]
-    best = max((line.scores["f1"].mean for line in overall if line.origin == "model"), default=None)
-    controls = (line for line in overall if (line.origin, line.label) == ("yardstick", CONTROL))
-    return [note for line in controls if best is not None for note in control_note(best, line.scores["f1"].mean)]
+    """Return the warning, if the control comes near the best of the models and the forest."""
+    overall = (line for line in lines if line.protocol == protocol and not line.appliance and "f1" in line.scores)
+    f1 = {(line.origin, line.label): line.scores["f1"].mean for line in overall}
+    control = f1.pop(("yardstick", CONTROL), None)
+    return control_note(max(f1.values(), default=None), control)
 
 
 def _yardstick_votes(fold: SampleSet) -> tuple[NDArray[Any], ...]:

@@ -103,7 +103,10 @@ class Recording:
     def read_codes(self, start: int = 0, end: int | None = None) -> NDArray[Any]:
         """Return the stored values as (channels, samples). The span is cut to the recording."""
         end = self.samples if end is None else min(end, self.samples)
-        return self._data.codes[max(start, 0) : max(end, start, 0)].T
+        try:
+            return self._data.codes[max(start, 0) : max(end, start, 0)].T
+        except OSError as error:
+            raise InputError(f"{self.path} is damaged after sample {start:,}; restore it from a copy.") from error
 
     def read(self, start: int = 0, end: int | None = None, channels: Sequence[int] | None = None) -> Signals:
         """Return calibrated values as (channels, samples), of all channels or of those numbered."""

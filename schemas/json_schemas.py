@@ -5,6 +5,7 @@ from pathlib import Path
 
 from . import Campaign, Catalogue, Document, Labels, LabSettings, Recipe, RecordingHeader, Rig, RunInfo, SetInfo
 from .set_info import SplitFile
+from .study import Study, StudyResult
 
 FOLDER = Path(__file__).parent / "json"
 
@@ -18,6 +19,8 @@ _DOCUMENTS: dict[str, type[Document]] = {
     "set": SetInfo,
     "run": RunInfo,
     "split": SplitFile,
+    "study": Study,
+    "study-result": StudyResult,
     "catalogue": Catalogue,
 }
 

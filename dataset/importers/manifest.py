@@ -14,6 +14,8 @@ from .items import Found, Item, LeftOut, Mark, marks_of
 from .sheets import Row, has_header, read_sheet
 
 _NAME = re.compile(r"manifest.*\.(csv|tsv|txt|xlsx?|ods)", re.IGNORECASE)
+_LABEL_TITLES = ("appliances", "appliance", "label", "labels")
+"""All but the first are refused by name, so that the files do not go in unlabelled."""
 _NUMBERS = ("start_s", "end_s", "voltage_scale", "current_scale", "sample_rate", "period_s", "hold_s")
 _KEYWORDS = ("format", "polarity", "time_unit", "decimal", "date_order")
 _BLANKS = ("-", "--", "—", "?", "n/a", "#n/a", "nan", "null")
@@ -21,7 +23,7 @@ _PER_LABEL = ("appliances", "state", "start_s", "end_s", "notes")
 
 
 def is_manifest(path: Path) -> bool:
-    return bool(_find_manifest(path)) or has_header(path, "file", "appliances")
+    return bool(_find_manifest(path)) or any(has_header(path, "file", title) for title in _LABEL_TITLES)
 
 
 def _find_manifest(path: Path) -> Path | None:

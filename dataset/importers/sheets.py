@@ -100,6 +100,7 @@ def _column_names(header: list[str], columns: Collection[str], place: str) -> di
             raise InputError(f"{place}: the column '{cell}' occurs twice; delete one.")
         # Were start_time ignored, the label would cover the whole file.
         spelling = re.sub("^(start|end).+", r"\1s", re.sub("^stop", "end", key(cell)))
+        spelling = re.sub("^(label|class|device)(e?s)?$", "appliances", spelling)
         if position not in names and (meant := get_close_matches(spelling, absent, 1, 0.8)):
             raise InputError(f"{place}: '{cell}' is no known column; write '{known[meant[0]]}', or remove it.")
     return names

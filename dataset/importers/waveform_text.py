@@ -24,6 +24,7 @@ _RATE_LABEL = re.compile("sampl(e|ing)(rate|frequency|freq)|fs|rate|采样率")
 _LENGTH_LABEL = re.compile("recordlength|numberofdatapoints|segmentsize")
 _QUANTITY = re.compile(r"(?:\w+:)?\s*([-+]?[\d.,]+(?:[eE][-+]?\d+)?)\s*(\S*)")
 _SLOWEST_WAVEFORM_HZ = 400.0
+_ALWAYS_EMPTY = ("", "comment", "start", "increment")  # LabVIEW and Rigol write these columns.
 
 
 def read_waveform_text(path: Path, options: ImportOptions) -> AbstractContextManager[Capture]:
@@ -38,7 +39,7 @@ def read_waveform(layout: Layout, options: ImportOptions) -> Iterator[Capture]:
     channels = choose_channels(columns, options, path)
     positions = [list(signals)[number] for number in channels]
     clocks = layout.stamp if axis is None else ()
-    notes: list[str] = []
+    notes = _empty_column_notes(layout)
     with closing(read_rows(layout, positions if axis is None else [*positions, axis], clocks, notes)) as rows:
         clock = Clock(path, options)
         parts = _timed(rows, len(positions), clock, layout, options)
@@ -96,6 +97,15 @@ def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
         raise InputError(f"{layout.path} has times but no signal; export it again with a channel switched on.")
     axis = times[0] if times else indices[0] if indices and not layout.clocks else None
     return axis, not times, signals
+
+
+def _empty_column_notes(layout: Layout) -> list[str]:
+    return [
+        f"The column '{column.title:.40}' has no reading in its first {len(layout.rows)} rows and was left out; "
+        "if it has some later, delete the rows before them."
+        for position, column in layout.columns.items()
+        if not layout.is_filled(position) and key(column.title) not in _ALWAYS_EMPTY
+    ]
 
 
 def _step(layout: Layout, position: int) -> float | None:

@@ -52,6 +52,7 @@ FILE = "raw data/a b.flac"
 MISTAKES = {
     "write 'current_scale'": f"file,curent_scale\n{FILE},10\n",
     "write 'start_s'": f"file,appliances,start_time\n{FILE},fan,0.5\n",
+    "write 'appliances'": f"file,Label\n{FILE},fan\n",
     "a quote that runs over": f'file,appliances,notes\n{FILE},fan,"new\n{FILE},kettle,old\n',
     "at most 1,000,000 rows": "file\n" + "a\n" * 1_000_100,
     "--decimal": f"file;voltage_scale\n{FILE};1.532\n",
@@ -82,6 +83,13 @@ def test_a_manifest_of_another_name_labels_its_files_and_an_impossible_row_stops
     report = import_files(lab, folder)
     assert (len(report.imported), len(report.failed)) == (1, 1)
     assert list(stored(lab, "a b").spans) == ["fan"]
+
+
+@pytest.mark.parametrize("title", ["appliance", "label"])
+def test_a_list_of_another_name_is_not_passed_over_for_its_label_column(lab, folder, title):
+    write(folder / "list.csv", f"file,{title}\n{FILE},fan\n")
+    (failed,) = import_files(lab, folder).failed
+    assert "write 'appliances'" in failed.reason
 
 
 def test_an_empty_cell_is_unlabelled_and_odd_names_stay_text(lab, folder):

@@ -258,3 +258,12 @@ def test_real_exports_agree_with_pandas(lab, real_data, name):
     result = imported(lab, path, **options)
     assert result.rate == pytest.approx(rate, rel=1e-7)
     np.testing.assert_allclose(result.signals, frame.dropna().to_numpy().T * factor, rtol=1e-6)
+
+
+def test_a_channel_that_begins_late_is_named_when_left_out(lab, tmp_path):
+    current = np.where(N < 350, "", A.astype(str))
+    text = "time,voltage,current,Comment\n" + lines("{:.4f},{},{},", T, V, current)
+    result = imported(lab, write(tmp_path / "late.csv", text))
+    assert result.names == ["voltage"]
+    assert "'current' has no reading in its first 299 rows" in result.labels.notes
+    assert "Comment" not in result.labels.notes

@@ -8,7 +8,7 @@ import typer
 from .console import ForceOption, JsonOption, progress_display, show, table
 
 if TYPE_CHECKING:
-    from ..schemas.run import Evaluation
+    from ..schemas.run import Evaluation, Task
 
 DeviceOption = Annotated[
     Literal["auto", "cpu", "cuda", "mps"], typer.Option(help="`auto` takes a GPU when there is one.")
@@ -29,13 +29,14 @@ def command(
 ) -> None:
     """Score a run on its test split, or on every labelled sample of another lab."""
     from ..training import evaluate
+    from ..training.run_folder import read_run
 
     with progress_display() as progress:
         evaluation = evaluate(run, lab, report=output, device=device, force=force, progress=progress)
-    show(evaluation, describe_scores(evaluation), as_json)
+    show(evaluation, describe_scores(evaluation, read_run(run).task), as_json)
 
 
-def describe_scores(scores: "Evaluation") -> str:
+def describe_scores(scores: "Evaluation", task: "Task") -> str:
     from ..schemas.run import score_text
 
     columns = {"precision": scores.precision, "recall": scores.recall, "F1": scores.f1} | scores.extra
@@ -43,10 +44,10 @@ def describe_scores(scores: "Evaluation") -> str:
         (name, tp + fn, *(score_text(column.get(name)) for column in columns.values()))
         for name, (tp, _, fn, _) in scores.counts.items()
     ]
-    origin = "simulated samples" if scores.simulated else "samples"
+    unit = "simulated " * scores.simulated + ("steps" if task == "status" else "samples")
     lines = [
         table([("class", "positives", *columns), *rows]),
-        f"Macro F1 {score_text(scores.f1_macro)} on {scores.samples:,} {origin}: {scores.held_out}.",
+        f"Macro F1 {score_text(scores.f1_macro)} on {scores.samples:,} {unit}: {scores.held_out}.",
     ]
     if scores.forest and scores.control:
         lines.append(

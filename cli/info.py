@@ -24,7 +24,7 @@ def command(
         case RecordingSummary():
             text = f"{_recordings([about])}\nRig: {about.rig}."
         case SetInfo():
-            text = "\n".join([f"Classes: {', '.join(about.classes)}.", *about.summary()])
+            text = "\n".join(about.summary())
         case _:
             text = _run(about)
     show(about, text, as_json)
@@ -73,4 +73,4 @@ def _run(run: "RunInfo") -> str:
         f"{run.model}, {run.parameters:,} parameters, trained on {run.train_samples:,} samples for "
         f"{len(run.history)} epochs in {run.train_seconds:,.0f} s on {run.hardware}."
     )
-    return "\n".join([trained, *([describe_scores(run.evaluation)] if run.evaluation else []), *run.notes])
+    return "\n".join([trained, *([describe_scores(run.evaluation, run.task)] if run.evaluation else []), *run.notes])

@@ -56,7 +56,7 @@ def command(
         f"Trained {info.model} on {info.train_samples:,} samples in {info.train_seconds:.1f} s ({info.hardware}); "
         f"kept epoch {info.best_epoch} of {len(info.history)}.",
         *info.notes,
-        describe_scores(info.evaluation) if info.evaluation else "The set has no test samples to score.",
+        describe_scores(info.evaluation, info.task) if info.evaluation else "The set has no test samples to score.",
         f"Report: {output / REPORT}",
     ]
     if os.environ.get("RANK", "0") == "0":  # Under torchrun, one process speaks for all.

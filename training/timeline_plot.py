@@ -34,14 +34,20 @@ def plot_timeline(timeline: "Timeline", times_s: NDArray[Any], watts: NDArray[An
         power, lanes = figure.subplots(2, sharex=True, height_ratios=[2.4, 0.3 * len(names) + 0.1])
         firsts = np.arange(0, len(watts), len(watts) // _COLUMNS + 1)
         low, high = np.minimum.reduceat(watts, firsts), np.maximum.reduceat(watts, firsts)
-        power.plot(np.repeat(times_s[firsts], 2) / unit_s, np.column_stack([low, high]).ravel(), color=_GREY, lw=0.8)
+        envelope = np.repeat(times_s[firsts], 2) / unit_s, np.column_stack([low, high]).ravel()
+        power.plot(*envelope, color=_GREY, lw=0.8, drawstyle="steps-mid")
         power.set(ylabel="Measured power (W)", title=timeline.recording + " (simulated)" * timeline.simulated)
         for lane, name in enumerate(names):
             own = (period for period in timeline.periods if period.appliance == name)
             spans = [(period.start_s / unit_s, (period.end_s - period.start_s) / unit_s) for period in own]
             lanes.broken_barh(spans, (lane - 0.35, 0.7), color=_BLUE, lw=0.3)
-        lanes.set_yticks(range(len(names)), [f"{name}  ≈ {timeline.energy_wh[name]:,.3g} Wh" for name in names])
+        titles = [f"{name}  ≈ {_three_digits(energy_wh)} Wh" for name, energy_wh in timeline.energy_wh.items()]
+        lanes.set_yticks(range(len(names)), titles)
         lanes.set(
             xlabel=f"Recorded time ({unit})", xlim=(0, timeline.duration_s / unit_s), ylim=(len(names) - 0.5, -0.5)
         )
         figure.savefig(path)
+
+
+def _three_digits(value: float) -> str:
+    return np.format_float_positional(value, 3, fractional=False, trim="-")

@@ -3,13 +3,12 @@
 The labs are those of commands.py, without labels at first. Drawing and editing are timed in labeler_speed.py.
 """
 
-import argparse
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from measuring import print_by_size
 from PyQt6.QtCore import QSettings
 from PyQt6.QtWidgets import QApplication
 
@@ -65,21 +64,6 @@ def actions(folder: Path, minutes: float) -> Iterator[tuple[str, str]]:
     window.close()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, nargs="+", default=[1, 10, 100])
-    options, application = parser.parse_args(), QApplication([])
-    rows: dict[str, list[str]] = {}
-    for minutes in options.minutes:
-        with tempfile.TemporaryDirectory() as folder:
-            for name, cell in actions(Path(folder), minutes):
-                rows.setdefault(name, []).append(cell)
-    application.quit()
-    print("| Action |", " | ".join(f"{minutes:g} min" for minutes in options.minutes), "|")
-    print("| --- |", "---: | " * len(options.minutes))
-    for name, cells in rows.items():
-        print(f"| {name} |", " | ".join(cells), "|")
-
-
 if __name__ == "__main__":
-    main()
+    application = QApplication([])
+    print_by_size("Action", actions)

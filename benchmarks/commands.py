@@ -4,25 +4,23 @@ Each lab is one simulated household recording of 1, 10 or 100 minutes. `devices`
 they wait for instruments or a person, and `study`, since it is `train` many times over.
 """
 
-import argparse
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import soundfile
-from measuring import Cost, measure
+from measuring import Cost, measure, print_by_size
 
 from nilmlab.daq import Recording
 
 
-def costs(folder: Path, minutes: float, seed: int) -> Iterator[tuple[str, Cost]]:
+def costs(folder: Path, minutes: float) -> Iterator[tuple[str, Cost]]:
     def command(*arguments: object) -> Cost:
         return measure("-m", "nilmlab", *arguments)
 
     lab, samples, run = folder / "lab", folder / "set.h5", folder / "run"
     recording = lab / "recordings" / "hour.h5"
     yield "--help", command("--help")
-    yield "simulate", command("simulate", lab, "--preset", "hour", "--size", minutes / 60, "--seed", seed)
+    yield "simulate", command("simulate", lab, "--preset", "hour", "--size", minutes / 60, "--seed", 77)
     with Recording(recording) as source:
         soundfile.write(folder / "mains.flac", source.read_codes().T, round(source.sample_rate_hz))
     yield "import (FLAC)", command("import", folder / "imported", folder / "mains.flac")
@@ -46,21 +44,5 @@ def costs(folder: Path, minutes: float, seed: int) -> Iterator[tuple[str, Cost]]
     yield "selftest", command("selftest", lab)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, nargs="+", default=[1, 10, 100])
-    parser.add_argument("--seed", type=int, default=77)
-    options = parser.parse_args()
-    rows: dict[str, list[str]] = {}
-    for minutes in options.minutes:
-        with tempfile.TemporaryDirectory() as folder:
-            for name, cost in costs(Path(folder), minutes, options.seed):
-                rows.setdefault(name, []).append(f"{cost.seconds:.1f} s, {cost.megabytes:,.0f} MB")
-    print("| Command |", " | ".join(f"{minutes:g} min" for minutes in options.minutes), "|")
-    print("| --- |", "---: | " * len(options.minutes))
-    for name, cells in rows.items():
-        print(f"| `{name}` |", " | ".join(cells), "|")
-
-
 if __name__ == "__main__":
-    main()
+    print_by_size("Command", costs)

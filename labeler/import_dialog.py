@@ -1,5 +1,7 @@
 """Importing files, with a preview of how they will be read."""
 
+import os.path
+
 import numpy as np
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QSizePolicy
@@ -30,7 +32,8 @@ class ImportDialog(QDialog):
         self._pause.timeout.connect(self._preview)
         self.path = QLineEdit()
         self.path.setPlaceholderText("A file, a folder of files, a folder with manifest.csv, or a public dataset")
-        self.path.textEdited.connect(lambda text: self._set_paths([text.strip().strip('"')]))
+        self.path.textEdited.connect(self._typed)
+        self.path.returnPressed.connect(self._pause.start)
         self.format, self.voltage, self.current = QComboBox(), QComboBox(), QComboBox()
         self.format.addItems(["auto", *FORMATS])
         mapping = QFormLayout()
@@ -58,8 +61,7 @@ class ImportDialog(QDialog):
         (drawn := framed(column(*self._plots))).setSizePolicy(
             QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding
         )
-        for plot in self._plots:
-            plot.hide()
+        self._clear_plots()
         self._footer = row(self._replace, None, button("Close", self.reject), self.import_button)
         chooser = row(self.path, button("Files…", self._choose_files), button("Folder…", self._choose_folder))
         self.setLayout(
@@ -86,6 +88,15 @@ class ImportDialog(QDialog):
             self.path.setText(paths[0] + f" and {len(paths) - 1} more" * (len(paths) > 1))
             self._set_paths(paths)
 
+    def _typed(self, text: str) -> None:
+        self._set_paths([path := text.strip().strip('"')])
+        # A preview lists all under a folder, and a path that is half typed may be a whole disk.
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long or forbidden)
+            self._pause.stop()
+            self._previews.cancel()
+            self._clear_plots()
+            self._say("Press Enter to preview this folder.", "muted")
+
     def _set_paths(self, paths: list[str]) -> None:
         self._paths = list(filter(None, paths))
         self.import_button.setEnabled(bool(self._paths))
@@ -110,10 +121,13 @@ class ImportDialog(QDialog):
             path = self._paths[0]
             self._previews.request(read, self._show)
 
-    def _show(self, seen: Preview | Exception) -> None:
+    def _clear_plots(self) -> None:
         for plot in self._plots:
             plot.remove_curves()
             plot.hide()
+
+    def _show(self, seen: Preview | Exception) -> None:
+        self._clear_plots()
         if isinstance(seen, Exception):
             self._say(sentence(seen), "danger")
             return

@@ -33,7 +33,7 @@ class Session(QObject):
         self.chosen_recording = ""
         """The one that the Label page shows."""
         self.dataset: Path | None = None
-        """The one last chosen on the Dataset page."""
+        """The one last chosen on the Dataset or the Results page."""
         self._settings = lab.settings
         self._complaint = ""
         # Polling also sees changes on network drives, which file watchers miss.

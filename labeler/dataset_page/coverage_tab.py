@@ -1,7 +1,7 @@
 """How much labelled time the lab has, and what is still missing."""
 
 from PyQt6.QtGui import QShowEvent
-from PyQt6.QtWidgets import QStackedWidget
+from PyQt6.QtWidgets import QStackedWidget, QWidget
 
 from ...dataset.coverage import Coverage, coverage
 from ...dataset.set_file import some_of
@@ -21,11 +21,16 @@ class CoverageTab(QStackedWidget):
         columns = {"Seconds": ",.1f", "Files": ",", "Days": ","}
         self.tables = [Table({title: ""} | columns) for title in ("Appliance", "State", "Combination")]
         record, label = (button(title, lambda title=title: session.show_page(title)) for title in ("Record", "Label"))
-        advice = "A dataset is made from labels inside reviewed spans. Record or import something, then label it."
+        advice = (
+            "A dataset is made from labels inside reviewed spans. Record or import something, then label it.\n"
+            "Low-rate datasets need no labels: their targets come from the sub-meters."
+        )
         self.addWidget(empty_state("Nothing is labelled yet", advice, record, label))
         tables = row(column(*self.tables[:2], spacing=16), self.tables[2], spacing=24)
         self.addWidget(framed(layout := column(self.unreviewed, self.missing, tables, margin=12)))
         layout.setStretch(2, 1)
+        # Blank until the labels are counted, which a damaged recording prevents.
+        self.setCurrentIndex(self.addWidget(QWidget()))
         session.recordings_changed.connect(self._count)
 
     def showEvent(self, a0: QShowEvent | None) -> None:

@@ -60,7 +60,8 @@ class DatasetPage(Page):
         self._show_set()
 
     def showEvent(self, a0: QShowEvent | None) -> None:
-        self.sets.offer(datasets_of(self.session.lab))
+        elsewhere = self.session.dataset if self.session.dataset != self.sets.path else None
+        self.sets.offer(datasets_of(self.session.lab), elsewhere)
 
     def finish(self) -> None:
         if self.samples:

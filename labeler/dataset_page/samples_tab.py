@@ -29,13 +29,13 @@ class SamplesTab(QWidget):
         if selection := self.table.selectionModel():
             selection.currentRowChanged.connect(self._draw)
         self.plots = [Plot("", "") for _ in range(4)]
-        grid = QGridLayout()
+        self._grid = QGridLayout()
         for number, plot in enumerate(self.plots):
-            grid.addWidget(plot, *divmod(number, 2))
+            self._grid.addWidget(plot, *divmod(number, 2))
         listing = column(self.filter, self.table, row(button("Show it in its recording", self._open, "link"), None))
-        self.setLayout(layout := row(listing, grid, margin=12, spacing=16))
-        layout.setStretch(0, 4)
-        layout.setStretch(1, 5)
+        self.setLayout(layout := row(listing, self._grid, margin=12, spacing=16))
+        layout.setStretch(0, 2)
+        layout.setStretch(1, 3)
 
     def show_set(self, samples: SampleSet | None) -> None:
         self._samples, self._rows = samples, None
@@ -57,6 +57,8 @@ class SamplesTab(QWidget):
         kinds = {row[:3] for row in self._rows}
         wanted = {kind for kind in kinds if all(word in " ".join(kind).casefold() for word in words)}
         self.table.set_rows([row for row in self._rows if row[:3] in wanted])
+        for plot in self.plots:
+            plot.remove_curves()
         self.table.selectRow(0)
 
     def _draw(self, index: QModelIndex) -> None:
@@ -66,10 +68,13 @@ class SamplesTab(QWidget):
         for number, plot in enumerate(self.plots):
             plot.remove_curves()
             plot.setVisible(number < len(panels))
+            self._grid.addWidget(plot, *divmod(number, 2 if len(panels) > 2 else 1))
         for plot, (x_label, y_label, x, lines) in zip(self.plots, panels, strict=False):
             plot.name_axes(x_label, y_label)
+            # Plots of the same lines share one legend, on the last of them.
+            has_legend = len(lines) > 1 and plot is self.plots[len(panels) - 1]
             for colour, (name, y) in enumerate(lines.items()):
-                plot.curve(colour, name if len(lines) > 1 else "").setData(x[colour % len(x)], y)
+                plot.curve(colour, name * has_legend).setData(x[colour % len(x)], y)
 
     def _open(self) -> None:
         if (index := self.table.currentIndex()).isValid():

@@ -24,7 +24,7 @@ class ResultsPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.form = TrainingForm()
-        self.form.sets.chosen.connect(self._remember_dataset)
+        self.form.sets.chosen.connect(self._follow_dataset)
         self.train_button = button("Train", lambda: self.attempt(self._train), "primary")
         self.runs = Shelf("No run yet")
         self.runs.chosen.connect(lambda: self.attempt(self._open))
@@ -63,8 +63,9 @@ class ResultsPage(Page):
         if self.train_button.isEnabled():
             self.runs.offer(runs_of(self.session.lab))
 
-    def _remember_dataset(self) -> None:
+    def _follow_dataset(self) -> None:
         self.session.dataset = self.form.sets.path
+        self.attempt(self.form.offer_fitting_models)
 
     def _train(self) -> None:
         if not self.train_button.isEnabled():

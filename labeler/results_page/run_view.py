@@ -8,15 +8,14 @@ from ..plots import Plot
 from ..tables import Table
 from ..widgets import column, framed, row, scrolled, set_role, text_label
 
-_FIGURES = ("Macro F1 on the test split", "Yardstick: a random forest", "Control: should be near chance")
-
 
 class RunView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.history: list[Epoch] = []
         self.title, self._held_out = text_label(role="heading"), text_label(wrap=True)
-        self.figures = [text_label(role="figure") for _ in _FIGURES]
+        self.figures = [text_label(role="figure") for _ in range(3)]
+        self.captions = [text_label(role="muted") for _ in self.figures]
         self._notes = text_label(wrap=True)
         self.classes = Table({"Class": "", "Positives": ",", "Precision": ".3f", "Recall": ".3f", "F1": ".3f"})
         loss, score = (
@@ -28,10 +27,7 @@ class RunView(QWidget):
             "validation_loss": loss.curve(1, "validation", width=2),
             "validation_f1": score.curve(1, width=2),
         }
-        captioned = (
-            column(figure, text_label(name, "muted"), spacing=0)
-            for figure, name in zip(self.figures, _FIGURES, strict=True)
-        )
+        captioned = (column(*pair, spacing=0) for pair in zip(self.figures, self.captions, strict=True))
         self._scores = framed(row(*captioned, None, spacing=40))
         self._details = framed(details := row(self.classes, scrolled(self._notes), spacing=24))
         layout = column(
@@ -58,8 +54,14 @@ class RunView(QWidget):
             return
         self._held_out.setText(f"Tested on {scores.samples:,} samples: {scores.held_out}.")
         set_role(self._held_out, "danger" if scores.leaks else "muted")
-        for figure, each in zip(self.figures, (scores, scores.forest, scores.control), strict=True):
+        shown = {
+            "Macro F1 on the test split": scores,
+            f"To beat: a forest on {scores.clues[0]}": scores.forest,
+            f"Control: a forest on {scores.clues[1]}": scores.control,
+        }
+        for figure, caption, (name, each) in zip(self.figures, self.captions, shown.items(), strict=True):
             figure.setText(score_text(each.f1_macro if each else None))
+            caption.setText(name)
         self.classes.set_rows(
             [
                 (name, hits + misses, scores.precision[name], scores.recall[name], scores.f1[name])

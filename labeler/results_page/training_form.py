@@ -5,6 +5,7 @@ from typing import Any
 
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QSpinBox, QWidget
 
+from ...dataset import SampleSet
 from ...schemas import InputError
 from ...training.models import MODELS
 from ..shelf import Shelf
@@ -15,7 +16,7 @@ class TrainingForm(QWidget):
         super().__init__()
         self.sets = Shelf("Build one first")
         self.model = QComboBox()
-        self.model.addItems(list(MODELS))
+        self.model.addItems(_models_for(low_rate=False))
         self.model.setMaxVisibleItems(20)
         self.epochs, self.seed = QSpinBox(), QSpinBox()
         self.epochs.setRange(0, 100_000)
@@ -35,6 +36,14 @@ class TrainingForm(QWidget):
         layout.addRow(self.mix)
         layout.addRow(self.published)
 
+    def offer_fitting_models(self) -> None:
+        if self.sets.path:
+            with SampleSet(self.sets.path) as samples:
+                names = _models_for(low_rate=samples.info.kind == "low-rate")
+            if self.model.currentText() not in names:
+                self.model.clear()
+                self.model.addItems(names)
+
     def choices(self) -> tuple[Path, str, dict[str, Any]]:
         """Return the dataset, the model and the other arguments of `train`."""
         if self.sets.path is None:
@@ -46,3 +55,8 @@ class TrainingForm(QWidget):
             "published": self.published.isChecked(),
         }
         return self.sets.path, self.model.currentText(), options
+
+
+def _models_for(*, low_rate: bool) -> list[str]:
+    """A model's preset knows what it fits, but reading that would import PyTorch."""
+    return [name for name, module in MODELS.items() if (module == "temporal_pooling") == low_rate]

@@ -1,6 +1,9 @@
+import sys
+
 import numpy as np
 import pytest
 from app_window import find_button, open_window, wait_for_jobs
+from power_houses import add_house, household
 from PyQt6.QtCore import Qt
 from signals import add_recording, mains_angle, wave
 
@@ -90,6 +93,45 @@ def test_a_cancelled_training_leaves_no_run(qtbot, window, lab):
     click(qtbot, window, "Cancel", window)
     assert page.train_button.isEnabled()
     assert not list(lab.runs_folder.glob("*/run.json"))
+
+
+def test_both_pages_show_the_dataset_last_chosen_on_either(qtbot, window):
+    for _ in range(2):
+        click(qtbot, window, "Build dataset")
+    click(qtbot, window, "Train on it")
+    sets = window.workspace.page("Results").form.sets
+    qtbot.keyClick(sets, Qt.Key.Key_Down)
+    window.workspace.show_page("Dataset")
+    assert window.workspace.page("Dataset").samples.path == sets.path
+    assert sets.path.name == "windows.h5"
+
+
+def test_without_pytorch_training_says_what_to_install(qtbot, window, monkeypatch):
+    click(qtbot, window, "Build dataset")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    click(qtbot, window, "Train on it")
+    click(qtbot, window, "Train")
+    assert 'pip install ".[train]"' in window.problem.text()
+
+
+def test_a_lab_of_power_readings_gets_a_recipe_and_models_that_fit_it(qtbot, tmp_path, lab):
+    for seed in range(3):
+        add_house(lab, f"house{seed}", household(3, seed))
+    window = open_window(qtbot, tmp_path, lab, "Dataset")
+    click(qtbot, window, "Build dataset")
+    page = window.workspace.page("Dataset")
+    assert page.samples.info.kind == "low-rate"
+    click(qtbot, window, "Train on it")
+    assert window.workspace.page("Results").form.model.currentText() == "tp-transformer"
+
+
+def test_a_typed_folder_is_read_only_once_enter_is_pressed(qtbot, window, lab):
+    qtbot.keyClick(window, Qt.Key.Key_I, Qt.KeyboardModifier.ControlModifier)
+    dialog = window.findChild(ImportDialog)
+    qtbot.keyClicks(dialog.path, str(lab.root))
+    assert dialog.message.text().startswith("Press Enter")
+    qtbot.keyClick(dialog.path, Qt.Key.Key_Return)
+    qtbot.waitUntil(lambda: "own recordings" in dialog.message.text(), timeout=30_000)
 
 
 def test_the_import_dialog_previews_maps_columns_and_imports(qtbot, window, lab, tmp_path):

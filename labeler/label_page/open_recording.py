@@ -31,6 +31,7 @@ class OpenRecording(QObject):
         super().__init__()
         self.session, self.recording, self.history = session, recording, history
         self.was_unclosed = is_unclosed(recording.path)
+        self._written_ns = recording.path.stat().st_mtime_ns
         self.axis = TimeAxis(recording.segments, recording.sample_rate_hz)
         self.overview = Overview(recording, session.lab.cache_folder)
         self.panels = Panels(recording, self.overview, self.axis)
@@ -51,6 +52,14 @@ class OpenRecording(QObject):
     @property
     def labels(self) -> Labels:
         return self.recording.labels
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the file has been finished since it was opened, or replaced, as by another import."""
+        path = self.recording.path
+        if self.was_unclosed:
+            return not is_unclosed(path)
+        return path.exists() and path.stat().st_mtime_ns != self._written_ns
 
     @cached_property
     def landmarks(self) -> Landmarks:

@@ -9,7 +9,6 @@ from PyQt6.QtGui import QAction, QHideEvent, QShowEvent
 from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QToolButton
 
 from ...daq import Recording
-from ...daq.hdf5 import is_unclosed
 from ..editing.history import History
 from ..page import Page
 from ..session import Session
@@ -35,7 +34,7 @@ class LabelPage(Page):
         self.inspector, self.chooser = Inspector(session.jobs), QComboBox()
         self.remarks = text_label(role="muted")
         self._source = LabSuggester(session)
-        self._histories = defaultdict[str, History](History)
+        self._histories = defaultdict[tuple[str, str], History](History)
         self._actions = self._add_actions()
         self._tools = framed(self._make_tools())
         self._nothing = empty_state(
@@ -50,7 +49,7 @@ class LabelPage(Page):
         self._analyse, self._poll = QTimer(self), QTimer(self)
         self._analyse.setSingleShot(True)
         self._analyse.timeout.connect(self._on_desk(lambda desk: desk.opened.analyse()))
-        self._poll.timeout.connect(self._on_desk(self._reopen_if_finished))
+        self._poll.timeout.connect(self._on_desk(self._reopen_if_outdated))
         self._poll.start(_POLL_MS)
         session.recordings_changed.connect(self._list_recordings)
         session.recording_requested.connect(self._show_requested)
@@ -82,7 +81,8 @@ class LabelPage(Page):
     def _set_up_desk(self, name: str) -> None:
         recording = Recording(self.session.lab.recording_path(name))
         try:
-            opened = OpenRecording(self.session, recording, self._histories[recording.header.id])
+            # A copied file has its original's id, and a replaced one its name.
+            opened = OpenRecording(self.session, recording, self._histories[name, recording.header.id])
         except BaseException:
             recording.close()
             raise
@@ -99,7 +99,7 @@ class LabelPage(Page):
             self.open(chosen if chosen in names else names[0])
 
     def _show_requested(self, name: str, start: int | None, end: int | None) -> None:
-        if not self.desk or self.desk.opened.recording.name != name:
+        if not self.desk or self.desk.opened.recording.name != name or self.desk.opened.is_outdated:
             self.open(name)
         if self.desk and start is not None and end is not None:
             self.desk.view.frame(start, end, margin=2.0)
@@ -121,8 +121,8 @@ class LabelPage(Page):
         if 0 <= (index := self.chooser.currentIndex() + by) < self.chooser.count():
             self.open(self.chooser.itemText(index))
 
-    def _reopen_if_finished(self, desk: Desk) -> None:
-        if desk.opened.was_unclosed and not is_unclosed(desk.opened.recording.path):
+    def _reopen_if_outdated(self, desk: Desk) -> None:
+        if desk.opened.is_outdated:
             self._step_recording(0)
 
     def _describe(self) -> None:

@@ -1,3 +1,6 @@
+import shutil
+import sys
+
 import numpy as np
 import pytest
 from app_window import find_button, open_window, wait_for_jobs
@@ -292,3 +295,21 @@ def test_a_damaged_file_is_one_sentence_and_the_other_recordings_still_open(qtbo
     qtbot.keyClick(window, Qt.Key.Key_PageDown, CTRL)
     assert window.workspace.page("Label").desk.opened.recording.name == "b"
     assert damaged.read_bytes() == content
+
+
+def test_undo_in_a_copied_recording_does_not_reach_for_the_originals_edits(hands, lab):
+    shutil.copy(lab.recording_path("bench"), lab.recording_path("copy"))
+    hands.press("Ctrl+R")
+    assert hands.desk.opened.history.done
+    hands.page.session.open_recording("copy")
+    assert not hands.desk.opened.history.done
+    hands.page.session.open_recording("bench")
+    assert hands.desk.opened.history.done
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not replace an open file")
+def test_a_recording_that_is_replaced_while_open_is_read_again(hands, qtbot, tmp_path, lab):
+    other = add_recording(Lab(tmp_path / "other", create=True), "bench", [], 1)
+    for suffix in (".labels.json", ".h5"):
+        other.with_suffix(suffix).replace(lab.recording_path("bench").with_suffix(suffix))
+    qtbot.waitUntil(lambda: hands.desk.opened.recording.samples == RATE, timeout=30_000)

@@ -5,7 +5,7 @@ from power_houses import DAY, DISHWASHER_W, START_S, add_house, household, low_r
 from signals import CHANNELS, CURRENTS, add_recording, add_signals, mains_angle, wave
 
 from nilmlab.dataset import export, import_files
-from nilmlab.schemas import Channel, InputError, Load
+from nilmlab.schemas import Channel, InputError, Label, Load
 from nilmlab.schemas.recipe import SplitRecipe
 from nilmlab.schemas.run import UNKNOWN
 
@@ -166,6 +166,16 @@ def test_the_on_power_of_labelled_appliances_is_fitted_to_the_aggregate(lab):
     info = low_rate_set(lab).info
     assert info.split_by == "day"
     assert info.recipe.low_rate.on_power_w == pytest.approx({"kettle": 1760, "lamp": 66}, rel=0.1)
+
+
+def test_the_fitted_on_power_of_an_appliance_with_two_levels_is_its_mean(lab):
+    unit, state = lab.register([Load("kettle")])[Load("kettle")]
+    angle = mains_angle(4, 2000)
+    for number, day in enumerate("abc"):
+        amperes = np.repeat([0, 8, 1, 0], 2000) + number / 1000
+        signals = [wave({1: (220, 0)}, angle), amperes * wave({1: (1, 0)}, angle)]
+        add_signals(lab, day, signals, 2000, labels=[Label(unit, state, 2000, 6000)], reviewed=[(0, 8000)], day=day)
+    assert low_rate_set(lab).info.recipe.low_rate.on_power_w == pytest.approx({"kettle": 220 * 4.5}, rel=0.05)
 
 
 def test_a_current_sub_meter_gives_watts_and_status_though_clamped_the_wrong_way(lab):

@@ -30,7 +30,7 @@ def measure(*arguments: object) -> Cost:
         with suppress(psutil.Error):
             peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
         with suppress(psutil.TimeoutExpired):
-            process.wait(0.1)
+            process.wait(min(0.005 + (time.perf_counter() - began) / 20, 0.1))
     if process.returncode:
         sys.exit(f"{arguments} failed.")
     return Cost(time.perf_counter() - began, peak / 1e6)

@@ -58,8 +58,9 @@ def harmonic_analyser(length: int, period: float, harmonics: int) -> NDArray[np.
     samples, which an FFT does not. Harmonics that the rate cannot hold come out as zero.
     """
     held = min(harmonics, (length - 2) // 2)
-    angles = np.outer(np.arange(length) - (length - 1) / 2, np.arange(1, held + 1)) * (2 * np.pi / period)
-    waves = np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(length, -1)
+    fundamental = np.exp((np.arange(length) - (length - 1) / 2) * (-2j * np.pi / period))
+    # Powers of one exponential cost far less than a sine and a cosine for each harmonic.
+    waves = (1j * np.cumprod(np.repeat(fundamental[:, None], held, axis=1), axis=1)).view(float)
     basis = np.column_stack([np.ones(length), waves])
     analyser = np.zeros((length, 2 * harmonics + 1), np.float32)
     analyser[:, : 2 * held + 1] = basis @ np.linalg.inv(basis.T @ basis)

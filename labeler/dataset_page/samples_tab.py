@@ -65,10 +65,14 @@ class SamplesTab(QWidget):
         if not (self._samples and index.isValid()):
             return
         panels = sample_curves(self._samples, self.table.rows[index.row()][-1])
+        is_stacked = len(panels) == 2  # Two panels share their time axis.
         for number, plot in enumerate(self.plots):
             plot.remove_curves()
             plot.setVisible(number < len(panels))
-            self._grid.addWidget(plot, *divmod(number, 2 if len(panels) > 2 else 1))
+            self._grid.addWidget(plot, *divmod(number, 1 if is_stacked else 2))
+        self.plots[1].setXLink(self.plots[0] if is_stacked else None)
+        for plot in self.plots[: 1 if is_stacked else None]:
+            plot.enableAutoRange()
         for plot, (x_label, y_label, x, lines) in zip(self.plots, panels, strict=False):
             plot.name_axes(x_label, y_label)
             # Plots of the same lines share one legend, on the last of them.

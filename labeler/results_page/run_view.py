@@ -4,9 +4,12 @@ import numpy as np
 from PyQt6.QtWidgets import QWidget
 
 from ...schemas.run import Epoch, RunInfo, score_text
+from ...schemas.wording import counted
 from ..plots import Plot
 from ..tables import Table
 from ..widgets import column, framed, row, scrolled, set_role, text_label
+
+_LEAST_EPOCHS = 10  # A shorter axis would get ticks between the epochs.
 
 
 class RunView(QWidget):
@@ -18,10 +21,11 @@ class RunView(QWidget):
         self.captions = [text_label(role="muted") for _ in self.figures]
         self._notes = text_label(wrap=True)
         self.classes = Table({"Class": "", "Positives": ",", "Precision": ".3f", "Recall": ".3f", "F1": ".3f"})
-        loss, score = (
+        self._plots = loss, score = (
             Plot("Epoch (number)", "Loss (per sample)"),
             Plot("Epoch (number)", "Validation macro F1 (0 to 1)"),
         )
+        score.setYRange(0, 1)
         self._curves = {
             "train_loss": loss.curve(0, "training", width=2),
             "validation_loss": loss.curve(1, "validation", width=2),
@@ -52,7 +56,8 @@ class RunView(QWidget):
         self._draw(list(run.history))
         if not (scores := run.evaluation):
             return
-        self._held_out.setText(f"Tested on {scores.samples:,} samples: {scores.held_out}.")
+        tested = counted(scores.samples, "time step" if run.task == "status" else "sample")
+        self._held_out.setText(f"Tested on {tested}: {scores.held_out}.")
         set_role(self._held_out, "danger" if scores.leaks else "muted")
         shown = {
             "Macro F1 on the test split": scores,
@@ -74,6 +79,8 @@ class RunView(QWidget):
 
     def _draw(self, history: list[Epoch]) -> None:
         self.history = history
+        for plot in self._plots:
+            plot.setXRange(1, max(len(history), _LEAST_EPOCHS))
         for name, curve in self._curves.items():
             values = np.array([getattr(epoch, name) for epoch in history], float)
             curve.setData(np.array([epoch.number for epoch in history]), values)

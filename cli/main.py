@@ -6,7 +6,7 @@ from importlib import import_module
 
 import typer
 
-from ..schemas import NilmlabError
+from ..schemas import NilmlabError, explain
 
 # Each command is the function `command` in its module, in the order that help lists them.
 COMMANDS = {
@@ -42,9 +42,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app.command(name)(import_module(f".{COMMANDS[name]}", __package__).command)
     try:
         app(arguments, prog_name="nilmlab")
-    except NilmlabError as error:
-        typer.echo(str(error), err=True)
-        sys.exit(2)
-    except OSError as error:
-        typer.echo(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.", err=True)
+    except (NilmlabError, OSError) as error:
+        typer.echo(explain(error), err=True)
         sys.exit(2)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PyQt6.QtCore import QObject, QSettings, QTimer, pyqtSignal
 
-from ..schemas import Lab, NilmlabError
+from ..schemas import Lab, NilmlabError, explain
 from .jobs import Jobs
 
 _POLL_MS = 1000
@@ -82,9 +82,7 @@ class Session(QObject):
 
 def sentence(error: BaseException) -> str:
     """Return an error as a user should read it."""
-    if isinstance(error, NilmlabError):
-        return str(error)
-    if isinstance(error, OSError):
-        return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."
+    if isinstance(error, NilmlabError | OSError):
+        return explain(error)
     gist = str(error).partition("\n")[0]
     return f"Something went wrong inside nilmlab ({type(error).__name__}: {gist:.200}); please report it."

@@ -20,6 +20,7 @@ from .errors import InputError as InputError
 from .errors import InstrumentError as InstrumentError
 from .errors import MissingExtraError as MissingExtraError
 from .errors import NilmlabError as NilmlabError
+from .errors import explain as explain
 from .errors import require_extra as require_extra
 from .import_options import ImportOptions as ImportOptions
 from .lab import Lab as Lab

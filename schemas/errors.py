@@ -23,6 +23,13 @@ class MissingExtraError(NilmlabError):
     """An optional part of the installation is needed."""
 
 
+def explain(error: NilmlabError | OSError, place: object = "A file") -> str:
+    """Return the sentence for an error; `place` stands in where the system names no file."""
+    if isinstance(error, OSError):
+        return f"{error.filename or place} cannot be used ({error.strerror or error}); check it."
+    return str(error)
+
+
 def require_extra(extra: str, module: str) -> None:
     """Raise `MissingExtraError` unless `module`, which the extra brings, is installed."""
     if find_spec(module) is None:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
-from ...schemas import InputError, InstrumentError, Lab, NilmlabError, RecordingHeader, Rig
+from ...schemas import InputError, InstrumentError, Lab, NilmlabError, RecordingHeader, Rig, explain
 from ..sources import open_source
 from ..sources.base import Block, SamplesLostError, Source
 from .acquisition import Acquisition
@@ -51,7 +51,7 @@ class Session:
         except NilmlabError as error:
             self._report(error=str(error), error_kind=type(error).__name__)
         except OSError as error:
-            self._report(error=f"{error.filename or self._job.lab} cannot be used: {error.strerror or error}.")
+            self._report(error=explain(error, self._job.lab))
         self._report(state="finished", prompt=None, on=())
         self.finished.set()
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...daq.recording import Recording
 from ...daq.writer import RecordingWriter
-from ...schemas import Channel, ImportOptions, InputError, Lab, Load, RecordingHeader, parse_loads
+from ...schemas import Channel, ImportOptions, InputError, Lab, Load, RecordingHeader, explain, parse_loads
 
 
 class Block(NamedTuple):
@@ -113,9 +113,7 @@ class LeftOut:
 
     @classmethod
     def because(cls, path: Path, error: InputError | OSError) -> Self:
-        if isinstance(error, OSError):
-            return cls(str(path), f"{error.filename or path} cannot be used ({error.strerror or error}); check it.")
-        return cls(str(path), str(error))
+        return cls(str(path), explain(error, path))
 
 
 class Skipped(LeftOut):

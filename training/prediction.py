@@ -16,6 +16,7 @@ from ..schemas import InputError, Progress, StrPath, atomic_folder, require_extr
 from ..schemas.low_rate import LowRate
 from .energy import active_power_w, share_energy
 from .metrics import decide
+from .threads import cores_for_pytorch
 
 if TYPE_CHECKING:
     from .run import Run
@@ -99,7 +100,7 @@ def decide_on(run: "Run", probabilities: NDArray[np.float32], watts: NDArray[Any
 
 
 def _predict(run: "StrPath | Run", path: StrPath, progress: Progress) -> tuple[Timeline, NDArray[Any], NDArray[Any]]:
-    with Recording(Path(path)) as recording:
+    with Recording(Path(path)) as recording, cores_for_pytorch():
         run = load_for_prediction(run)
         readings = _READERS[run.info.dataset.kind](run, recording, progress)
     if readings is None:

@@ -9,6 +9,7 @@ from ..schemas import Progress, StrPath, atomic_folder, silent
 from ..schemas.run import DeviceName, Epoch, RunInfo
 from .plan import make_plan
 from .run_folder import read_run
+from .threads import cores_for_pytorch
 
 
 def train(
@@ -48,6 +49,7 @@ def train(
         from .preparation import prepare
         from .results import write_run
 
+        stack.enter_context(cores_for_pytorch())
         team = stack.enter_context(join_team(find_device(device)))
         progress = progress if team.leads else silent
         classifier, training, validation = prepare(plan, team)

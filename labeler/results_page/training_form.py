@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QSpinBox, QWidget
 
 from ...dataset import SampleSet
 from ...schemas import InputError
-from ...training.models import MODELS
+from ...training.models import models_for
 from ..shelf import Shelf
 
 
@@ -16,7 +16,7 @@ class TrainingForm(QWidget):
         super().__init__()
         self.sets = Shelf("Build one first")
         self.model = QComboBox()
-        self.model.addItems(_models_for(low_rate=False))
+        self.model.addItems(models_for(low_rate=False))
         self.model.setMaxVisibleItems(20)
         self.epochs, self.seed = QSpinBox(), QSpinBox()
         self.epochs.setRange(0, 100_000)
@@ -39,7 +39,7 @@ class TrainingForm(QWidget):
     def offer_fitting_models(self) -> None:
         if self.sets.path:
             with SampleSet(self.sets.path) as samples:
-                names = _models_for(low_rate=samples.info.kind == "low-rate")
+                names = models_for(low_rate=samples.info.kind == "low-rate")
             if self.model.currentText() not in names:
                 self.model.clear()
                 self.model.addItems(names)
@@ -55,8 +55,3 @@ class TrainingForm(QWidget):
             "published": self.published.isChecked(),
         }
         return self.sets.path, self.model.currentText(), options
-
-
-def _models_for(*, low_rate: bool) -> list[str]:
-    """A model's preset knows what it fits, but reading that would import PyTorch."""
-    return [name for name, module in MODELS.items() if (module == "temporal_pooling") == low_rate]

@@ -26,6 +26,12 @@ _MODULES = {
     "temporal_pooling": ("tp-transformer", "tp-lstm"),
 }
 MODELS = {name: module for module, names in _MODULES.items() for name in names}
+# A preset knows what it fits, but reading that would import PyTorch.
+_LOW_RATE_MODULES = ("temporal_pooling",)
+
+
+def models_for(*, low_rate: bool) -> list[str]:
+    return [name for name, module in MODELS.items() if (module in _LOW_RATE_MODULES) == low_rate]
 
 
 def find_preset(name: str) -> "Preset[Any]":

@@ -46,7 +46,7 @@ class Step:
 
 
 def size_va(signatures: Any) -> Any:
-    return np.sqrt((signatures.real**2 + signatures.imag**2).sum((-2, -1)))
+    return np.sqrt(np.vecdot(signatures, signatures).real.sum(-1))
 
 
 def power_w(signatures: Signatures) -> Any:

@@ -111,7 +111,7 @@ class ImportDialog(QDialog):
             return None
 
     def _preview(self) -> None:
-        def read() -> Preview | Exception:
+        def read(_: object) -> Preview | Exception:
             try:
                 return preview(path, options)
             except (NilmlabError, OSError) as error:

@@ -124,9 +124,9 @@ class Newest:
     def __init__(self, jobs: Jobs, title: str) -> None:
         self._jobs, self._title = jobs, title
         self._job: Job | None = None
-        self._waiting: tuple[Callable[[], Any], Callable[[Any], object]] | None = None
+        self._waiting: tuple[Callable[[Progress], Any], Callable[[Any], object]] | None = None
 
-    def request(self, work: Callable[[], Result], on_done: Callable[[Result], object]) -> None:
+    def request(self, work: Callable[[Progress], Result], on_done: Callable[[Result], object]) -> None:
         self.cancel()
         self._waiting = work, on_done
         if not self._job:
@@ -141,7 +141,7 @@ class Newest:
         self._job = None
         if self._waiting:
             (work, on_done), self._waiting = self._waiting, None
-            self._job = self._jobs.start(self._title, lambda progress: work(), on_done, disposable=True)
+            self._job = self._jobs.start(self._title, work, on_done, disposable=True)
             self._job.ended.connect(self._next)
 
 

@@ -2,19 +2,17 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass, fields
-from pathlib import Path
-from zipfile import BadZipFile
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from pydantic_core import to_json
 
 from ...daq import Recording, find_mains
+from ...daq.steps import SIGNATURE_HARMONICS
 from ...daq.switchings import Switching, find_switchings
 from ...schemas import InputError, Lab, Progress, StrPath, atomic_file, silent
 
 _DETECTOR_VERSION = 2  # Raise it when detection changes, so that cached results are not reused.
-_MISSING_OR_DAMAGED = (OSError, EOFError, ValueError, KeyError, BadZipFile, NotImplementedError)
 
 
 @dataclass(frozen=True)
@@ -49,20 +47,20 @@ def part_of(progress: Progress, done: int, total: int) -> Progress:
 
 
 def cached_switchings(lab: Lab, recording: Recording, progress: Progress) -> list[Switching]:
-    if find_mains(recording.header.channels) is None:
+    if (mains := find_mains(recording.header.channels)) is None:
         return []
-    names = [field.name for field in fields(Switching)]
-    path = _cache_path(lab, recording)
-    with suppress(*_MISSING_OR_DAMAGED), path.open("rb") as file:
-        stored = np.load(file)
-        columns = [stored[name] for name in names]
-        return [Switching(int(a), int(b), c, d, float(e)) for a, b, c, d, e in zip(*columns, strict=True)]
+    path = lab.cache_folder / "events" / f"{signal_key(recording)}.npy"
+    with suppress(OSError, EOFError, ValueError):  # A missing or damaged file is made anew.
+        return [Switching(int(a), int(b), c, d, float(e)) for a, b, c, d, e in np.load(path)]
     switchings = find_switchings(recording, progress=progress)
+    signature = np.complex64, (len(mains.current), len(SIGNATURE_HARMONICS))
+    row = [("sample", "i8"), ("settled", "i8"), ("before", *signature), ("added", *signature), ("noise_va", "f8")]
     with suppress(OSError), atomic_file(path, force=True) as scratch:  # A lab may be read-only.
-        np.savez(scratch, allow_pickle=False, **{name: [getattr(each, name) for each in switchings] for name in names})
+        np.save(scratch, np.array(list(map(astuple, switchings)), row))
     return switchings
 
 
-def _cache_path(lab: Lab, recording: Recording) -> Path:
+def signal_key(recording: Recording) -> str:
+    """Return a name that changes with all that the switchings depend on."""
     inputs = (_DETECTOR_VERSION, recording.header.id, recording.samples, recording.channels, recording.labels.polarity)
-    return lab.cache_folder / "events" / f"{hashlib.sha256(to_json(inputs)).hexdigest()[:24]}.npz"
+    return hashlib.sha256(to_json(inputs)).hexdigest()[:24]

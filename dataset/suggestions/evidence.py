@@ -9,7 +9,8 @@ from operator import attrgetter
 from ...daq import Recording, find_mains
 from ...daq.steps import Signatures, power_w
 from ...daq.switchings import Switching, read_signatures
-from ...schemas import Labels, Span
+from ...schemas import Labels, Progress, Span, silent
+from .events import part_of
 from .pairing import Activation, Change, pair_switchings
 
 Ids = tuple[str, str]
@@ -30,9 +31,12 @@ class Evidence:
     steady: list[Activation]
     """The other segments' loads: a capture of one appliance has no event, but can still be named."""
 
-    def activations(self, known_changes: list[Change]) -> list[Activation]:
-        paired = (pair_switchings(_within(self.switchings, *span), span, known_changes) for span in self.eventful)
-        return self.steady + [activation for activations in paired for activation in activations]
+    def activations(self, known_changes: list[Change], progress: Progress = silent) -> list[Activation]:
+        activations = list(self.steady)
+        for done, span in enumerate(self.eventful):
+            part = part_of(progress, done, len(self.eventful))
+            activations += pair_switchings(_within(self.switchings, *span), span, known_changes, part)
+        return activations
 
     def examples(self, labels: Labels) -> Iterator[tuple[Ids, Signatures]]:
         """Yield the signature of each label that has an edge of its own at a switching, or a capture to itself."""

@@ -18,15 +18,15 @@ def distance(first: Signatures, second: Signatures, noise_va: Any = 0.0) -> Any:
     mean_va = np.sqrt(first_va * second_va)
     distortion = np.minimum(size_va(first[..., 1:]) / first_va, size_va(second[..., 1:]) / second_va)
     floor_va = 1 + noise_va
-    in_size = np.abs(first_va - second_va) / ((0.025 + 0.2 * distortion) * mean_va + floor_va)
+    in_size = (first_va - second_va) / ((0.025 + 0.2 * distortion) * mean_va + floor_va)
     in_shape = turn(first, second) * mean_va / ((0.025 + 0.12 * distortion) * mean_va + floor_va)
-    return np.hypot(in_size, in_shape)
+    return np.sqrt(in_size**2 + in_shape**2)
 
 
 def turn(first: Signatures, second: Signatures) -> Any:
     """Return the difference in waveform alone: 0 for the same shape at any size, up to 2."""
-    first_va, second_va = (size_va(signature)[..., None, None] + 1e-6 for signature in (first, second))
-    return size_va(first / first_va - second / second_va)
+    cosine = np.vecdot(first, second).real.sum(-1) / (size_va(first) * size_va(second) + 1e-12)
+    return np.sqrt(np.maximum(2 - 2 * cosine, 0))
 
 
 def look_alikes(signatures: Signatures, noise_va: np.ndarray) -> np.ndarray:

@@ -1,21 +1,22 @@
 """Naming activations after the labels made so far, and grouping the look-alikes that have no name yet."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from operator import attrgetter
 
 import numpy as np
 
-from ...daq import Recording
+from ...daq import Recording, find_mains
 from ...daq.steps import Signatures, power_w, reactive_var
 from ...schemas import InputError, Lab, Label, Labels, Progress, Span, StrPath, silent
-from .events import cached_switchings, part_of
+from .events import cached_switchings, part_of, signal_key
 from .evidence import EDGE_TOLERANCE_S, Evidence, Ids, gather_evidence
 from .likeness import distance, look_alikes, typical
-from .pairing import Activation
+from .pairing import Activation, Change
 
 _ALIKE = 4.0  # Beyond this distance from all that is labelled, no name is proposed.
 _EXAMPLES_PER_STATE = 40
@@ -38,42 +39,38 @@ class Suggestion:
 
 
 class Suggester:
-    """Suggests labels for a lab's recordings. Call `prepare` first, and again when recordings are added."""
+    """Suggests labels for a lab's recordings, after what `learn` last found in the lab."""
 
     def __init__(self, lab: StrPath) -> None:
         self._lab = Lab(lab)
-        self._evidence: dict[str, Evidence] = {}
         self._examples: dict[str, list[tuple[Ids, Signatures]]] = {}
+        self._evidence: dict[str, Evidence] = {}
         self._paired: dict[str, list[Activation]] = {}
-        self._damaged: dict[str, InputError] = {}
 
-    def prepare(self, progress: Progress = silent) -> None:
-        """Find every recording's events, learn from all labels, and pair the events in that light."""
-        paths = self._lab.recording_paths()
-        evidence, examples, damaged, unreviewed = {}, {}, {}, []
+    def learn(self, progress: Progress = silent) -> None:
+        """Take examples from the labelled recordings, until each state has enough. Events are then paired anew."""
+        paths = self._lab.recording_paths()[::-1]  # Names mostly hold the date, and the latest are the best guide.
+        examples, counts = {}, Counter[tuple[Ids, int]]()
         for done, path in enumerate(paths):
-            name = path.stem
-            try:
-                with Recording(path) as recording:
-                    switchings = cached_switchings(self._lab, recording, part_of(progress, done, len(paths)))
-                    evidence[name] = gather_evidence(recording, switchings)
-                    examples[name] = list(evidence[name].examples(recording.labels))
-                    if not _is_reviewed(0, recording.samples, recording.labels.reviewed):
-                        unreviewed.append(name)
-            except InputError as error:  # It must not hold up work on the others.
-                damaged[name] = error
-        self._evidence, self._examples, self._damaged, self._paired = evidence, examples, damaged, {}
-        for done, name in enumerate(unreviewed):
-            progress("Pairing events", done, len(unreviewed))
-            self._activations(name)
+            progress("Learning from the labels", done, len(paths))
+            # A damaged recording must not hold up work on the others.
+            with suppress(InputError), Recording(path) as recording:
+                mains = find_mains(recording.header.channels)
+                states = {(label.unit, label.state) for label in recording.labels.labels}
+                if mains and any(counts[ids, len(mains.current)] < _EXAMPLES_PER_STATE for ids in states):
+                    evidence = self._evidence_of(recording, part_of(progress, done, len(paths)))
+                    examples[recording.name] = list(evidence.examples(recording.labels))
+                    counts.update((ids, len(signature)) for ids, signature in examples[recording.name])
+        self._examples, self._paired = examples, {}
 
-    def suggest(self, recording: str, labels: Labels) -> list[Suggestion]:
-        """Return what `labels` neither cover nor call reviewed, the most doubtful first."""
-        if recording in self._damaged:
-            raise self._damaged[recording]
-        evidence = self._evidence[recording]
-        self._examples[recording] = list(evidence.examples(labels))
-        activations = self._activations(recording)
+    def suggest(self, recording: Recording, progress: Progress = silent) -> list[Suggestion]:
+        """Return what the recording's labels neither cover nor call reviewed, the most doubtful first."""
+        labels, evidence = recording.labels, self._evidence_of(recording, progress)
+        self._examples[recording.name] = list(evidence.examples(labels))
+        if _is_reviewed(0, recording.samples, labels.reviewed):
+            return []
+        paired, key = self._paired, signal_key(recording)
+        activations = paired[key] = paired.get(key) or evidence.activations(self._known_changes(evidence), progress)
         labelled = _labelled(activations, labels.labels, EDGE_TOLERANCE_S * evidence.sample_rate_hz)
         waiting = [
             activation
@@ -101,14 +98,16 @@ class Suggester:
         ]
         return sorted(suggestions, key=lambda suggestion: (suggestion.confidence, suggestion.start))
 
-    def _activations(self, recording: str) -> list[Activation]:
-        if recording not in self._paired:
-            evidence = self._evidence[recording]
-            known = self._known(evidence.switchings[0].added) if evidence.switchings else {}
-            usual = {ids: typical(examples) for ids, examples in known.items()}
-            changes = [(usual[one], usual[other]) for one, other in combinations(usual, 2) if one[0] == other[0]]
-            self._paired[recording] = evidence.activations(changes)
-        return self._paired[recording]
+    def _evidence_of(self, recording: Recording, progress: Progress) -> Evidence:
+        if (key := signal_key(recording)) not in self._evidence:
+            self._evidence[key] = gather_evidence(recording, cached_switchings(self._lab, recording, progress))
+        return self._evidence[key]
+
+    def _known_changes(self, evidence: Evidence) -> list[Change]:
+        """Return each pair of labelled states of one unit."""
+        known = self._known(evidence.switchings[0].added) if evidence.switchings else {}
+        usual = {ids: typical(examples) for ids, examples in known.items()}
+        return [(usual[one], usual[other]) for one, other in combinations(usual, 2) if one[0] == other[0]]
 
     def _known(self, like: Signatures) -> dict[Ids, Signatures]:
         """Return some examples of each labelled state that was recorded on as many phases as `like`."""

@@ -38,7 +38,7 @@ class CoverageTab(QStackedWidget):
 
     def _count(self) -> None:
         if self.isVisible():
-            self._counting.request(lambda: coverage(self._session.lab.root), self._show)
+            self._counting.request(lambda _: coverage(self._session.lab.root), self._show)
 
     def _show(self, counted: Coverage) -> None:
         self.setCurrentIndex(bool(counted.combinations or counted.unreviewed_s))

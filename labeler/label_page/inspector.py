@@ -42,7 +42,7 @@ class Inspector(QFrame):
         self.title.setToolTip(opened.axis.utc_text(cursor))
         question = opened.recording, opened.clamp_signs, *opened.surroundings(cursor)
 
-        def work() -> "Inspection":
+        def work(_: object) -> "Inspection":
             from ..editing.inspection import inspect
 
             return inspect(*question)

@@ -1,6 +1,7 @@
 """The suggestions for the open recording, and accepting them."""
 
 from collections.abc import Iterable
+from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -21,32 +22,29 @@ if TYPE_CHECKING:
 class LabSuggester(QObject):
     """One suggester for the whole lab, which outlives the open recording and carries its names to the next."""
 
-    prepared = pyqtSignal()
+    learned = pyqtSignal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.suggester: Suggester | None = None
-        self.known: set[str] = set()
-        """The names of the recordings that it has analysed."""
-        self.worker = Newest(session.jobs, "Updating the suggestions")
-        self._session = session
-        self._preparing = False
+        """`None` until suggestions have been asked for."""
+        self.worker = Newest(session.jobs, "Making suggestions")
+        self._learner = Newest(session.jobs, "Learning from the labels")
+        self._lab = session.lab
 
-    def prepare(self) -> None:
+    def learn(self) -> None:
         def work(progress: Progress) -> "Suggester":
             from ...dataset.suggestions import Suggester
 
-            (suggester := Suggester(self._session.lab)).prepare(progress)
+            suggester = self.suggester or Suggester(self._lab)
+            suggester.learn(progress)
             return suggester
 
         def keep(suggester: "Suggester") -> None:
-            self.suggester, self.known = suggester, names
-            self.prepared.emit()
+            self.suggester = suggester
+            self.learned.emit()
 
-        if not self._preparing:
-            names, self._preparing = set(self._session.recording_names), True
-            job = self._session.jobs.start("Finding events", work, keep, disposable=True)
-            job.ended.connect(lambda: setattr(self, "_preparing", False))
+        self._learner.request(work, keep)
 
 
 class SuggestionQueue(QObject):
@@ -70,7 +68,7 @@ class SuggestionQueue(QObject):
         commands.suggestion_named.connect(self._accept_current_as)
         self._opened.labels_changed.connect(self._refresh)
         self._selection.changed.connect(self._outline_group)
-        source.prepared.connect(self._refresh)
+        source.learned.connect(self._refresh)
         self._refresh()
 
     @property
@@ -79,13 +77,13 @@ class SuggestionQueue(QObject):
         return None if isinstance(last, Label | NamedSpan) else last
 
     def close(self) -> None:
-        self._source.prepared.disconnect(self._refresh)
+        self._source.learned.disconnect(self._refresh)
         self._source.worker.cancel()
 
     def start(self) -> None:
         """Find suggestions, learning from the lab as it is now, and go to the first."""
         self._go_to_first, self._predicted = True, None
-        self._source.prepare()
+        self._source.learn()
 
     def predict(self, run: StrPath) -> None:
         """Suggest what a trained run recognises, and go to the first."""
@@ -155,12 +153,12 @@ class SuggestionQueue(QObject):
         self.alike_tracks = tracks_by_lane(self.look_alikes(self.current) if self.current else ())
 
     def _refresh(self) -> None:
-        suggester, name, labels = self._source.suggester, self._opened.recording.name, self._opened.labels
+        suggester = self._source.suggester
         if self._predicted is not None:
             self._source.worker.cancel()
             self._take([each for each in self._predicted if not self._is_settled(each)])
-        elif suggester and name in self._source.known:
-            self._source.worker.request(lambda: suggester.suggest(name, labels), self._take)
+        elif suggester and self._opened.overview.phases:
+            self._source.worker.request(partial(suggester.suggest, self._opened.recording), self._take)
 
     def _is_settled(self, each: "Suggestion") -> bool:
         lanes, span = self._opened.lanes, Span(each.start, each.end)

@@ -1,5 +1,6 @@
 """Power, RMS values and harmonics, cycle by cycle."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
@@ -38,6 +39,12 @@ def find_mains(channels: Sequence[Channel]) -> Mains | None:
     if not phases:
         return None
     return Mains(*(tuple(numbers[quantity, phase] for phase in phases) for quantity in Mains._fields))
+
+
+def voltage_channels(channels: Sequence[Channel]) -> dict[int, int]:
+    """Return the number of each phase's first voltage channel."""
+    voltages = [(channel.phase, number) for number, channel in enumerate(channels) if channel.quantity == "voltage"]
+    return dict(reversed(voltages))
 
 
 def require_mains(recording: Recording) -> Mains:
@@ -132,14 +139,18 @@ def measure_cycles(
             # The last term stands for the fraction of a sample by which the window misses a cycle.
             energy = np.einsum("ij,ij->i", windows, windows) + (period - length) * windows[:, 0] ** 2
             rms[:, column] = np.sqrt(np.maximum(energy, 0) / period)
-    (voltage, current), (voltage_rms_v, current_rms_a) = np.split(phasors, 2, 1), np.split(rms, 2, 1)
-    return Cycles(start + first_sample, end + first_sample, voltage, current, voltage_rms_v, current_rms_a)
+    voltage, current = np.s_[:, : len(mains.voltage)], np.s_[:, len(mains.voltage) :]
+    return Cycles(
+        start + first_sample, end + first_sample, phasors[voltage], phasors[current], rms[voltage], rms[current]
+    )
 
 
 def gap_free_spans(recording: Recording, start: int = 0, end: int | None = None) -> list[Span]:
     """Return the parts of a span that lie within one segment each."""
-    end = recording.samples if end is None else end
-    parts = (Span(max(start, segment.start), min(end, segment.end)) for segment in recording.segments)
+    end, segments = recording.samples if end is None else end, recording.segments
+    first = bisect_right(segments, start, key=lambda segment: segment.end)
+    last = bisect_left(segments, end, key=lambda segment: segment.start)
+    parts = (Span(max(start, segment.start), min(end, segment.end)) for segment in segments[first:last])
     return [part for part in parts if part.start < part.end]
 
 
@@ -168,8 +179,9 @@ def iter_cycles(
 def read_cycles(recording: Recording, start: int = 0, end: int | None = None, mains: Mains | None = None) -> Cycles:
     """Return the cycles of a span that is short enough to hold in memory."""
     mains = mains or require_mains(recording)
-    none = measure_cycles(recording.read(0, 0), recording.channels, mains, recording.sample_rate_hz)
-    return Cycles.join([none, *iter_cycles(recording, start, end, mains)])
+    if parts := list(iter_cycles(recording, start, end, mains)):
+        return Cycles.join(parts)
+    return measure_cycles(recording.read(0, 0), recording.channels, mains, recording.sample_rate_hz)
 
 
 def _rotations(turns: NDArray[np.float64]) -> Phasors:

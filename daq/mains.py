@@ -15,15 +15,22 @@ _NOMINAL_HZ = (50.0, 60.0)
 _MAINS_BAND_HZ = (44.0, 66.0)
 _MIN_POINTS_PER_CYCLE = 8
 _MIN_PURITY = 0.8  # The fundamental's share of the variance; even a square wave has 0.81.
+_CLEAR_PURITY = 0.99  # No fit at the other nominal frequency could be better.
+_SETTLED = 1e-4  # A period that is off by this share moves the edges by less than 1e-5 of a cycle.
 
 
 class _Fit(NamedTuple):
     """The fundamental in each one-cycle window that has one."""
 
+    period: float
+    """In samples, as assumed for the fit."""
     centres: Positions
     turns: NDArray[np.float64]
     """The phase at each centre in cycles, unwrapped; whole at a rising zero crossing."""
     purity: float
+
+    def measured_period(self) -> float:
+        return float(np.median(np.diff(self.centres) / np.diff(self.turns))) if len(self.centres) > 1 else self.period
 
 
 def cycle_edges(voltage: Signals, sample_rate_hz: float) -> Positions:
@@ -31,24 +38,18 @@ def cycle_edges(voltage: Signals, sample_rate_hz: float) -> Positions:
 
     Noise, offset and harmonics do not move them, and they run on through a short loss of voltage.
     """
-    fits = {
-        period: fit
-        for period in (sample_rate_hz / nominal_hz for nominal_hz in _NOMINAL_HZ)
-        if (fit := _fit_fundamental(voltage, period))
-    }
-    if not fits:
+    if not (fit := _fit_nominal(voltage, sample_rate_hz)):
         return np.empty(0)
-    period, fit = max(fits.items(), key=lambda item: item[1].purity)
     for _ in range(2):
-        if len(fit.centres) > 1:
-            period = float(np.median(np.diff(fit.centres) / np.diff(fit.turns)))
+        if abs((period := fit.measured_period()) / fit.period - 1) < _SETTLED:
+            break
         in_band = _MAINS_BAND_HZ[0] < sample_rate_hz / period < _MAINS_BAND_HZ[1]
         if not in_band or not (fit := _fit_fundamental(voltage, period)):
             return np.empty(0)
-    ends = np.array([-0.5, len(voltage) - 0.5])
-    first, last = fit.turns[[0, -1]] + (ends - fit.centres[[0, -1]]) / period
+    positions = np.concatenate([[-0.5], fit.centres, [len(voltage) - 0.5]])
+    first, last = fit.turns[[0, -1]] + (positions[[0, -1]] - fit.centres[[0, -1]]) / period
     whole_turns = np.arange(np.ceil(first), np.floor(last) + 1)
-    return np.interp(whole_turns, [first, *fit.turns, last], [ends[0], *fit.centres, ends[1]])
+    return np.interp(whole_turns, np.concatenate([[first], fit.turns, [last]]), positions)
 
 
 def harmonic_analyser(length: int, period: float, harmonics: int) -> NDArray[np.float32]:
@@ -67,6 +68,16 @@ def harmonic_analyser(length: int, period: float, harmonics: int) -> NDArray[np.
     return analyser
 
 
+def _fit_nominal(voltage: Signals, sample_rate_hz: float) -> _Fit | None:
+    fits = []
+    for nominal_hz in _NOMINAL_HZ:
+        if fit := _fit_fundamental(voltage, sample_rate_hz / nominal_hz):
+            if fit.purity > _CLEAR_PURITY and len(fit.centres) > 1:
+                return fit
+            fits.append(fit)
+    return max(fits, key=lambda fit: fit.purity, default=None)
+
+
 def _fit_fundamental(voltage: Signals, period: float) -> _Fit | None:
     length = round(period)
     if not _MIN_POINTS_PER_CYCLE <= length <= len(voltage):
@@ -83,8 +94,10 @@ def _fit_fundamental(voltage: Signals, period: float) -> _Fit | None:
     pure = (purity > _MIN_PURITY) & (strength > 1e-4 * mean_square)
     if not pure.any():
         return None
-    pure &= strength > 0.01 * np.quantile(strength[pure], 0.9)  # Hum on a dead line is no mains.
+    strengths = np.sort(strength[pure])
+    pure &= strength > 0.01 * strengths[int(0.9 * len(strengths))]  # Hum on a dead line is no mains.
     centres = starts[pure] + (length - 1) / 2
     drift = np.arctan2(cosine[pure], sine[pure]) / (2 * np.pi) - centres / period
-    turns = np.unwrap(drift % 1, period=1) + centres / period
-    return _Fit(centres, turns, float(np.minimum(purity[pure], 2 - purity[pure]).sum() / count))
+    drift[1:] -= np.diff(drift).round().cumsum()  # np.unwrap takes as long as the rest of a short signal's fit.
+    turns = drift + centres / period
+    return _Fit(period, centres, turns, float(np.minimum(purity[pure], 2 - purity[pure]).sum() / count))

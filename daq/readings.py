@@ -7,7 +7,7 @@ from math import nan
 import numpy as np
 
 from ..schemas import Channel
-from .cycles import HARMONICS, Cycles, Mains, Phasors, measure_cycles
+from .cycles import HARMONICS, Cycles, Mains, Phasors, measure_cycles, voltage_channels
 from .snapshots import Snapshot
 
 _MAX_PHASE_ERROR_DEG = 10.0  # Clamps and filters are a few degrees off; more is the load's own doing.
@@ -90,7 +90,7 @@ class Measurement:
     @property
     def voltages(self) -> dict[int, Level]:
         """By phase."""
-        return {level.channel.phase: level for level in self.levels[::-1] if level.channel.quantity == "voltage"}
+        return {phase: self.levels[number] for phase, number in voltage_channels(self.snapshot.channels).items()}
 
     @property
     def pairs(self) -> list[tuple[Level, Level]]:
@@ -136,7 +136,7 @@ def measure(snapshot: Snapshot) -> Measurement:
         )
         return Measurement(snapshot, tuple(levels), nan, None)
     reference, edges = snapshot.reference
-    voltages = {channel.phase: n for n, channel in reversed(list(enumerate(channels))) if channel.quantity == "voltage"}
+    voltages = voltage_channels(channels)
     # The first column only sets the cycles, which a current does when the voltage is dead or swapped with it.
     columns = Mains(
         (reference, *(voltages.get(channel.phase, reference) for channel in channels)),

@@ -121,9 +121,10 @@ def to_signals(codes: NDArray[Any], channels: Sequence[Channel], chosen: Sequenc
         channel = channels[number]
         terms = [term * channel.factor * channel.calibration.gain for term in channel.polynomial]
         terms[0] -= channel.calibration.offset * channel.calibration.gain
-        values = codes[number].astype(np.float32)
-        signal[:] = terms[-1]
-        for term in reversed(terms[:-1]):
-            signal *= values
+        # In place, since a temporary copy of a block costs more than the arithmetic.
+        np.multiply(codes[number], terms.pop(), out=signal, dtype=np.float32)
+        for term in terms[:0:-1]:
             signal += term
+            np.multiply(signal, codes[number], out=signal, dtype=np.float32)
+        signal += terms[0]
     return signals

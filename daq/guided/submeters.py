@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...schemas import Appliance, InputError, Lab, Label, LabSettings, NamedSpan, RecordingHeader, Unit, parse_loads
-from ..cycles import Mains, gap_free_spans, read_cycles
+from ..cycles import Mains, read_cycles, voltage_channels
 from ..recording import Recording
 from .notes import Notes
 
@@ -85,7 +85,7 @@ class Submeters:
         """The guide labels `guided_units`, since it knows their states; their sub-meters are its witnesses."""
         self._recording, self._guided_units, self._position = recording, guided_units, 0
         channels = recording.header.channels
-        voltages = {channel.phase: number for number, channel in enumerate(channels) if channel.quantity == "voltage"}
+        voltages = voltage_channels(channels)
         self._meters = [
             _Meter(Mains((voltages.get(channel.phase, min(voltages.values())),), (number,)), *found)
             for number, channel in enumerate(channels)
@@ -108,10 +108,9 @@ class Submeters:
         now = self._recording.samples
         is_due = final or now - self._position >= _STRIDE_S * self._recording.sample_rate_hz
         if self._meters and is_due:
-            starts = {segment.end: segment.start for segment in self._recording.segments}
-            for _, end in gap_free_spans(self._recording, self._position):
+            for start, end, _ in (segment for segment in self._recording.segments if segment.end > self._position):
                 for meter in self._meters:
-                    meter.follow(self._recording, starts[end], end)
+                    meter.follow(self._recording, start, end)
             self._position = now
         return sum((self._notes(meter) for meter in self._meters if meter.unit.id not in self._guided_units), Notes())
 

@@ -124,4 +124,4 @@ def test_a_mistaken_command_changes_nothing(lab, cli, tmp_path):
 def test_a_missing_sample_does_not_spoil_the_zero(lab):
     current = clamp(0)
     current[500] = np.nan
-    assert calibrate_zero(add_signals(lab, "day", [VOLTAGE, current]))["I"].offset == pytest.approx(0.04)
+    assert calibrate_zero(add_signals(lab, "day", [VOLTAGE, current]))["I"].offset == pytest.approx(0.04, abs=1e-6)

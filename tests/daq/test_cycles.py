@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from signals import CHANNELS, add_signals, mains_angle, wave
 
-from nilmlab.daq import Mains, Recording, cycle_edges, measure_cycles, read_cycles
+from nilmlab.daq import Mains, Recording, Segment, cycle_edges, measure_cycles, read_cycles
+from nilmlab.daq.cycles import gap_free_spans
 from nilmlab.schemas import Calibration
 
 MAINS = Mains((0,), (1,))
@@ -85,3 +88,11 @@ def test_a_capacitors_inrush_does_not_turn_a_good_clamp_round():
     voltage = wave({1: (220, 0)}, angle)
     current = wave({1: (1, -np.pi / 2)}, angle) - 0.05 * voltage * (abs(angle - 15 * np.pi) < np.pi)
     assert measure(voltage, current).clamp_directions() == [0]
+
+
+def test_a_span_is_cut_at_each_gap():
+    segments = [Segment(start, start + 100, 0) for start in range(0, 500, 100)]
+    recording = SimpleNamespace(samples=500, segments=segments)
+    assert gap_free_spans(recording, 100, 350) == [(100, 200), (200, 300), (300, 350)]
+    assert gap_free_spans(recording, 450) == [(450, 500)]
+    assert gap_free_spans(recording, 200, 200) == gap_free_spans(recording, 500, 900) == []

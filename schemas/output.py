@@ -1,11 +1,15 @@
 """Writing files and folders so that they appear whole or not at all."""
 
 import os
+import platform
 import re
 import shutil
+import sys
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from .errors import ConflictError
@@ -13,6 +17,8 @@ from .errors import ConflictError
 StrPath = str | os.PathLike[str]
 
 _MAX_NAME_BYTES = 160
+# A process's id follows. Those of another computer on a shared disk, or of WSL beside Windows, mean nothing here.
+_SCRATCH_PREFIX = f".partial-{zlib.crc32(ascii((platform.node(), sys.platform)).encode()):08x}-"
 
 
 @contextmanager
@@ -23,7 +29,7 @@ def atomic_file(path: StrPath, *, force: bool = False) -> Iterator[Path]:
         raise ConflictError(f"{path} is a folder; give the name of a file to write.")
     if path.exists() and not force:
         raise ConflictError(f"{path} already exists; choose another name or pass --force.")
-    scratch = _scratch_beside(path)
+    scratch = _scratch_in(path.parent, path.suffix)
     try:
         yield scratch
         with scratch.open("rb+") as file:
@@ -43,9 +49,11 @@ def atomic_folder(path: StrPath, *, force: bool = False) -> Iterator[Path]:
     path = Path(path)
     if path.is_file():
         raise ConflictError(f"{path} is a file; give the name of a folder to write.")
-    if path.exists() and any(path.iterdir()) and not force:
+    # A folder that exists may be another disk, or lie in one that cannot be written.
+    scratch = _scratch_in(path if path.exists() else path.parent)
+    if path.exists() and not force and any(not one.name.startswith(_SCRATCH_PREFIX) for one in path.iterdir()):
         raise ConflictError(f"{path} is not empty; choose another folder or pass --force.")
-    (scratch := _scratch_beside(path)).mkdir()
+    scratch.mkdir()
     try:
         yield scratch
         if not path.exists():
@@ -67,10 +75,22 @@ def safe_file_name(text: str) -> str:
     return f"_{name}" if is_device or not name else name
 
 
-def _scratch_beside(path: Path) -> Path:
-    parent = path.absolute().parent
-    parent.mkdir(parents=True, exist_ok=True)
-    return parent / f".partial-{os.urandom(6).hex()}{path.suffix}"
+def _scratch_in(folder: Path, suffix: str = "") -> Path:
+    folder = folder.absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned(folder)
+    return folder / f"{_SCRATCH_PREFIX}{os.getpid()}-{os.urandom(4).hex()}{suffix}"
+
+
+@cache  # Once for each folder, or importing into a large lab would take quadratic time.
+def _remove_abandoned(folder: Path) -> None:
+    """Remove what processes were writing when they were killed."""
+    for path in folder.glob(f"{_SCRATCH_PREFIX}*"):
+        from psutil import pid_exists
+
+        with suppress(OSError, ValueError):
+            if not pid_exists(int(path.name.split("-")[2])):
+                (shutil.rmtree if path.is_dir() else Path.unlink)(path)
 
 
 def _replace(source: Path, target: Path) -> None:

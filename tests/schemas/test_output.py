@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from nilmlab.schemas import ConflictError, atomic_file, atomic_folder, safe_file_name
@@ -9,6 +12,32 @@ def test_a_failure_leaves_nothing_behind(tmp_path, atomic):
         (scratch / "part" if scratch.is_dir() else scratch).write_text("half")
         raise KeyboardInterrupt
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("atomic", [atomic_file, atomic_folder])
+def test_the_next_write_removes_what_a_killed_one_left_and_spares_a_running_one(tmp_path, atomic):
+    script = f"""import sys
+from nilmlab.schemas import {atomic.__name__} as atomic
+with atomic(sys.argv[1]) as scratch:
+    (scratch / "part" if scratch.is_dir() else scratch).write_text("half")
+    print(flush=True)
+    sys.stdin.read()"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        subprocess.Popen([sys.executable, "-c", script, tmp_path / "running"], **pipes) as running,
+        subprocess.Popen([sys.executable, "-c", script, tmp_path / "killed"], **pipes) as killed,
+    ):
+        running.stdout.readline(), killed.stdout.readline()
+        killed.kill()
+        killed.wait()
+        with atomic_file(tmp_path / "next") as scratch:
+            scratch.touch()
+    assert {path.name for path in tmp_path.iterdir()} == {"running", "next"}
+
+
+def test_a_folder_that_exists_is_written_from_inside_as_it_may_be_another_disk(tmp_path):
+    with atomic_folder(tmp_path) as scratch:
+        assert scratch.parent == tmp_path
 
 
 def test_a_file_is_overwritten_only_by_force(tmp_path):

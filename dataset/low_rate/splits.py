@@ -10,6 +10,7 @@ from ...schemas.low_rate import STEPS, LowRate
 from ...schemas.recipe import Recipe
 from ...schemas.run import UNKNOWN
 from ...schemas.set_info import SplitFile
+from ..appliance_power import fit_power_w
 from ..sample_set import PowerSamples
 from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask, Numbers
 from ..splits import Assignment, SplitMemory, assign_splits
@@ -45,26 +46,13 @@ def _on_power_w(samples: PowerSamples, training: Mask, classes: tuple[str, ...])
     if (unmetered := on.any((0, 2)) & (counts == 0)).any():
         context = (samples.aggregate.shape[1] - STEPS) // 2
         known = (samples.targets[:, unmetered] != UNKNOWN).all(1) & training[:, None]
-        measured_w = samples.aggregate[:, context:-context][known]
-        running = np.column_stack([on.swapaxes(1, 2)[known], np.ones(len(measured_w))])
-        weights = _fit_weights(running, measured_w)
-        watts[unmetered] = np.linalg.lstsq(running * weights[:, None], measured_w * weights)[0][:-1][unmetered].clip(0)
+        running, total_w = on.swapaxes(1, 2)[known], samples.aggregate[:, context:-context][known]
+        # A step beside a switching may hold part of it, and counts for little.
+        steady = ((running == np.roll(running, 1, 0)) & (running == np.roll(running, -1, 0))).all(1)
+        watts[unmetered] = fit_power_w(running, total_w, np.where(steady, 1, 0.01))[unmetered]
     return {
         name: round(own, 1) for name, own, seen in zip(classes, watts.tolist(), on.any((0, 2)), strict=True) if seen
     }
-
-
-def _fit_weights(running: NDArray[np.float64], measured_w: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Weigh errors against each combination's mean power, so that a kettle's variation does not drown a lamp.
-
-    Against a step's own power, keeping warm would count for far more than boiling. A step beside a switching may
-    hold part of it, and counts for little.
-    """
-    combination = np.unique(running, axis=0, return_inverse=True)[1]
-    steady = (combination == np.roll(combination, 1)) & (combination == np.roll(combination, -1))
-    trust = np.where(steady, 1, 0.01)
-    mean_w = np.bincount(combination, trust * measured_w) / np.bincount(combination, trust)
-    return np.sqrt(trust) / (np.abs(mean_w[combination]) + 10)
 
 
 class _Timeline:

@@ -5,10 +5,11 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from typing_extensions import TypeVar
 
 from ..daq.hdf5 import open_hdf5
 from ..daq.recording import Signals
@@ -39,6 +40,9 @@ class PowerSamples(NamedTuple):
     """(samples, classes, steps): 1 for on, 0 for off, 255 for unknown."""
 
 
+Layout = TypeVar("Layout", bound=Samples | PowerSamples, default=Samples)
+
+
 class Dropped(NamedTuple):
     """A sample that was left out. Positions are the recording's sample numbers."""
 
@@ -48,8 +52,11 @@ class Dropped(NamedTuple):
     reason: str
 
 
-class SampleSet:
-    """A dataset, or with `split` one part of it. PyTorch's DataLoader takes it as it is."""
+class SampleSet(Generic[Layout]):
+    """A dataset, or with `split` one part of it. PyTorch's DataLoader takes it as it is.
+
+    To a type checker, a low-rate set is a `SampleSet[PowerSamples]`.
+    """
 
     def __init__(self, path: StrPath, split: str | None = None) -> None:
         self.path = Path(path)
@@ -80,7 +87,7 @@ class SampleSet:
     def __len__(self) -> int:
         return len(self.catalogue)
 
-    def __getitem__(self, index: int) -> Any:
+    def __getitem__(self, index: int) -> Layout:
         samples = self.read([index])
         return samples._make(array[0] for array in samples)
 
@@ -89,10 +96,10 @@ class SampleSet:
             raise InputError(f"{self.path} has no split '{split}'; use {', '.join(SPLITS)}.")
         return np.flatnonzero(self.catalogue.rows["split"] == SPLITS.index(split))
 
-    def read(self, indices: ArrayLike | None = None) -> Any:
+    def read(self, indices: ArrayLike | None = None) -> Layout:
         """Return these samples in this order, or all: as `Samples`, or of a low-rate set as `PowerSamples`."""
         layout = PowerSamples if self.info.kind == "low-rate" else Samples
-        return layout._make(self.read_array(name, indices) for name in layout._fields)
+        return cast(Layout, layout._make(self.read_array(name, indices) for name in layout._fields))
 
     def read_array(self, name: str, indices: ArrayLike | None = None) -> NDArray[Any]:
         """Return rows of one of the file's per-sample arrays, such as `targets`."""
@@ -151,7 +158,7 @@ class SampleSet:
 
         recipe = self.info.recipe.replace(split=split, seed=seed)
         if self.info.kind == "low-rate":
-            assigned, recipe = split_samples(self.catalogue, self.read(), recipe)
+            assigned, recipe = split_samples(self.catalogue, PowerSamples._make(self.read()), recipe)
         else:
             assigned = assign_splits(self.catalogue, split, seed)
         resplit = self._with_split(assigned.catalogue, assigned.by, assigned.validation_by)

@@ -38,7 +38,7 @@ class Activation(NamedTuple):
 class Households:
     """Replaces a batch by windows cut anywhere in the training time, of which `invented_share` are made anew."""
 
-    def __init__(self, samples: SampleSet, training: Numbers, invented_share: float) -> None:
+    def __init__(self, samples: SampleSet[PowerSamples], training: Numbers, invented_share: float) -> None:
         low_rate = samples.info.recipe.low_rate or LowRate()
         self._classes, self._invented_share = samples.info.classes, invented_share
         self._edges_min = np.arange(LENGTH + 1) * low_rate.chosen_step_s / 60
@@ -78,7 +78,7 @@ class Households:
         return aggregate + distractor_w(self._edges_min, known, random).astype(np.float32), submeters, status
 
 
-def _timeline(samples: SampleSet, training: Numbers, context: int) -> tuple[Signals, Signals, Status]:
+def _timeline(samples: SampleSet[PowerSamples], training: Numbers, context: int) -> tuple[Signals, Signals, Status]:
     """Join the training samples' own steps, with a gap wherever they do not follow each other, and at both ends."""
     aggregate, submeters, _, targets = samples.read(training)
     # Where two samples follow each other, the first one's context is the start of the second.

@@ -30,7 +30,7 @@ def command(
     from ..schemas import Lab
 
     grid = Lab(lab).settings.grid if lab else None
-    loaded = rig_of_lab(Lab(lab)) if lab and rig is None else load_rig(rig)
+    loaded = rig_of_lab(lab) if lab and rig is None else load_rig(rig)
     is_live = sys.stdout.isatty() and not (once or as_json)
     report = (_watch(loaded, grid) if is_live else None) or check_wiring(loaded, grid)
     note = "These readings are simulated; give your own rig with --rig.\n" * (loaded.source.kind == "simulated")

@@ -28,14 +28,20 @@ def command(
 ) -> None:
     """Record into a lab: freely, with keys that drop labels, or guided by a scenario file."""
     from ..daq.recorder import Recorder
+    from ..daq.sources import LAB_RIG
+    from ..schemas import InputError
     from .record_screen import key_loads, summary, watch
 
+    if scenario and keys is not None:
+        raise InputError("A guided run writes its own labels; give --scenario or --keys, not both.")
     recorder = Recorder(lab, rig, name, seconds, scenario, house=house, day=day)
     loads = None if scenario else key_loads(lab, keys)
-    if recorder.rig_file:
-        typer.echo(f"Using the rig in {recorder.rig_file}.", err=True)
+    if rig is None:
+        own = lab / LAB_RIG
+        used = f"the rig in {own}" if own.exists() else f"the simulator, since there is no --rig and no {own}"
+        typer.echo(f"Using {used}.", err=True)
     with recorder, suppress(KeyboardInterrupt):
         watch(recorder, loads)
     status = recorder.finish()
-    result = status.model_dump(include={"paths", "sample_rate_hz", "samples", "gaps", "labels", "flags"})
+    result = status.model_dump(include={"paths", "simulated", "sample_rate_hz", "samples", "gaps", "labels", "flags"})
     show(result | {"duration_s": status.duration_s}, summary(status), as_json)

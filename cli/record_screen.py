@@ -10,6 +10,7 @@ import typer
 
 from ..daq.recorder import Recorder, Status
 from ..schemas import InputError, Lab, Load, is_lab, parse_loads
+from ..schemas.appliances import folded
 from ..schemas.wording import clock, counted
 
 _LOAD_KEYS = "1234567890abcdefghijklmnoptuvwxyz"
@@ -78,7 +79,7 @@ def interact(recorder: Recorder, loads: dict[str, Load] | None) -> None:
 def summary(status: Status) -> str:
     if not status.paths:
         return "Nothing was recorded."
-    recorded = f"{status.duration_s:.1f} s at {status.sample_rate_hz:,.6g} Hz"
+    recorded = f"{status.duration_s:.1f} s at {status.sample_rate_hz:,.6g} Hz{' (simulated)' * status.simulated}"
     return f"Recorded {recorded} into {', '.join(map(str, status.paths))}: {_counts(status)}."
 
 
@@ -90,7 +91,8 @@ def _counts(status: Status) -> str:
 def _headline(status: Status) -> str:
     if not status.path:
         return "Starting..."
-    return f"Recording {status.path.name}  {clock(status.duration_s)}  {_counts(status)}"
+    name = status.path.name + " (simulated)" * status.simulated
+    return f"Recording {name}  {clock(status.duration_s)}  {_counts(status)}"
 
 
 def _screen(status: Status, loads: dict[str, Load] | None) -> list[tuple[str, str]]:
@@ -104,9 +106,9 @@ def _screen(status: Status, loads: dict[str, Load] | None) -> list[tuple[str, st
             ("bold reverse" if prompt.act else "", f" {prompt.text} "),
             ("", f"{countdown}\n Next: {prompt.upcoming or 'the end'}\n\n"),
         ]
-    on = {name.casefold() for name in status.on}
+    on = set(map(folded, status.on))
     for key, load in (loads or {}).items():
-        pieces += [("bold reverse" if str(load).casefold() in on else "", f" {key} {load} "), ("", " ")]
+        pieces += [("bold reverse" if folded(str(load)) in on else "", f" {key} {load} "), ("", " ")]
     pieces.append(("", "\n" * bool(loads)))
     if status.warning:
         pieces.append(("ansiyellow", f"{status.warning}\n"))

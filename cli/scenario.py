@@ -18,26 +18,31 @@ def command(
             "An appliance without a state stands for all its states in the lab."
         ),
     ] = None,
-    together: Annotated[int, typer.Option(min=1, help="Also combine up to this many units.")] = 1,
-    repeats: Annotated[int, typer.Option(min=1, help="The takes of each scenario.")] = 1,
-    hold: Annotated[float, typer.Option(min=1, help="The seconds for which each combination stays on.")] = 10,
+    together: Annotated[int | None, typer.Option(min=1, help="Also combine up to this many units.")] = None,
+    repeats: Annotated[int | None, typer.Option(min=1, help="The takes of each scenario. [default: 1]")] = None,
+    hold: Annotated[float | None, typer.Option(min=1, help="The seconds that each stays on. [default: 10]")] = None,
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show how far a campaign has come and the bench time left; with --loads, write its scenario file first."""
     from ..daq.guided import campaign_progress, generate_campaign, save_campaign
+    from ..daq.sources import LAB_RIG
+    from ..schemas import InputError
     from ..schemas.wording import clock
 
+    options = {"together": together, "repeats": repeats, "hold_s": hold}
+    options = {name: value for name, value in options.items() if value is not None}
     if loads is not None:
         names = [name for name in loads.split(",") if name.strip()]
-        campaign = generate_campaign(names, together=together, repeats=repeats, lab=lab, hold_s=hold)
-        save_campaign(campaign, file, force=force)
+        save_campaign(generate_campaign(names, lab=lab, **options), file, force=force)
+    elif options:
+        raise InputError(f"--together, --repeats and --hold go with --loads; add that, or edit {file}.")
     progress = campaign_progress(lab, file)
     rows = [(row.name, f"{row.done} of {row.repeats}", clock(row.bench_s_left)) for row in progress.scenarios]
     done = f"{progress.takes_done} of {progress.takes} takes done{' (simulated)' * progress.simulated}"
     left = (
         f"; about {clock(progress.bench_s_left)} at the bench left. "
-        f"To go on: nilmlab record {lab} --rig RIG --scenario {file}"
+        f"To go on: nilmlab record {lab}{'' if (lab / LAB_RIG).exists() else ' --rig RIG'} --scenario {file}"
         if progress.takes_done < progress.takes
         else "."
     )

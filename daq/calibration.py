@@ -8,7 +8,6 @@ from pathlib import Path
 import tomlkit
 
 from ..schemas import Calibration, InputError, Rig, StrPath, atomic_file
-from ..schemas.rig import NiDaqSettings, ScopeSettings
 from .readings import Level, measure
 from .recording import Recording
 from .snapshots import Snapshot, snapshot_of_recording, snapshot_of_rig
@@ -101,7 +100,7 @@ def calibrate_like(path: StrPath, rig: StrPath | Rig) -> Calibrations:
     with Recording(path) as recording:
         then = recording.header.source.get("rig", {}).get("calibration", {})
         factors = {channel.name: channel.factor for channel in recording.header.channels}
-    for wired in now.source.channels if isinstance(now.source, NiDaqSettings | ScopeSettings) else ():
+    for wired in now.inputs:
         # Whether the old factor was a mistake or another probe's, only the user knows.
         if factors.get(wired.name, wired.factor) != wired.factor:
             raise InputError(
@@ -127,10 +126,10 @@ def require_channels_of(path: StrPath, names: Iterable[str]) -> None:
     if _is_recording(path):
         with Recording(path) as recording:
             require_channels(names, recording.header.channels, path)
-    elif isinstance(source := load_rig(path).source, NiDaqSettings | ScopeSettings):
-        require_channels(names, [wired.channel() for wired in source.channels], path)
+    elif (rig := load_rig(path)).inputs:
+        require_channels(names, [wired.channel() for wired in rig.inputs], path)
     else:
-        with closing(open_source(Rig(source=source))) as opened:
+        with closing(open_source(Rig(source=rig.source))) as opened:
             require_channels(names, opened.header.channels, path)
 
 

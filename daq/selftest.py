@@ -116,7 +116,7 @@ def crash_recorder(lab: StrPath, after_s: float, seed: int = 0, speed: float = 1
 
 
 def _record_and_stop(lab: StrPath) -> Check:
-    settings = SimulatedSettings(seed=0)
+    settings = SimulatedSettings(seed=0, speed=0)  # The crash that follows is in real time.
     with Recorder(lab, Rig(source=settings), seconds=1) as recorder:
         path = _first_file(recorder)
         recorder.wait(_PATIENCE_S)

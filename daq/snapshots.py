@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..schemas import Channel, InputError, Progress, Rig, StrPath, silent
 from ..schemas.rig import ScopeSettings
+from .cycles import gap_free_spans
 from .mains import Positions, cycle_edges
 from .recorder.devices import claim_device
 from .recording import Recording, Signals, to_signals
@@ -115,6 +116,8 @@ def watch_recording(path: StrPath, seconds: float, progress: Progress = silent) 
 
 
 def snapshot_of_rig(rig: Rig, seconds: float = 1.0) -> Snapshot:
+    if rig.source.kind == "simulated":  # Nobody watches a single look, so it need not keep real time.
+        rig = rig.replace(source=rig.source.replace(speed=0))
     with closing(watch_rig(rig, seconds)) as snapshots:
         for snapshot in snapshots:
             return snapshot
@@ -124,10 +127,9 @@ def snapshot_of_rig(rig: Rig, seconds: float = 1.0) -> Snapshot:
 def snapshot_of_recording(recording: Recording, start_s: float, seconds: float = 1.0) -> Snapshot:
     """Return `seconds` from `start_s` on, or less where a gap comes first."""
     start = start_s * recording.sample_rate_hz
-    for segment in recording.segments:
-        if segment.start <= start < segment.end:
-            end = min(int(start + seconds * recording.sample_rate_hz) + 1, segment.end)
-            return _snapshot(recording, int(start), end)
+    if 0 <= start < recording.samples:
+        end = int(start + seconds * recording.sample_rate_hz) + 1
+        return _snapshot(recording, *gap_free_spans(recording, int(start), end)[0])
     raise InputError(f"{recording.path} has no samples at {start_s:g} s; it is {recording.duration_s:g} s long.")
 
 

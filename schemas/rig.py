@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
 from .appliances import Name, require_distinct
 from .channels import MAX_CHANNELS, Calibration, Channel
@@ -65,6 +65,20 @@ class ScopeInput(Input):
     """The oscilloscope's channel number."""
 
 
+def _distinct(inputs: Sequence[NiInput | ScopeInput]) -> Sequence[NiInput | ScopeInput]:
+    require_distinct((wired.name for wired in inputs), "channel name")
+    require_distinct((str(wired.port).casefold() for wired in inputs), "port")
+    # A forgotten phase would leave a channel out of every dataset, and a recording's phases cannot be edited.
+    mains: dict[tuple[str, int], str] = {}
+    for wired in (wired for wired in inputs if wired.quantity != "other" and not wired.submeter):
+        if (first := mains.setdefault((wired.quantity, wired.phase), wired.name)) != wired.name:
+            raise ValueError(
+                f"'{first}' and '{wired.name}' are both the {wired.quantity} of phase {wired.phase}; give one "
+                'another phase, a submeter or the quantity "other"'
+            )
+    return inputs
+
+
 class NiDaqSettings(Model):
     """An NI-DAQmx device, sampled without gaps by its own clock."""
 
@@ -73,12 +87,12 @@ class NiDaqSettings(Model):
     """The device takes the nearest rate that it has, and that one is recorded."""
     grpc_server: Text | None = None
     """The host:port of an NI gRPC Device Server, if the device is on another PC."""
-    channels: tuple[NiInput, ...] = Field(min_length=1, max_length=MAX_CHANNELS)
+    channels: Annotated[tuple[NiInput, ...], Field(min_length=1, max_length=MAX_CHANNELS), AfterValidator(_distinct)]
 
-    @model_validator(mode="after")
-    def _distinct(self) -> Self:
-        _require_distinct_inputs(self.channels)
-        return self
+    @property
+    def device_key(self) -> str:
+        devices = "+".join(sorted({wired.device.casefold() for wired in self.channels}))
+        return f"{devices} at {self.grpc_server.casefold()}" if self.grpc_server else devices
 
 
 class ScopeSettings(Model):
@@ -99,12 +113,11 @@ class ScopeSettings(Model):
     """How long a capture or an answer may take."""
     visa: Literal["auto", "python"] = "auto"
     """Auto uses the maker's VISA library where one is installed; python always uses PyVISA-py."""
-    channels: tuple[ScopeInput, ...] = Field(min_length=1, max_length=8)
+    channels: Annotated[tuple[ScopeInput, ...], Field(min_length=1, max_length=8), AfterValidator(_distinct)]
 
-    @model_validator(mode="after")
-    def _distinct(self) -> Self:
-        _require_distinct_inputs(self.channels)
-        return self
+    @property
+    def device_key(self) -> str:
+        return re.sub(r"^([a-z]+)0::", r"\1::", self.resource.casefold())  # Board 0 is the default.
 
 
 class ReplaySettings(Model):
@@ -132,39 +145,22 @@ class Rig(Document):
     @classmethod
     def _has_kind(cls, source: Any) -> Any:
         if isinstance(source, dict) and "kind" not in source:
-            raise ValueError('the kind is missing; add kind = "ni-daq", "scope", "replay" or "simulated"')
+            kinds = ", ".join(f'"{settings.model_fields["kind"].default}"' for settings in get_args(SourceSettings))
+            raise ValueError(f"the kind is missing; add kind = one of {kinds}")
         return source
 
     @property
     def device_key(self) -> str | None:
         """What two recorders may not share; None where any number can run."""
-        match self.source:
-            case NiDaqSettings(channels=inputs, grpc_server=server):
-                devices = sorted({wired.device.casefold() for wired in inputs})
-                return "+".join(devices) + (f" at {server.casefold()}" if server else "")
-            case ScopeSettings(resource=resource):
-                return re.sub(r"^([a-z]+)0::", r"\1::", resource.casefold())  # Board 0 is the default.
-            case _:
-                return None
+        return getattr(self.source, "device_key", None)
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        """What is wired to the instrument; none where the source has channels of its own."""
+        return getattr(self.source, "channels", ())
 
     def rewired(self, source: SourceSettings) -> Self:
         """Return the rig with another source, and the calibration of only those channels that stay as they are."""
-        if isinstance(source, NiDaqSettings | ScopeSettings) and isinstance(self.source, type(source)):
-            kept = {wired.name for wired in source.channels if wired in self.source.channels}
-        else:
-            kept = self.calibration.keys() if source == self.source else set()
-        calibration = {name: values for name, values in self.calibration.items() if name in kept}
-        return self.replace(source=source, calibration=calibration)
-
-
-def _require_distinct_inputs(inputs: Sequence[NiInput | ScopeInput]) -> None:
-    require_distinct((wired.name for wired in inputs), "channel name")
-    require_distinct((str(wired.port).casefold() for wired in inputs), "port")
-    # A forgotten phase would leave a channel out of every dataset, and a recording's phases cannot be edited.
-    mains: dict[tuple[str, int], str] = {}
-    for wired in (wired for wired in inputs if wired.quantity != "other" and not wired.submeter):
-        if (first := mains.setdefault((wired.quantity, wired.phase), wired.name)) != wired.name:
-            raise ValueError(
-                f"'{first}' and '{wired.name}' are both the {wired.quantity} of phase {wired.phase}; give one "
-                'another phase, a submeter or the quantity "other"'
-            )
+        rig = self.replace(source=source)
+        kept = self.calibration if rig == self else {wired.name for wired in rig.inputs if wired in self.inputs}
+        return rig.replace(calibration={name: values for name, values in self.calibration.items() if name in kept})

@@ -4,12 +4,17 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from .appliances import Load, Name, parse_loads, require_distinct
+from .appliances import Load, Name, folded, parse_loads, require_distinct
 from .documents import Document, Model
 from .errors import InputError
 
 MAX_SCENARIOS = 10_000
 _DAY_S = 86_400
+
+
+def unit_key(load: Load) -> str:
+    """Return what is equal for all states and spellings of one unit."""
+    return folded(str(load._replace(state="on")))
 
 
 class Step(Model):
@@ -38,7 +43,7 @@ class Step(Model):
             loads = parse_loads(on)
         except InputError as error:
             raise ValueError(str(error)) from error
-        require_distinct((str(load._replace(state="on")).casefold() for load in loads), "unit")
+        require_distinct(map(unit_key, loads), "unit")
         return on
 
 

@@ -16,8 +16,8 @@ class SimulatedSettings(Model):
     """A bench of simulated appliances behind a voltage probe and a current clamp per phase."""
 
     kind: Literal["simulated"] = "simulated"
-    seed: int = Field(default=0, ge=0)
-    """Decides the day: the grid's drift and harmonics, the sensors' offsets, the noise and all chance."""
+    seed: int | None = Field(default=None, ge=0)
+    """Decides the grid's drift and harmonics, the sensors' noise and all chance. Without one, recordings differ."""
     grid: Grid = Grid()
     sample_rate_hz: float = Field(default=11_500.0, ge=1_000, le=250_000)
     speed: float = Field(default=1.0, ge=0)

@@ -7,8 +7,20 @@ from itertools import combinations, islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...schemas import InputError, Lab, Labels, Load, StrPath, atomic_file, is_lab, labels_path, parse_loads
-from ...schemas.scenario import MAX_SCENARIOS, Campaign
+from ...schemas import (
+    InputError,
+    Lab,
+    Labels,
+    LabSettings,
+    Load,
+    StrPath,
+    atomic_file,
+    is_lab,
+    labels_path,
+    parse_loads,
+)
+from ...schemas.appliances import folded
+from ...schemas.scenario import MAX_SCENARIOS, Campaign, unit_key
 from .plan import Move, bench_time_s, plan_moves
 
 
@@ -37,13 +49,12 @@ def generate_campaign(
 
     An appliance without a state stands for all the states that it has in `lab`. `timing` is `hold_s` and the like.
     """
-    appliances = Lab(lab).settings.appliances if lab and is_lab(lab) else ()
-    known = {appliance.name.casefold(): [state.name for state in appliance.states] for appliance in appliances}
-    units: dict[tuple[str, str], dict[Load, None]] = {}
+    settings = Lab(lab).settings if lab and is_lab(lab) else LabSettings()
+    units: dict[str, dict[Load, None]] = {}
     for given in loads:
         for load in parse_loads(given, default_state="") if isinstance(given, str) else [given]:
-            states = [load.state] if load.state else known.get(load.appliance.casefold(), ["on"])
-            unit = units.setdefault((load.appliance.casefold(), load.unit.casefold()), {})
+            states = [load.state] if load.state else states_of(settings, load)
+            unit = units.setdefault(unit_key(load), {})
             unit.update(dict.fromkeys(load._replace(state=state) for state in states))
     if not units:
         raise InputError("A campaign needs appliances; name them like kettle, fan#2:speed_1.")
@@ -115,15 +126,18 @@ class Agenda:
         return str(self.settings_file.value.load_of(unit, state))
 
 
+def states_of(settings: LabSettings, load: Load) -> list[str]:
+    """Return the names of the states of the load's appliance; a new one has only `on`."""
+    known = (one for one in settings.appliances if folded(one.name) == folded(load.appliance))
+    return [state.name for appliance in known for state in appliance.states] or ["on"]
+
+
 def register_loads(lab: Lab, loads: list[Load]) -> dict[Load, tuple[str, str]]:
     """Add new loads to lab.toml and return their ids; but a known appliance's state must not be left out."""
     lab.settings_file.reload()
-    states = {
-        appliance.name.casefold(): [state.name for state in appliance.states] for appliance in lab.settings.appliances
-    }
     for load in loads:
-        known = states.get(load.appliance.casefold(), ["on"])
-        if load.state == "on" and "on" not in map(str.casefold, known):
+        known = states_of(lab.settings, load)
+        if load.state == "on" and "on" not in map(folded, known):
             raise InputError(
                 f"'{load}' has the states {', '.join(known)} in lab.toml; write it like {load}:{known[0]}."
             )

@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 
-from ...schemas import InputError, Load
+from ...schemas import Load
 from ..sources.base import Block
 from ..sources.simulated import SimulatedSource
 from .plan import Move
@@ -22,9 +22,8 @@ class SimulatedOperator:
         self._source, self._bench = source, source.bench
         source.switches_at_random = False
         for load in loads:
-            if self._bench.designs.find(load) not in self._bench.loads:
-                raise InputError(f"{load} is not plugged into the simulator; add it to the rig's appliances.")
-        self._random = np.random.default_rng([self._bench.settings.seed, 1])
+            self._bench.switch(load, on=False)  # Refuses what is not plugged in before anything is recorded.
+        self._random = np.random.default_rng([self._bench.seed, 1])
         self._heard: queue.SimpleQueue[Move | None] = queue.SimpleQueue()
         self._switched_on: dict[Load, Load] = {}
         self._busy_until = 0

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from ...schemas import Load
-from ...schemas.scenario import Campaign, Scenario, Step
+from ...schemas.appliances import folded
+from ...schemas.scenario import Campaign, Scenario, Step, unit_key
 
 CONFIRM_S = 2.5
 """How long a switching is watched before it counts, so that an inrush and its ramp are seen as one."""
@@ -32,22 +33,23 @@ class Move:
 def plan_moves(campaign: Campaign, scenario: Scenario) -> list[Move]:
     """Return a take's moves, from everything off to everything off, one unit at a time."""
     moves: list[Move] = []
-    on: dict[Load, Load] = {}
-    resting: dict[Load, Load] = {}
+    on: dict[str, Load] = {}
+    resting: dict[str, Load] = {}
     for step in (*scenario.steps, Step(on="none")):
-        wanted = {_unit(load): load for load in step.loads}
+        wanted = {unit_key(load): load for load in step.loads}
         changes = [(load, False) for unit, load in on.items() if unit not in wanted]
-        changes += [(load, True) for unit, load in wanted.items() if _folded(on.get(unit)) != _folded(load)]
+        kept = {unit for unit in on.keys() & wanted if folded(on[unit].state) == folded(wanted[unit].state)}
+        changes += [(load, True) for unit, load in wanted.items() if unit not in kept]
         if changes and moves and step.wait_s:
             moves[-1] = replace(moves[-1], hold_s=0)  # The wait is the hold: a kettle may boil early.
         for load, switch_on in changes:
-            text = _text(load, switch_on, _unit(load) in on, itself=bool(step.wait_s))
+            text = _text(load, switch_on, unit_key(load) in on, itself=bool(step.wait_s))
             moves.append(
                 Move(load, switch_on, text, step.wait_s or campaign.react_s, campaign.rest_s, bool(step.wait_s))
             )
-            resting.pop(_unit(load), None)
+            resting.pop(unit_key(load), None)
             if step.wait_s and not switch_on:
-                resting[_unit(load)] = load
+                resting[unit_key(load)] = load
         hold_s = step.hold_s or (campaign.hold_s if wanted else 0)
         if moves and hold_s:
             moves[-1] = replace(moves[-1], hold_s=hold_s if changes else moves[-1].hold_s + hold_s)
@@ -76,11 +78,3 @@ def _text(load: Load, switch_on: bool, was_on: bool, *, itself: bool) -> str:
 
 def _device(load: Load) -> str:
     return str(load._replace(state="on"))
-
-
-def _unit(load: Load) -> Load:
-    return Load(load.appliance.casefold(), load.unit.casefold())
-
-
-def _folded(load: Load | None) -> str:
-    return str(load).casefold() if load else ""

@@ -5,9 +5,22 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...schemas import Appliance, InputError, Lab, Label, LabSettings, NamedSpan, RecordingHeader, Unit, parse_loads
+from ...schemas import (
+    Appliance,
+    InputError,
+    Lab,
+    Label,
+    LabSettings,
+    Load,
+    NamedSpan,
+    RecordingHeader,
+    Unit,
+    parse_loads,
+)
+from ...schemas.scenario import unit_key
 from ..cycles import Mains, read_cycles, voltage_channels
 from ..recording import Recording
+from .campaign import states_of
 from .notes import Notes
 
 _LEAST_ON_W = 5.0
@@ -21,10 +34,7 @@ def register_submeters(lab: Lab, header: RecordingHeader) -> None:
     for channel in header.channels:
         if channel.submeter and not _find_unit(lab.settings, channel.submeter):
             load = parse_loads(channel.submeter)[0]
-            known = next(
-                (one for one in lab.settings.appliances if one.name.casefold() == load.appliance.casefold()), None
-            )
-            lab.register([load._replace(state=known.states[0].name) if known else load])
+            lab.register([load._replace(state=states_of(lab.settings, load)[0])])
             if not _find_unit(lab.settings, channel.submeter):
                 raise InputError(
                     f"The submeter of channel {channel.name} is no unit of lab.toml; write it like fridge#1."
@@ -33,11 +43,10 @@ def register_submeters(lab: Lab, header: RecordingHeader) -> None:
 
 def _find_unit(settings: LabSettings, submeter: str) -> tuple[Appliance, Unit] | None:
     """A sub-meter names its unit by id, or else as people write it."""
-    load = parse_loads(submeter)[0]
+    wanted = unit_key(parse_loads(submeter)[0])
     units = [(appliance, unit) for appliance in settings.appliances for unit in appliance.units]
     by_id = [found for found in units if found[1].id == submeter]
-    wanted = (load.appliance.casefold(), load.unit.casefold())
-    by_name = [found for found in units if (found[0].name.casefold(), found[1].name.casefold()) == wanted]
+    by_name = [found for found in units if unit_key(Load(found[0].name, found[1].name)) == wanted]
     return next(iter(by_id + by_name), None)
 
 

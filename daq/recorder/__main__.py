@@ -50,13 +50,17 @@ def _obey(commands: IO[bytes], session: Session) -> None:
 def _report(reports: IO[bytes], session: Session, parent: int) -> None:
     reported = None
     with suppress(OSError):
-        # A child that the parent has forked may keep the pipes open after it.
-        while os.getppid() == parent and not (reported and reported.state == "finished"):
+        while not _is_orphan(parent) and not (reported and reported.state == "finished"):
             session.finished.wait(_REPORT_INTERVAL_S)
             if (status := session.status) is not reported:
                 reports.write((reported := status).model_dump_json().encode() + b"\n")
                 reports.flush()
     session.stop()
+
+
+def _is_orphan(parent: int) -> bool:
+    """A child that the parent has forked may keep the pipes open after it. Windows has no fork, and is slow to ask."""
+    return sys.platform != "win32" and os.getppid() != parent
 
 
 if __name__ == "__main__":

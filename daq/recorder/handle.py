@@ -1,9 +1,11 @@
 """Starting and steering the recorder process."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import threading
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
@@ -24,7 +26,7 @@ from ...schemas import (
 )
 from ...schemas.scenario import Campaign
 from ..guided import load_campaign
-from ..sources import LAB_RIG, load_rig
+from ..sources import load_rig, rig_of_lab
 from .messages import Command, Job, Status
 
 POLL_S = 0.1
@@ -53,9 +55,8 @@ class Recorder:
     ) -> None:
         """By default `rig` is the lab's rig.toml or else the simulator, `name` the date and time, `day` the date."""
         campaign = None if scenario is None else load_campaign(scenario)
-        self.rig_file = Path(lab, LAB_RIG) if rig is None and Path(lab, LAB_RIG).is_file() else None
-        """The lab's own rig file, if that is what is used."""
-        job = {"lab": Path(lab), "rig": _fitted_to_lab(load_rig(self.rig_file or rig), lab), "campaign": campaign}
+        rig = _seeded(rig_of_lab(lab) if rig is None else load_rig(rig), lab)
+        job = {"lab": Path(lab), "rig": rig, "campaign": campaign}
         self._job = Job.checked(job | {"name": name, "seconds": seconds, "house": house, "day": day}, "Cannot record")
         self._process: subprocess.Popen[bytes] | None = None
         self._finished = threading.Event()
@@ -181,10 +182,9 @@ def record(
     return recorder.finish()
 
 
-def _fitted_to_lab(rig: Rig, folder: StrPath) -> Rig:
-    """Unless told otherwise, the simulator takes the lab's grid, and a new seed: twins would leak across a split."""
-    if rig.source.kind != "simulated" or not is_lab(folder):
+def _seeded(rig: Rig, lab: StrPath) -> Rig:
+    """Give a simulator without a seed one that no recording of the lab has: twins would leak across a split."""
+    if rig.source.kind != "simulated" or rig.source.seed is not None:
         return rig
-    lab = Lab(folder)
-    fitted = {"seed": len(lab.recording_paths()), "grid": lab.settings.grid}
-    return rig.replace(source=rig.source.replace(**fitted | rig.source.model_dump(exclude_unset=True)))
+    names = "".join(path.name for path in Lab(lab).recording_paths()) if is_lab(lab) else ""
+    return rig.replace(source=rig.source.replace(seed=zlib.crc32(os.fsencode(names))))

@@ -34,6 +34,7 @@ class Status(Model):
     paths: tuple[Path, ...] = ()
     """The files so far. There are several only if one has become full."""
     sample_rate_hz: float = 0.0
+    simulated: bool = False
     samples: int = 0
     """Per channel, safely on disk, in all files."""
     gaps: int = 0

@@ -71,6 +71,7 @@ class Session:
 
     def _record(self, source: Source) -> None:
         header = source.header
+        self._report(sample_rate_hz=header.sample_rate_hz, simulated=header.simulated)
         acquisition = Acquisition(source, self._job, self._stopping)
         try:
             block = None
@@ -101,7 +102,7 @@ class Session:
 
             stack.callback(commit)
             commit()
-            self._report(state="recording", paths=(*earlier.paths, path), sample_rate_hz=header.sample_rate_hz)
+            self._report(state="recording", paths=(*earlier.paths, path))
             due = time.monotonic() + _COMMIT_INTERVAL_S
             while not acquisition.ended:
                 if block := self._next_block(acquisition, max(due - time.monotonic(), 0), file):

@@ -48,13 +48,14 @@ class Bench:
     header: RecordingHeader
     loads: tuple[Load, ...]
     """Each plugged-in unit in each state that draws current."""
+    seed: int
     position: int
     """The number of samples rendered so far."""
 
     def __init__(self, settings: SimulatedSettings) -> None:
-        self.settings, self.position = settings, 0
+        self.settings, self.seed, self.position = settings, settings.seed or 0, 0
         self.designs = designs = Designs(settings.catalogue)
-        self._random, noise_random = np.random.default_rng(settings.seed).spawn(2)
+        self._random, noise_random = np.random.default_rng(self.seed).spawn(2)
         self._lines = draw_lines(settings, self._random)
         self._shape = draw_shape(settings.voltage_harmonics, self._random)
         units = designs.parse_units(settings.appliances) or [designs.nth_unit(name, 0) for name in designs.by_name]
@@ -123,6 +124,7 @@ class Bench:
             for unit in self.designs.parse_units([text]):
                 if not any(part.kind == "motor" for part in self.designs.parts(unit).values()):
                     raise InputError(f"The simulated {unit} has no motor to wear; remove it from the rig's wear.")
+                self._plugged_in(unit)
                 yield self.designs.device(unit), amount
 
     def _clamp(self, unit: Load) -> Channel:

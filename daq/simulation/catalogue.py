@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from ...schemas import InputError, Load, parse_loads
+from ...schemas.appliances import folded
 from ...schemas.catalogue import Catalogue, Design, Part
 
 BUILT_IN = Path(__file__).with_name("appliances.toml")
@@ -60,10 +61,10 @@ class Designs:
 
 
 def _match(name: str, known: Iterable[str], what: str) -> str:
-    spellings = {spelling.casefold(): spelling for spelling in known}
-    if name.casefold() not in spellings:
+    spellings = {folded(spelling): spelling for spelling in known}
+    if folded(name) not in spellings:
         raise InputError(
             f"The simulator has no {what} '{name}'; use one it has ({', '.join(spellings.values())}) "
             "or add it in a catalogue file."
         )
-    return spellings[name.casefold()]
+    return spellings[folded(name)]

@@ -29,7 +29,7 @@ def random_switchings(bench: Bench) -> Iterator[Switching]:
         states[bench.designs.device(load)].append(load)
     if not settings.switchings_per_minute or not states:
         return
-    random = np.random.default_rng([settings.seed, 1])
+    random = np.random.default_rng([bench.seed, 1])
     mean_gap_s = 60 / settings.switchings_per_minute
     on: dict[Load, Load] = {}
     time_s = mean_gap_s / 3

@@ -54,7 +54,8 @@ def simulate(
     is_new = not is_lab(lab)
     base = (settings or SimulatedSettings(grid=Grid() if is_new else Lab(lab).settings.grid)).replace(seed=seed)
     takes = list(PRESETS[preset](base, size))
-    Bench(takes[0].settings)  # Refuses mistaken settings before anything is written.
+    for take in {take.house: take for take in takes}.values():
+        Bench(take.settings)  # Refuses mistaken settings before anything is written.
     lab = Lab(lab, create=True)
     if is_new:
         lab.settings_file.update(lambda lab_settings: lab_settings.replace(grid=base.grid))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...schemas import Load, NamedSpan
+from ...schemas import InputError, Load, NamedSpan
 from ...schemas.simulator import SimulatedSettings
 from .bench import Bench
 from .catalogue import Designs
@@ -86,8 +86,11 @@ class Campaign:
 
     def __call__(self, base: SimulatedSettings, size: float) -> Iterator[Take]:
         designs, random = Designs(base.catalogue), np.random.default_rng(base.seed)
-        for house in range(self.houses):
-            units, rooms = self._furnish(designs, base, house)
+        homes = [self._furnish(designs, base, house) for house in range(self.houses)]
+        everywhere = _wear_of([unit for units, _ in homes for unit in units], base, designs)
+        if absent := base.wear.keys() - everywhere.keys():
+            raise InputError(f"This preset has no {min(absent)} to wear; list it in the rig's appliances.")
+        for house, (units, rooms) in enumerate(homes):
             wiring = 2 ** (house / (self.houses - 1) - 0.5) if self.houses > 1 else 1.0
             house_name = f"house{house + 1}"
             for day in range(self.days):
@@ -103,6 +106,7 @@ class Campaign:
                     settings = base.replace(
                         seed=int(random.integers(2**32)),
                         appliances=[str(unit) for unit in units],
+                        wear=_wear_of(units, base, designs),
                         source_resistance_ohm=base.source_resistance_ohm * wiring,
                         source_inductance_mh=base.source_inductance_mh * wiring,
                     )
@@ -120,6 +124,10 @@ class Campaign:
         }
         used = {unit.appliance: unit for room in rooms.values() for combination in room for unit in combination}
         return [used[name] for name in designs.by_name if name in used], rooms
+
+
+def _wear_of(units: list[Load], base: SimulatedSettings, designs: Designs) -> dict[str, float]:
+    return {text: amount for text, amount in base.wear.items() if set(designs.parse_units([text])) <= set(units)}
 
 
 def _hour(base: SimulatedSettings, size: float) -> Iterator[Take]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from ...schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Rig, StrPath, atomic_file
+from ...schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Rig, StrPath, atomic_file, is_lab
 from ...schemas.rig import ReplaySettings
 from ...schemas.simulator import SimulatedSettings
 from .base import Source
@@ -56,10 +56,11 @@ def load_rig(rig: StrPath | Rig | None = None) -> Rig:
     return loaded.replace(source=loaded.source.replace(**beside))
 
 
-def rig_of_lab(lab: Lab) -> Rig:
+def rig_of_lab(lab: StrPath) -> Rig:
     """Return the lab's own rig, or the simulator on the lab's grid until it has one."""
-    path = lab.root / LAB_RIG
-    return load_rig(path) if path.exists() else Rig(source=SimulatedSettings(grid=lab.settings.grid))
+    if (path := Path(lab, LAB_RIG)).exists():
+        return load_rig(path)
+    return Rig(source=SimulatedSettings(grid=Lab(lab).settings.grid)) if is_lab(lab) else Rig()
 
 
 def open_source(rig: Rig) -> Source:

@@ -1,14 +1,15 @@
 """The one interface that every source of samples has."""
 
-from typing import Any, NamedTuple, Protocol
-
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from ...schemas import InstrumentError, RecordingHeader
 
+if TYPE_CHECKING:  # Whoever only loads a rig need not wait for NumPy.
+    from numpy.typing import NDArray
+
 
 class Block(NamedTuple):
-    codes: NDArray[Any]
+    codes: "NDArray[Any]"
     """(channels, samples) in the header's dtype. The source never touches it again."""
     start_ns: int | None = None
     """The UTC time of the first sample if it follows a gap or is the very first; else None."""

@@ -36,6 +36,20 @@ def test_the_labs_own_rig_is_the_default(cli, lab):
     assert "1.0 s at 2,000 Hz" in printed.out
 
 
+def test_the_simulator_says_so_and_never_records_twins(cli, lab):
+    Rig(source={"kind": "simulated", "speed": 0}).save(lab.root / "rig.toml")
+    for name in "ab":
+        assert "(simulated)" in cli("record", lab.root, "--seconds", 0.1, "--name", name).out
+    first, second = lab.recording_paths()
+    with Recording(first) as one, Recording(second) as other:
+        assert (one.read_codes() != other.read_codes()).any()
+
+
+def test_options_for_a_new_scenario_file_are_not_ignored(cli, tmp_path):
+    cli("scenario", tmp_path, tmp_path / "list.toml", "--loads", "kettle")
+    assert "go with --loads" in cli.refusal("scenario", tmp_path, tmp_path / "list.toml", "--repeats", 3)
+
+
 def test_keys_label_and_stop_a_recording(lab, tmp_path, capsys):
     original = add_recording(Lab(tmp_path / "other", create=True), "long", [], 200)
     lab.register([Load("kettle"), Load("风扇", state="low")])
@@ -62,6 +76,7 @@ def test_keys_label_and_stop_a_recording(lab, tmp_path, capsys):
         (("--seconds", "nan"), "'seconds'"),
         (("--scenario", "gone.toml"), "gone.toml cannot be read"),
         (("--scenario", "list.xlsx"), "ends in .toml"),
+        (("--scenario", "list.toml", "--keys", "fan"), "not both"),
         (("--keys", "kettle,,fan"), "lacks an appliance's name"),
     ],
 )

@@ -39,6 +39,12 @@ def test_combinations_never_put_one_unit_in_two_states(lab):
     assert {"fan:high+kettle#2", "kettle+kettle#2"} <= set(names)
 
 
+def test_an_accent_as_macos_types_it_names_the_same_appliance(lab):
+    lab.register([Load("caf\u00e9", state="brew")])
+    assert generate_campaign(["cafe\u0301"], lab=lab).loads[0].state == "brew"
+    assert len(moves_of("caf\u00e9", "cafe\u0301")) == 2
+
+
 def test_an_absurd_campaign_is_refused_without_being_listed():
     with pytest.raises(InputError, match="combine fewer"):
         generate_campaign([f"load{number}" for number in range(60)], together=30)

@@ -119,6 +119,7 @@ def test_wiring_faults_show_in_the_signal():
         ({}, Load("fan"), "no fan state 'on'.*speed_1"),
         ({"appliances": ["fan"]}, KETTLE, "kettle is not plugged"),
         ({"wear": {"kettle": 0.5}}, KETTLE, "kettle has no motor"),
+        ({"appliances": ["kettle"], "wear": {"fan": 0.5}}, KETTLE, "fan is not plugged"),
         ({"speed": 1e-6}, KETTLE, "at least 0.1"),
     ],
 )

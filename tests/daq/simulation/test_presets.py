@@ -6,7 +6,7 @@ import pytest
 
 from nilmlab.daq import Recording, read_cycles, simulate
 from nilmlab.daq.simulation import PRESETS, Bench
-from nilmlab.schemas import Grid, Lab, stretches
+from nilmlab.schemas import Grid, InputError, Lab, stretches
 from nilmlab.schemas.simulator import SimulatedSettings
 
 TABLE_1 = (
@@ -132,3 +132,10 @@ def test_an_edited_catalogue_gives_new_recordings(lab, tmp_path):
     for power_w, skipped in ((1000, 0), (1000, 5), (1200, 0)):
         settings.catalogue.write_text(design.format(power_w))
         assert simulate(lab, size=0.1, settings=settings).skipped == skipped
+
+
+def test_wear_goes_to_the_house_that_has_the_unit_or_is_refused(lab):
+    worn = SimulatedSettings(wear={"fridge#2": 0.5})
+    assert {take.house for take in PRESETS["corpus15"](worn, 1) if take.settings.wear} == {"house2"}
+    with pytest.raises(InputError, match="no fridge#2 to wear"):
+        simulate(lab, "small", settings=worn)

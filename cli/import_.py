@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..schemas.wording import counted
 from .console import JsonOption, LabArgument, progress_display, show, table
 
 if TYPE_CHECKING:
@@ -73,8 +74,8 @@ def _describe(report: "ImportReport", lab: Path) -> str:
         (
             one.name,
             f"{one.sample_rate:g} Hz",
-            f"{one.samples:,} samples",
-            f"{one.labels} labels",
+            counted(one.samples, "sample"),
+            counted(one.labels, "label"),
             ", ".join(one.channels),
         )
         for one in report.imported[:_LISTED]
@@ -83,11 +84,13 @@ def _describe(report: "ImportReport", lab: Path) -> str:
     names = {note: one.name for one in report.imported for note in one.notes}
     notes = [f"{names[note] if count == 1 else f'{count} recordings'}: {note}" for note, count in counts.items()]
     skipped = sorted((one.reason for one in report.skipped), key=lambda reason: "--force" not in reason)
+    passed_over = [one.reason for one in report.passed_over]
     lines = [
         *_first(table(rows).splitlines(), len(report.imported)),
         *notes,
         *_first(skipped, len(skipped)),
-        f"{lab}: {len(report.imported)} imported, {len(skipped)} already there, {len(report.failed)} failed.",
+        *_first(passed_over, len(passed_over)),
+        f"{lab}: {report.summary}",
     ]
     return "\n".join(lines)
 

@@ -1,8 +1,8 @@
 """Other people's files to recordings."""
 
 from .formats import FORMATS
-from .importing import ImportReport, import_files
-from .items import Imported, LeftOut
+from .importing import import_files
+from .outcomes import ImportReport
 from .previews import Preview, preview
 
-__all__ = ["FORMATS", "ImportReport", "Imported", "LeftOut", "Preview", "import_files", "preview"]
+__all__ = ["FORMATS", "ImportReport", "Preview", "import_files", "preview"]

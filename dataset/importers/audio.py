@@ -27,7 +27,7 @@ def read_audio(path: Path, options: ImportOptions) -> Iterator[Capture]:
         full_scale = 2.0 ** (bits - 1) if bits else 1.0
         code_range = (-full_scale, full_scale - 1) if bits else None
         names = tuple(f"CH{number + 1}" for number in range(file.channels))
-        columns = [Column(name, name, "", (0.0, 1 / full_scale), code_range) for name in names]
+        columns = [Column(name, name, "", 1 / full_scale, code_range) for name in names]
         channels = choose_channels(columns, options, path)
         dtype = "float32" if not bits else "int16" if bits <= 16 else "int32"
         blocks = _blocks(file, list(channels), dtype, bits)

@@ -46,9 +46,13 @@ class Column:
     """Without the unit."""
     unit: str = ""
     """s, V, A, W or Hz, or as the file writes any other."""
-    polynomial: tuple[float, ...] = (0.0, 1.0)
+    factor: float = 1.0
     """From a stored value to that unit."""
     code_range: tuple[float, float] | None = None
+
+    @property
+    def may_be_time(self) -> bool:
+        return self.unit == "s" or (self.unit not in _UNITS.values() and bool(TIME_NAME.fullmatch(key(self.name))))
 
 
 def parse_unit(text: str) -> tuple[str, float] | None:
@@ -71,7 +75,7 @@ def named_column(title: str, unit: str = "") -> Column:
     elif (match := _SUFFIXED.fullmatch(title)) and parse_unit(match[2]):
         name, unit = match[1], match[2]
     base, factor = parse_unit(unit) or (unit.strip("()[] "), 1.0)
-    return Column(title, name, base, (0.0, factor))
+    return Column(title, name, base, factor)
 
 
 def choose_channels(columns: Sequence[Column], options: ImportOptions, path: Path) -> dict[int, Channel]:
@@ -104,7 +108,7 @@ def choose_channels(columns: Sequence[Column], options: ImportOptions, path: Pat
             name=fresh_id(column.name[:150], [channel.name for channel in channels.values()]),
             quantity=quantity,
             phase=phase,
-            polynomial=column.polynomial,
+            polynomial=(0.0, column.factor),
             factor=scales.get(quantity, 1.0),
             code_range=column.code_range,
         )

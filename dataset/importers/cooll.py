@@ -11,8 +11,9 @@ import numpy as np
 
 from ...schemas import ImportOptions, InputError, Load
 from .audio import read_audio
-from .items import Block, Capture, Found, Item, LeftOut, with_defaults
+from .items import Block, Capture, Found, Item, with_defaults
 from .onsets import while_drawing
+from .outcomes import LeftOut
 from .text import open_text, to_number
 from .vocabulary import appliance_name
 

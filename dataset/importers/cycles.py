@@ -1,4 +1,4 @@
-"""NumPy files: one waveform, or a folder of single mains cycles as NILM papers publish them."""
+"""A folder of single mains cycles in NumPy arrays, as NILM papers publish them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,33 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas import ImportOptions, InputError, Load, parse_loads
+from .arrays import load_array
 from .columns import Column, choose_channels
-from .items import Block, Capture, Found, Item, Mark, reading, with_defaults
-from .time_base import no_time_base
+from .items import Block, Capture, Found, Item, Mark, with_defaults
 
 _IDLE_CYCLES, _LOADED_CYCLES = 6, 14
-_BLOCK_VALUES = 1 << 20
 _NOTE = f"Each activation cycle is repeated {_LOADED_CYCLES} times, beside {_IDLE_CYCLES} cycles without current."
-
-
-@contextmanager
-def read_array(path: Path, options: ImportOptions) -> Iterator[Capture]:
-    """Read samples, or samples by channels either way round."""
-    array = _load(path)
-    if array.ndim not in (1, 2) or array.dtype.kind not in "iuf" or not array.size:
-        raise InputError(f"{path} is not a waveform; save numbers of the shape (samples, channels).")
-    array = np.atleast_2d(array.T if array.shape[0] > array.shape[-1] else array)
-    names = tuple(f"CH{number + 1}" for number in range(len(array)))
-    channels = choose_channels([Column(name, name) for name in names], options, path)
-    if not options.sample_rate:
-        raise no_time_base(path)
-    dtype = "int16" if array.dtype == np.int16 else "float32"
-    length, step = array.shape[1], _BLOCK_VALUES // len(channels)
-    blocks = (
-        Block(array[list(channels), start : start + step].astype(dtype), done=start / length)
-        for start in range(0, length, step)
-    )
-    yield Capture(tuple(channels.values()), options.sample_rate, dtype, blocks, columns=names)
 
 
 def is_cycles_folder(path: Path) -> bool:
@@ -105,14 +84,9 @@ def _names(letter: str, phases: int) -> list[str]:
     return [letter] if phases == 1 else [f"{letter}{phase + 1}" for phase in range(phases)]
 
 
-def _load(path: Path) -> NDArray[Any]:
-    with reading(path, "a NumPy array of numbers or text", ValueError, EOFError):
-        return np.lib.format.open_memmap(path, mode="r")
-
-
 def _cycles(path: Path) -> NDArray[Any]:
     """Return (cycles, phases, points)."""
-    array = _load(path)
+    array = load_array(path)
     if array.ndim == 2:
         array = array[:, None]
     elif array.ndim == 3 and array.shape[2] <= 3:
@@ -125,7 +99,7 @@ def _cycles(path: Path) -> NDArray[Any]:
 def _per_cycle(path: Path, count: int, default: object) -> list[Any]:
     if not path.exists():
         return [default] * count
-    values = _load(path)
+    values = load_array(path)
     if values.size != count:
         raise InputError(f"{path} has {values.size} values for {count} cycles; save one for each.")
     if values.dtype.kind == "f" and np.isnan(values).any():

@@ -1,20 +1,21 @@
 """The table of formats, and finding what there is to import under a path."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from ...schemas import ImportOptions, InputError
+from .arrays import read_array
 from .audio import read_audio
 from .cooll import cooll_items, is_cooll
-from .cycles import cycle_items, is_cycles_folder, read_array
+from .cycles import cycle_items, is_cycles_folder
 from .houses import house_items, is_house
-from .items import Found, Item, LeftOut, Reader
+from .items import Found, Item, Reader, data_in
 from .label_table import is_label_table, label_items
 from .labs import is_lab_or_recording, lab_items
 from .lilac import is_lilac, lilac_items
 from .manifest import is_manifest, manifest_items
+from .outcomes import LeftOut, PassedOver
 from .plaid import is_plaid, plaid_items
 from .power_text import read_power_text, read_text
 from .refit import is_refit, refit_items
@@ -22,7 +23,6 @@ from .tdms import read_tdms
 from .whited import is_whited, whited_items
 
 _TEXT = (".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc")
-_NOT_DATA = re.compile(r"[.~].*|__macosx|(readme|licen[cs]e|citation|notes)(\..*)?", re.IGNORECASE)
 
 
 class Format(NamedTuple):
@@ -64,12 +64,11 @@ def find_items(path: Path, options: ImportOptions) -> Found:
     """Yield all that can be imported from a file or folder, and the reason for all that cannot."""
     if options.format not in ("auto", *FORMATS):
         raise InputError(f"There is no format '{options.format}'; give --format one of {', '.join(FORMATS)}.")
-    found = False
-    for item in _walk(path, options, named=True):
-        found = True
-        yield item
-    if not found:
-        yield LeftOut(str(path), f"{path} holds nothing of a known format; pass --format ({', '.join(FORMATS)}).")
+    found = list(_walk(path, options, named=True))
+    yield from found
+    if all(isinstance(one, PassedOver) for one in found):
+        problem = "holds nothing of a known format; save the data as CSV, or pass --format"
+        yield LeftOut(str(path), f"{path} {problem} ({', '.join(FORMATS)}).")
 
 
 def _walk(path: Path, options: ImportOptions, *, named: bool) -> Found:
@@ -86,8 +85,11 @@ def _walk(path: Path, options: ImportOptions, *, named: bool) -> Found:
         if format:
             yield from format.items(path, options)
         elif path.is_dir() and (named or not path.is_symlink()):
-            for child in sorted(path.iterdir()):
-                if not _NOT_DATA.fullmatch(child.name):
-                    yield from _walk(child, options, named=False)
+            for child in data_in(path):
+                yield from _walk(child, options, named=False)
+        elif not named:
+            problem = "is a link to a folder" if path.is_dir() else "is of no known format"
+            remedy = "name it by itself" + ("" if path.is_dir() else " with --format")
+            yield PassedOver(str(path), f"{path} {problem} and was passed over; to import it, {remedy}.")
     except (InputError, OSError) as error:
         yield LeftOut.because(path, error)

@@ -7,32 +7,25 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
-from ...daq.recording import Recording
 from ...daq.writer import RecordingWriter
-from ...schemas import ImportOptions, InputError, Lab, Progress, StrPath, labels_path, lock_for, silent
+from ...schemas import ImportOptions, InputError, Lab, Progress, StrPath, lock_for, silent
 from .formats import find_items
-from .items import Content, Imported, Item, LeftOut, Merge, Skipped, marks_of
+from .items import Content, Item, Merge, marks_of
 from .labs import headers_in
+from .outcomes import Imported, ImportReport, LeftOut, Skipped
+from .replacing import inherit, take_place
 from .store import store
 
 _STAGE = "Importing"
 _HASH_BYTES = 1 << 22
 _UNSAVED = 4
 """How many recordings may wait for the disk while the next file is read."""
-
-
-@dataclass(frozen=True)
-class ImportReport:
-    imported: tuple[Imported, ...]
-    skipped: tuple[Skipped, ...]
-    failed: tuple[LeftOut, ...]
 
 
 class _Earlier(NamedTuple):
@@ -71,11 +64,10 @@ def import_files(
                 results += merge.run(target, force, partial(advance, number))
             except (InputError, OSError) as error:
                 results.append(LeftOut.because(merge.path, error))
-    failed = tuple(result for result in results if type(result) is LeftOut)
-    if len(failed) == len(results) == 1:
-        raise InputError(failed[0].reason)
-    imported = tuple(result for result in results if isinstance(result, Imported))
-    return ImportReport(imported, tuple(result for result in results if isinstance(result, Skipped)), failed)
+    report = ImportReport.of(results)
+    if len(report.failed) == 1 and not report.imported and not report.skipped:
+        raise InputError(report.failed[0].reason)
+    return report
 
 
 class _Importer:
@@ -120,7 +112,7 @@ class _Importer:
                 if content.copy and (twin := self._known.get(content._replace(copy=0))):
                     capture.notes.append(f"The file is a copy of {twin.source['file']}.")
                 writer = writing.enter_context(store(self._lab, item, capture, source, advance))
-            notes = capture.notes + (_inherit(writer, earlier.path, item.path) if earlier else [])
+            notes = capture.notes + (inherit(writer, earlier.path, item.path) if earlier else [])
             self._known[content] = _Earlier(place := earlier.path if earlier else writer.path, source)
             return partial(_save, writing.pop_all(), writer, place, item.path, notes)
 
@@ -136,36 +128,10 @@ def _save(writing: ExitStack, writer: RecordingWriter, place: Path, path: Path, 
     try:
         writing.close()
         if place != writer.path:
-            writer.path.replace(place)
-            labels_path(writer.path).replace(labels_path(place))
-            writer.path = place
-    except OSError as error:
+            take_place(writer, place)
+    except (InputError, OSError) as error:
         return LeftOut.because(path, error)
     return Imported.of(path, writer, *notes)
-
-
-def _inherit(writer: RecordingWriter, earlier: Path, path: Path) -> list[str]:
-    """Carry over what a person has added to the earlier import of a file, and return notes on that."""
-    with Recording(earlier) as recording:
-        old, new, fits = recording.labels, writer.labels, recording.samples == writer.samples
-    is_drawn = any(label.origin != "imported" for label in old.labels)
-    if not fits and (is_drawn or old.scenarios):
-        raise InputError(
-            f"{path} would give another length than {earlier}, and so lose the labels drawn there; "
-            "delete that recording first, or import into another lab."
-        )
-    keeps_labels = fits and (is_drawn or not new.reviewed)
-    writer.labels = (old if fits else new).replace(
-        recording_id=new.recording_id,
-        labels=(old if keeps_labels else new).labels,
-        reviewed=(old if keeps_labels else new).reviewed,
-        house=new.house or old.house,
-        day=new.day or old.day,
-        notes="\n".join(dict.fromkeys([*old.notes.splitlines(), *new.notes.splitlines()])),
-        polarity=old.polarity if new.polarity == "auto" else new.polarity,
-        corrections=old.corrections,
-    )
-    return ["The labels drawn in the lab stay, in place of those given."] if keeps_labels and new.reviewed else []
 
 
 def _digest(files: tuple[Path, ...]) -> str:

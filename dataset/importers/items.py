@@ -1,5 +1,6 @@
 """What every format turns its files into: items to import, each of which opens as a capture."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -9,9 +10,10 @@ from unicodedata import normalize
 
 from numpy.typing import NDArray
 
-from ...daq.recording import Recording
-from ...daq.writer import RecordingWriter
-from ...schemas import Channel, ImportOptions, InputError, Lab, Load, RecordingHeader, explain, parse_loads
+from ...schemas import Channel, ImportOptions, InputError, Lab, Load, RecordingHeader, parse_loads
+from .outcomes import Imported, LeftOut
+
+_NOT_DATA = re.compile(r"[.~].*|__macosx|(readme|licen[cs]e|citation|notes)(\..*)?", re.IGNORECASE)
 
 
 class Block(NamedTuple):
@@ -86,7 +88,7 @@ class Item:
 
     @property
     def recording_name(self) -> str:
-        return self.name or Path(self.path.name.removesuffix(".gz")).stem
+        return self.name or stem_of(self.path)
 
 
 class Content(NamedTuple):
@@ -104,50 +106,6 @@ class Content(NamedTuple):
         return cls(*(header.source[name] for name in cls._fields)) if imported else cls(header.id)
 
 
-@dataclass(frozen=True)
-class LeftOut:
-    """A file that was not imported."""
-
-    path: str
-    reason: str
-
-    @classmethod
-    def because(cls, path: Path, error: InputError | OSError) -> Self:
-        return cls(str(path), explain(error, path))
-
-
-class Skipped(LeftOut):
-    """A file whose content the lab already has."""
-
-    @classmethod
-    def as_in(cls, path: Path, recording_path: Path, remedy: str = "") -> Self:
-        return cls(str(path), f"{path} is already in the lab as {recording_path.stem}{remedy}.")
-
-
-@dataclass(frozen=True)
-class Imported:
-    """A recording that a file gave, or gave labels to."""
-
-    path: str
-    name: str
-    sample_rate: float
-    samples: int
-    channels: tuple[str, ...]
-    labels: int
-    notes: tuple[str, ...]
-
-    @classmethod
-    def describe(cls, path: Path, recording_path: Path, *notes: str) -> Self:
-        with Recording(recording_path) as recording:
-            return cls.of(path, recording, *notes)
-
-    @classmethod
-    def of(cls, path: Path, recording: Recording | RecordingWriter, *notes: str) -> Self:
-        header, labels = recording.header, len(recording.labels.labels)
-        names = tuple(channel.name for channel in header.channels)
-        return cls(str(path), recording.path.stem, header.sample_rate_hz, recording.samples, names, labels, notes)
-
-
 class Merge(NamedTuple):
     """What is added to a lab without reading a signal: labels, or recordings of its own kind."""
 
@@ -157,6 +115,15 @@ class Merge(NamedTuple):
 
 
 Found = Iterator[Item | Merge | LeftOut]
+
+
+def data_in(folder: Path) -> list[Path]:
+    """Return what a folder holds, but for hidden files, licences and the like."""
+    return sorted(child for child in folder.iterdir() if not _NOT_DATA.fullmatch(child.name))
+
+
+def stem_of(path: Path) -> str:
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
 
 
 def marks_of(options: ImportOptions) -> tuple[Mark, ...]:

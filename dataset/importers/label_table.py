@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -23,10 +24,11 @@ from ...schemas import (
 )
 from ...schemas.import_options import DecimalMark
 from ..csv_text import unguarded
-from ..exports.label_table import COLUMNS
-from .items import Found, Imported, Mark, Merge, is_off
-from .sheets import Row, has_header, read_sheet
+from .items import Found, Mark, Merge, is_off
+from .outcomes import Imported
+from .sheets import Row, read_sheet, title_lines
 from .store import to_span
+from .text import key
 
 _REQUIRED = ("recording", "start_s", "end_s")
 
@@ -53,7 +55,7 @@ class _Entries:
 
 
 def is_label_table(path: Path) -> bool:
-    return has_header(path, *_REQUIRED)
+    return any(line.issuperset(map(key, _REQUIRED)) for line in title_lines(path))
 
 
 def label_items(path: Path, options: ImportOptions) -> Found:
@@ -78,12 +80,14 @@ def import_labels(
     force: bool = False,
     decimal: DecimalMark | None = None,
     encoding: str = "utf-8-sig",
-) -> dict[str, int]:
-    """Add a table's rows to the recordings that it names, and return each one's number of labels.
+) -> list[str]:
+    """Add a table's rows to the recordings that it names, and return their names.
 
     With `force` they replace those recordings' labels, and their spans of each other kind that the table has.
     If any row is at fault, nothing changes.
     """
+    from ..exports.label_table import COLUMNS  # It loads all exports, which other imports need not wait for.
+
     lab, table = Lab(lab), Path(table)
     rows = read_sheet(table, COLUMNS, required=_REQUIRED, numbers=_REQUIRED[1:], decimal=decimal, encoding=encoding)
     if not rows:
@@ -94,19 +98,18 @@ def import_labels(
     for row in rows:
         by_name[_text(row, "recording")].append(row)
     paths = {path.stem: path for path in lab.recording_paths()}
-    updates = {}
+    updates = []
     for name, own in by_name.items():
         if name not in paths:
             raise InputError(f"{own[0].place}: {lab.root} has no recording '{name}'; `nilmlab info` lists its names.")
         with Recording(paths[name]) as recording:
             entries = _entries(own, recording, settings)
             entries.applied_to(recording.labels, force, table)
-            updates[name] = recording.labels_file, entries
+            updates.append((recording.labels_file, entries))
     lab.register(loads)
-    return {
-        name: len(file.update(lambda labels, entries=entries: entries.applied_to(labels, force, table)).labels)
-        for name, (file, entries) in updates.items()
-    }
+    for file, entries in updates:
+        file.update(partial(entries.applied_to, force=force, origin=table))
+    return list(by_name)
 
 
 def _entries(rows: list[Row], recording: Recording, settings: LabSettings) -> _Entries:

@@ -20,7 +20,8 @@ from ...schemas import (
     is_lab,
     labels_path,
 )
-from .items import Content, Found, Imported, LeftOut, Merge, Skipped
+from .items import Content, Found, Merge
+from .outcomes import Imported, LeftOut, Skipped
 from .store import register
 
 

@@ -1,21 +1,24 @@
-"""Finding the block of numbers in a text file, its columns, and what the lines above it say."""
+"""Finding the block of numbers in a text file: its delimiter, its first row and its columns."""
 
-import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
 
 from ...schemas import ImportOptions, InputError
 from ...schemas.import_options import DecimalMark
-from .clock import SPELLING
-from .columns import Column, named_column, parse_unit
+from .columns import Column
+from .headings import damaged_row, find_facts, find_header, is_axis, name_columns, whole_titles
 from .text import (
+    CLOCK,
     DELIMITERS,
     NO_READING,
     UNREADABLE,
+    Cells,
+    cell_at,
     decimal_mark,
+    is_comment,
     is_number,
-    key,
+    kind_of,
     not_text,
     open_text,
     split,
@@ -26,10 +29,6 @@ _HEAD_CHARACTERS = 1 << 18
 _HEAD_LINES = 300
 _JUDGED_LINES = 12
 _RUN = 5
-_CLOCK = re.compile(SPELLING, re.IGNORECASE)
-_FACT = re.compile(r"[#%;/\s]*([^:=]+?)\s*[:=]\s*(\S.*)")
-
-Cells = list[str]
 
 
 @dataclass(frozen=True)
@@ -60,16 +59,16 @@ class Layout:
     @property
     def stamp(self) -> tuple[int, ...]:
         """The position of the first date with a time of day, or else those of a date and a time."""
-        matches = {position: _CLOCK.fullmatch(_at(self.rows[-1], position)) for position in self.clocks}
+        matches = {position: CLOCK.fullmatch(cell_at(self.rows[-1], position)) for position in self.clocks}
         whole = [position for position, match in matches.items() if match and match["a"] and match["hour"]]
         return tuple(whole[:1]) or self.clocks[:2]
 
     def cells(self, position: int) -> Cells:
         """Return the first values of a column."""
-        return [cell for row in self.rows if (cell := _at(row, position)).lower() not in NO_READING]
+        return [cell for row in self.rows if (cell := cell_at(row, position)).lower() not in NO_READING]
 
     def is_filled(self, position: int) -> bool:
-        return any(_at(row, position).lower() not in NO_READING for row in self.rows)
+        return any(cell_at(row, position).lower() not in NO_READING for row in self.rows)
 
 
 def find_layout(path: Path, options: ImportOptions) -> Layout:
@@ -91,21 +90,30 @@ def find_layout(path: Path, options: ImportOptions) -> Layout:
         problem = "holds no table of numbers" if head.strip() else "is empty"
         raise InputError(f"{path} {problem}; export the waveform again as CSV.")
     above = [row for row in table[:start] if any(row)]
+    uncommented = [row for row, line in zip(table[:start], lines, strict=False) if any(row) and not is_comment(line)]
+    if damaged := damaged_row(uncommented, kinds):
+        line = table.index(damaged)
+        raise InputError(
+            f"{path}, line {line + 1} ('{lines[line].strip():.40}') is neither a heading nor a row of numbers; "
+            "mend or delete the line."
+        )
     numbered = [(line, row) for line, row in enumerate(table[start:], start + 1) if any(row)]
     rows = [row for _, row in numbered]
-    header, units = _header(_whole_titles(above, len(rows[0])) if delimiter == " " else above, kinds)
+    header, units = find_header(whole_titles(above, len(rows[0])) if delimiter == " " else above, kinds)
+    if header and not units and not is_axis(header[0]) and any(is_number(cell_at(header, n)) for n in kinds):
+        notes.append(f"The line '{delimiter.join(header):.40}' was taken for a heading and left out.")
     beside = [row[:2] for row in rows if min(kinds) > 1 and not header]
-    facts = _facts([*above, *beside, *map(list, zip(header, units, strict=False))])
-    others = {n: {_kind(_at(row, n)) for row in rows} for n, title in enumerate(header) if title and n not in kinds}
-    texts = [position for position, found in others.items() if "text" in found and "number" not in found]
+    facts = find_facts([*above, *beside, *map(list, zip(header, units, strict=False))])
+    titled = [position for position, title in enumerate(header) if title and position not in kinds]
+    texts = [position for position in titled if _holds_text(rows, position)]
     notes += [f"The column '{header[position]:.40}' holds text and was left out." for position in texts]
-    columns = _columns(sorted({*kinds, *others} - {*texts}), header, units, facts)
+    columns = name_columns(sorted({*kinds, *titled} - {*texts}), header, units, facts)
     if any(UNREADABLE in column.name for column in columns.values()):
         notes.append("Some columns' names are garbled; pass --encoding, such as gbk or cp1252.")
-    cells = ((line, _at(row, position)) for line, row in numbered for position in columns)
+    cells = ((line, cell_at(row, position)) for line, row in numbered for position in columns)
     decimal = options.decimal or decimal_mark(cells, delimiter, path)
     clocks = tuple(position for position, kind in kinds.items() if kind == "clock")
-    preamble = frozenset(row[0] for row in above if _kind(row[0]) == "text")
+    preamble = frozenset(row[0] for row in above if kind_of(row[0]) == "text")
     return Layout(
         path=path,
         encoding=options.encoding,
@@ -123,18 +131,13 @@ def find_layout(path: Path, options: ImportOptions) -> Layout:
     )
 
 
-def _at(row: Cells, position: int) -> str:
-    return row[position] if position < len(row) else ""
-
-
-def _kind(cell: str) -> str:
-    if is_number(cell):
-        return "number"
-    return "missing" if cell.lower() in NO_READING else "clock" if _CLOCK.fullmatch(cell) else "text"
-
-
 def _values(row: Cells) -> dict[int, str]:
-    return {position: kind for position, cell in enumerate(row) if (kind := _kind(cell)) in ("number", "clock")}
+    return {position: kind for position, cell in enumerate(row) if (kind := kind_of(cell)) in ("number", "clock")}
+
+
+def _holds_text(rows: list[Cells], position: int) -> bool:
+    found = {kind_of(cell_at(row, position)) for row in rows}
+    return "text" in found and "number" not in found
 
 
 def _delimiter(lines: list[str], options: ImportOptions, path: Path) -> str:
@@ -171,7 +174,7 @@ def _has_numbered_titles(table: list[Cells]) -> bool:
     titles = table[0][1:] if table[0][:1] == [""] else table[0]
     if len(titles) < 2 or len(table) < 3 or titles != [str(number) for number in range(len(titles))]:
         return False
-    first, second = (to_number(_at(row, 0), "point") or 0 for row in table[1:3])
+    first, second = (to_number(cell_at(row, 0), "point") or 0 for row in table[1:3])
     is_time = titles == table[0] and abs(second - 2 * first) < 0.1 * first
     return not is_time and all("." in cell for row in table[1:] for cell in row[-len(titles) :] if cell)
 
@@ -184,64 +187,14 @@ def _value_kinds(table: list[Cells]) -> dict[int, str]:
 
 def _first_row(table: list[Cells], kinds: dict[int, str]) -> int | None:
     def fits(row: Cells) -> bool:
-        found = [_kind(_at(row, position)) for position in kinds]
+        found = [kind_of(cell_at(row, position)) for position in kinds]
         matches = [kind == wanted for kind, wanted in zip(found, kinds.values(), strict=True)]
         sparse = matches[0] and "text" not in found and len(row) > max(kinds)
         return found[0] != "text" and (sparse or 2 * sum(matches) >= len(kinds))
 
     for number, row in enumerate(table if kinds else []):
         # A label to the left makes it a line of the preamble, unless many such lines follow one another.
-        labelled = any(_kind(cell) == "text" for cell in row[: min(kinds)])
+        labelled = any(kind_of(cell) == "text" for cell in row[: min(kinds)])
         if fits(row) and (not labelled or all(map(fits, islice(filter(any, table[number:]), _RUN)))):
             return number
     return None
-
-
-def _whole_titles(above: list[Cells], width: int) -> list[Cells]:
-    """Where spaces part the cells, keep `Time (ms)` together, and drop lines whose words fit no columns."""
-    joined = [row if len(row) == width else re.split(r" (?![(\[])", " ".join(row)) for row in above]
-    return [row for row in joined if len(row) == width]
-
-
-def _header(above: list[Cells], kinds: dict[int, str]) -> tuple[Cells, Cells]:
-    """Return the row of names and the row of units; either may be empty."""
-
-    def is_titles(row: Cells) -> bool:
-        titles = [cell for position in kinds if (cell := _at(row, position)) and not re.match(r"\d+:\d\d", cell)]
-        return 2 * len(titles) >= len(kinds) + (len(row) < len(kinds))
-
-    def is_units(row: Cells) -> bool:
-        cells = [cell for position in kinds if (cell := _at(row, position))]
-        known = [cell for cell in cells if parse_unit(cell) or cell[0] in "([" or key(cell) == "sequence"]
-        return 2 * len(known) > len(cells)
-
-    rows = [row for row in above if not set("".join(row)) <= set("-=_ ")]
-    if len(rows) > 1 and is_units(rows[-1]) and is_titles(rows[-2]):
-        return rows[-2], rows[-1]
-    return (rows[-1], []) if rows and is_titles(rows[-1]) else ([], [])
-
-
-def _facts(rows: list[Cells]) -> dict[str, Cells]:
-    facts: dict[str, Cells] = {}
-    for row in rows:
-        facts |= {match[1]: [match[2], *row[n + 1 :]] for n, cell in enumerate(row) if (match := _FACT.fullmatch(cell))}
-        for position, label in enumerate(row):
-            if _kind(label) == "text" and any(row[position + 1 :]):
-                facts.setdefault(label.strip("#%:= \t"), row[position + 1 :])
-    return facts
-
-
-def _columns(positions: list[int], header: Cells, units: Cells, facts: dict[str, Cells]) -> dict[int, Column]:
-    by_key = {key(label): ["", *cells] for label, cells in facts.items()}
-    stated_units = by_key.get("verticalunits") or by_key.get("yunitlabel") or by_key.get("vunit") or []
-    sources = by_key.get("channeldata") or by_key.get("source") or by_key.get("tracename") or []
-    if not header and not any(sources[2:]):  # Tektronix then describes its one channel beside the numbers.
-        stated_units, sources = ([""] * positions[-1] + cells[1:2] for cells in (stated_units, sources))
-    columns = {}
-    for position in positions:
-        title = _at(header, position).lstrip("#% ")
-        column = named_column(title, _at(units, position) or _at(stated_units, position))
-        if not title or header.count(title) > 1:
-            column = replace(column, name=_at(sources, position) or column.name)
-        columns[position] = column
-    return columns

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +10,13 @@ from typing import Any
 from unicodedata import normalize
 
 from ...schemas import ImportOptions, InputError
-from .items import Found, Item, LeftOut, Mark, marks_of
-from .sheets import Row, has_header, read_sheet
+from .items import Found, Item, Mark, data_in, marks_of
+from .outcomes import LeftOut, PassedOver
+from .sheets import Row, read_sheet, title_lines
 
 _NAME = re.compile(r"manifest.*\.(csv|tsv|txt|xlsx?|ods)", re.IGNORECASE)
-_LABEL_TITLES = ("appliances", "appliance", "label", "labels")
-"""All but the first are refused by name, so that the files do not go in unlabelled."""
+_LABEL_TITLES = {"appliances", "appliance", "label", "labels"}
+"""All but `appliances` are refused by name, so that the files do not go in unlabelled."""
 _NUMBERS = ("start_s", "end_s", "voltage_scale", "current_scale", "sample_rate", "period_s", "hold_s")
 _KEYWORDS = ("format", "polarity", "time_unit", "decimal", "date_order")
 _BLANKS = ("-", "--", "—", "?", "n/a", "#n/a", "nan", "null")
@@ -23,7 +24,7 @@ _PER_LABEL = ("appliances", "state", "start_s", "end_s", "notes")
 
 
 def is_manifest(path: Path) -> bool:
-    return bool(_find_manifest(path)) or any(has_header(path, "file", title) for title in _LABEL_TITLES)
+    return bool(_find_manifest(path)) or any("file" in line and line & _LABEL_TITLES for line in title_lines(path))
 
 
 def _find_manifest(path: Path) -> Path | None:
@@ -51,7 +52,12 @@ def manifest_items(path: Path, options: ImportOptions, find: Callable[[Path, Imp
             yield LeftOut(str(manifest), f"{row.place} names no file; name one or delete the row.")
     for file, own in by_file.items():
         try:
-            if not file.exists() or is_manifest(file):
+            # A row that leads back to a manifest could go round for ever.
+            if (
+                not file.exists()
+                or is_manifest(file)
+                or (file.is_dir() and file.resolve() in manifest.resolve().parents)
+            ):
                 raise InputError(f"{own[0].place}: there is no recording {file}; correct the name or delete the row.")
             settings, marks = _settings(own, options.replace(format="auto"))
             for found in find(file, settings):
@@ -60,6 +66,16 @@ def manifest_items(path: Path, options: ImportOptions, find: Callable[[Path, Imp
                 )
         except (InputError, OSError) as error:
             yield LeftOut.because(file, error)
+    if path.is_dir():
+        folders = {folder for file in by_file for folder in file.parents}
+        for other in _unlisted(path, {manifest, *by_file}, folders):
+            yield PassedOver(str(other), f"{other} is not in {manifest.name} and was passed over; add a row for it.")
+
+
+def _unlisted(folder: Path, listed: set[Path], their_folders: set[Path]) -> Iterator[Path]:
+    for child in data_in(folder):
+        if child not in listed:
+            yield from _unlisted(child, listed, their_folders) if child in their_folders and child.is_dir() else [child]
 
 
 def _locate(path: Path) -> Path:

@@ -9,8 +9,9 @@ from typing import Any
 from pydantic_core import from_json
 
 from ...schemas import ImportOptions, InputError, Load
-from .items import Found, Item, LeftOut, Mark, reading, with_defaults
+from .items import Found, Item, Mark, reading, with_defaults
 from .onsets import while_drawing
+from .outcomes import LeftOut
 from .vocabulary import appliance_name, plain_name
 from .waveform_text import read_waveform_text
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...schemas import ImportOptions, InputError
 from .clock import Clock
-from .columns import INDEX_NAME, TIME_NAME
-from .items import Capture
+from .columns import INDEX_NAME
+from .items import Capture, stem_of
 from .layout import Layout, find_layout
 from .power_grid import AGGREGATE, Meters, on_grid
 from .table import read_rows
@@ -54,7 +54,7 @@ def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManage
         n: name if len(name := key(column.name)) > 1 or n == 0 or column.name == "t" else ""
         for n, column in named.items()
     }
-    times = [n for n, column in named.items() if column.unit == "s" or TIME_NAME.fullmatch(keys[n])]
+    times = [n for n, column in named.items() if column.may_be_time and (keys[n] or column.unit == "s")]
     if not layout.header or not (times or layout.clocks):
         raise InputError(f"{path} has no column named time or timestamp; add a header such as time,aggregate,fridge.")
     houses = [position for position, title in enumerate(layout.header) if _HOUSE_TITLE.fullmatch(key(title))]
@@ -74,8 +74,7 @@ def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManage
     if not names or list(names.values()).count(AGGREGATE) > 1:
         raise InputError(f"{path} needs one column of mains power; name that one, and no other, aggregate.")
     # Files of one house at several resolutions must not land on both sides of a split.
-    stem = Path(path.name.removesuffix(".gz")).stem
-    house = match[0] if (match := _HOUSE_NAME.match(stem)) else stem
+    house = match[0] if (match := _HOUSE_NAME.match(stem_of(path))) else stem_of(path)
     # A clock beside a Unix time may be local.
     usable = [n for n in times if not layout.clocks or keys[n].startswith(("unix", "epoch"))]
     return read_meters(layout, next(iter(usable), None), names, house, options, notes)
@@ -97,7 +96,7 @@ def power_readings(
 ) -> Generator[Timed, None, None]:
     """Yield watts at seconds since 1970, UTC."""
     clock = Clock(layout.path, options)
-    factors = np.array([layout.columns[position].polynomial[1] for position in positions])[:, None]
+    factors = np.array([layout.columns[position].factor for position in positions])[:, None]
     untimed = 0
     wanted = (positions, layout.stamp) if time is None else ([*positions, time], ())
     for numbers, clocks, done in read_rows(layout, *wanted, notes):
@@ -136,7 +135,7 @@ def _seconds(values: Times, layout: Layout, position: int, clock: Clock, options
         values[read] = clock.to_utc(np.round((values[read] - _EXCEL_1970_DAYS) * SECONDS["excel"], 3))
         return values
     if column.unit == "s" or options.time_unit:
-        return values * (column.polynomial[1] if column.unit == "s" else SECONDS[options.time_unit or "s"])
+        return values * (column.factor if column.unit == "s" else SECONDS[options.time_unit or "s"])
     usual = float(np.median(values[read]))
     next_year_s = now_s() + 365 * _DAY_S  # Else the hour 2024021322 would pass for a second of 2034.
     for unit in ("s", "ms", "us", "ns"):

@@ -8,7 +8,8 @@ import numpy as np
 from ...daq.recording import Signals, to_signals
 from ...schemas import Channel, ImportOptions, InputError, StrPath
 from .formats import find_items
-from .items import Item, LeftOut
+from .items import Item, Merge
+from .outcomes import ImportReport, LeftOut
 
 _MAX_SAMPLES = 100_000
 
@@ -32,10 +33,11 @@ def preview(path: StrPath, options: ImportOptions | None = None) -> Preview:
     """Read the start of a file, or of the first under a folder. An `InputError` names the option that is needed."""
     found = list(find_items(Path(path), options or ImportOptions()))
     items = [item for item in found if isinstance(item, Item)]
-    problems = [item.reason for item in found if isinstance(item, LeftOut)]
-    if not items and len(problems) < len(found):
+    left_out = ImportReport.of([item for item in found if isinstance(item, LeftOut)])
+    problems = [item.reason for item in (*left_out.failed, *left_out.passed_over)]
+    if not items and (merges := sum(isinstance(item, Merge) for item in found)):
         note = "These are nilmlab's own recordings or labels, which go in as they are."
-        return Preview(str(path), len(found) - len(problems), (), (), 0.0, np.empty((0, 0), np.float32), (note,))
+        return Preview(str(path), merges, (), (), 0.0, np.empty((0, 0), np.float32), (note,))
     if not items:
         raise InputError(problems[0])
     with items[0].read(items[0].path, items[0].options) as capture:

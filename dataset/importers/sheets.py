@@ -16,6 +16,7 @@ from .text import DELIMITERS, decimal_mark, key, not_text, open_text, split, to_
 
 _MAX_CHARACTERS = 200 * MAX_LABELS
 _TITLE_LINES = 50
+_WORD = re.compile("[A-Za-z]{4}")
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,13 @@ class Row:
         return value
 
 
-def has_header(path: Path, *columns: str) -> bool:
-    """Say whether this is a table with a line near its top that names these columns."""
+def title_lines(path: Path) -> list[set[str]]:
+    """Return the cells, as keys, of each line near the top of a table that could be its header."""
     if path.suffix.lower() not in (".csv", ".tsv") or not path.is_file():
-        return False
+        return []
     with open_text(path, "utf-8-sig") as file:
-        lines = [line for line in file.read(1000).split("\n") if not line[:1].isdigit()]
-    return any({*map(key, columns)} <= {*map(key, re.split("[,;|\t]", line))} for line in lines)
+        lines = filter(_WORD.search, file.read(1000).split("\n"))
+    return [set(map(key, re.split("[,;|\t]", line))) for line in lines]
 
 
 def read_sheet(

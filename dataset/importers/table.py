@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...schemas import InputError
 from ...schemas.import_options import DecimalMark
 from .layout import Layout
-from .text import NO_READING, decimal_mark, is_number, open_text, split, to_number
+from .text import NO_READING, decimal_mark, is_comment, is_number, open_text, split, to_number
 
 _BLOCK_CHARACTERS = 1 << 22
 _TAIL_LINES = 200
@@ -101,7 +101,7 @@ def _parse_cells(
         (number, line, cells)
         for number, line in enumerate(text.split("\n"), first_line)
         if any(cells := split(line, layout.delimiter))
-        and not (cells[0].startswith("#") or cells == layout.header or cells[0] in layout.preamble)
+        and not (is_comment(cells[0]) or cells == layout.header or cells[0] in layout.preamble)
     ]
     footer = list(takewhile(lambda row: not row[1][0].isdigit() and not any(map(is_number, row[2])), reversed(rows)))
     if footer:

@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas import ImportOptions, InputError
-from .columns import TIME_NAME, choose_channels, named_column
+from .columns import Column, choose_channels, named_column
 from .items import Block, Capture, reading
-from .text import key
-from .time_base import Step, Timed, Times, fit_step, no_time_base, plainest_rate, rate_notes, segments
+from .time_base import Timed, Times, fit_step, no_time_base, plainest_rate, rate_notes, rate_of, segments
 
 _BLOCK_VALUES = 1 << 21
 _CODES = ("int8", "uint8", "int16", "uint16", "int32")
@@ -35,7 +34,7 @@ def read_tdms(path: Path, options: ImportOptions) -> Iterator[Capture]:
         signals = [channel for channel in group if channel.dtype.kind in "iufb" and not _is_time(channel)]
         if not signals:
             raise InputError(f"{path} has times but no signal; choose another --group.")
-        columns = [named_column(one.name, str(one.properties.get("unit_string", ""))) for one in signals]
+        columns = list(map(_column, signals))
         channels = choose_channels(columns, options, path)
         chosen = [signals[number] for number in channels]
         steps_s = {one.properties.get("wf_increment") for one in chosen}
@@ -48,7 +47,7 @@ def read_tdms(path: Path, options: ImportOptions) -> Iterator[Capture]:
         notes: list[str] = []
         # LabVIEW writes a step of 1 for data that has no timing.
         if (step_s := steps_s.pop()) and step_s > 0 and step_s != 1:
-            rate_hz = plainest_rate(Step(step_s, 1e-12 * step_s))
+            rate_hz = rate_of(step_s)
             blocks = _blocks(chosen, dtype)
         elif times and (step := fit_step(_seconds(times[0], 0, _BLOCK_VALUES))):
             rate_hz = plainest_rate(step)
@@ -78,20 +77,20 @@ def _group(file: Any, options: ImportOptions, path: Path) -> list[Any]:
     return groups[names[0]]
 
 
+def _column(channel: Any) -> Column:
+    return named_column(channel.name, str(channel.properties.get("unit_string", "")))
+
+
 def _is_time(channel: Any) -> bool:
-    column = named_column(channel.name, str(channel.properties.get("unit_string", "")))
-    return column.unit == "s" or (
-        not column.unit and len(column.name) > 1 and bool(TIME_NAME.fullmatch(key(column.name)))
-    )
+    column = _column(channel)
+    return column.unit == "s" or (column.may_be_time and not column.unit and len(column.name) > 1)
 
 
 def _seconds(channel: Any, start: int, length: int) -> Times:
     values = channel.read_data(start, length)
     if values.dtype.kind == "M":
         return values.astype("datetime64[ns]").astype(np.int64) / 1e9
-    return (
-        values.astype(float) * named_column(channel.name, str(channel.properties.get("unit_string", ""))).polynomial[1]
-    )
+    return values.astype(float) * _column(channel).factor
 
 
 def _values(channels: list[Any], dtype: str) -> Iterator[tuple[int, NDArray[Any], float]]:

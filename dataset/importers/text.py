@@ -12,9 +12,15 @@ from zlib import error as ZlibError
 
 from ...schemas import InputError
 from ...schemas.import_options import DecimalMark
+from .clock import SPELLING
 from .items import reading
 
+Cells = list[str]
+
+CLOCK = re.compile(SPELLING, re.IGNORECASE)
 DELIMITERS = ("\t", ";", "|", ",", " ")
+SHEET_ERROR = re.compile(r"#([A-Z/0]+[!?]|N/A)")
+"""What a spreadsheet saves for a formula that failed, such as #REF!."""
 UNREADABLE = "\ufffd"
 """What a letter of another encoding reads as."""
 NO_READING = frozenset(
@@ -56,12 +62,20 @@ def not_text(path: Path, encoding: str) -> InputError:
     )
 
 
-def split(line: str, delimiter: str) -> list[str]:
+def split(line: str, delimiter: str) -> Cells:
     if '"' in line:
         cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
     else:
         cells = re.split(" +", line.strip(" ")) if delimiter == " " else line.split(delimiter)
     return list(map(str.strip, cells))
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith("#") and not SHEET_ERROR.match(line)
+
+
+def cell_at(row: Cells, position: int) -> str:
+    return row[position] if position < len(row) else ""
 
 
 def key(name: str) -> str:
@@ -76,6 +90,12 @@ def to_number(cell: str, decimal: DecimalMark | None) -> float | None:
 
 def is_number(cell: str) -> bool:
     return bool(_NUMBER["point"].fullmatch(cell) or _NUMBER["comma"].fullmatch(cell))
+
+
+def kind_of(cell: str) -> str:
+    if is_number(cell):
+        return "number"
+    return "missing" if cell.lower() in NO_READING else "clock" if CLOCK.fullmatch(cell) else "text"
 
 
 def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str, path: Path) -> DecimalMark | None:

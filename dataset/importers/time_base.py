@@ -85,6 +85,10 @@ def plainest_rate(step_s: Step) -> float:
     return 1 / step_s.value
 
 
+def rate_of(stated_step_s: float) -> float:
+    return plainest_rate(Step(stated_step_s, 1e-12 * stated_step_s))
+
+
 def segments(parts: Iterable[Timed], step: float, unit_s: float, path: Path, notes: list[str]) -> Iterator[Block]:
     """Cut rows into blocks, with a new segment after missing rows and wherever the time starts afresh."""
     first = previous = None

@@ -1,28 +1,35 @@
 """Waveforms in text files, from any oscilloscope, LabVIEW or a script: which column is the time, and at what rate."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
-from itertools import chain, takewhile
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from ...schemas import ImportOptions, InputError
 from .clock import Clock
-from .columns import INDEX_NAME, TIME_NAME, Column, choose_channels, named_column, parse_unit
+from .columns import INDEX_NAME, TIME_NAME, Column, choose_channels
 from .items import Capture
 from .layout import Layout, find_layout
+from .stated import stated_rows, stated_step_s
 from .table import Rows, read_rows
-from .text import key, split, to_number
-from .time_base import SECONDS, UNIX_YEARS_S, Step, Timed, fit_step, no_time_base, plainest_rate, rate_notes, segments
+from .text import cell_at, key, split, to_number
+from .time_base import (
+    SECONDS,
+    UNIX_YEARS_S,
+    Step,
+    Timed,
+    fit_step,
+    no_time_base,
+    plainest_rate,
+    rate_notes,
+    rate_of,
+    segments,
+)
 
-_STEP_LABEL = re.compile("sampl(e|ing)(interval|period)|timeinterval|timestep|x?increment|deltax|deltat|dt|tinc")
-_RATE_LABEL = re.compile("sampl(e|ing)(rate|frequency|freq)|fs|rate|采样率")
-_LENGTH_LABEL = re.compile("recordlength|numberofdatapoints|segmentsize")
-_QUANTITY = re.compile(r"(?:\w+:)?\s*([-+]?[\d.,]+(?:[eE][-+]?\d+)?)\s*(\S*)")
 _SLOWEST_WAVEFORM_HZ = 400.0
 _ALWAYS_EMPTY = ("", "comment", "start", "increment")  # LabVIEW and Rigol write these columns.
 
@@ -77,7 +84,7 @@ def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
             INDEX_NAME.fullmatch(name or "index") and _step(layout, position) == 1
         ):
             indices.append(position)
-        elif column.unit == "s" or (TIME_NAME.fullmatch(name) and column.unit not in ("V", "A")):
+        elif column.may_be_time:
             # Past the first column, X or T is an axis or a temperature unless it rises evenly.
             times += [position] if is_first or len(name) > 1 or column.unit == "s" or _step(layout, position) else []
         elif is_first and not has_time and column.unit not in ("V", "A", "W") and (step := _step(layout, position)):
@@ -113,7 +120,7 @@ def _step(layout: Layout, position: int) -> float | None:
     values = np.array([to_number(cell, layout.decimal) for cell in layout.cells(position)], float)
     step = fit_step(values) if len(values) > 2 and np.mean(np.diff(values) > 0) > 0.5 else None
     # The flank of a finely sampled sine rises evenly too, but not for long.
-    later = ("".join(split(line, layout.delimiter)[position : position + 1]) for line in layout.later_lines[::200])
+    later = (cell_at(split(line, layout.delimiter), position) for line in layout.later_lines[::200])
     far = [value for cell in later if (value := to_number(cell, layout.decimal)) is not None]
     if not step or np.any(np.diff(far) < 100 * step.value):
         return None
@@ -134,7 +141,7 @@ def _timed(blocks: Iterable[Rows], width: int, clock: Clock, layout: Layout, opt
         with np.errstate(over="ignore"):
             values = numbers[:width].astype(np.float32)
         yield Timed(times, values, done)
-    stated = _fact(layout, _LENGTH_LABEL)
+    stated = stated_rows(layout)
     if stated and count < stated and not options.allow_truncated:
         raise InputError(
             f"{layout.path} has {count} rows of the {stated:.0f} that it states; copy it again, "
@@ -158,16 +165,16 @@ def _refuse_slow_readings(first: Timed, path: Path) -> None:
 
 def _measured_rate(step: Step, layout: Layout, axis: int | None, options: ImportOptions) -> tuple[float, float]:
     """Return the rate and the seconds in a unit of time. A stated rate has more digits than rounded times give."""
-    stated_s = [step_s for step_s in (_stated_step_s(layout), 1 / (options.sample_rate or math.inf)) if step_s]
+    stated_s = [step_s for step_s in (stated_step_s(layout), 1 / (options.sample_rate or math.inf)) if step_s]
     known_s = next(iter(stated_s), None)
     unit_s = 1.0 if axis is None else _unit_s(layout.columns[axis], step, known_s, options, layout.path)
     step_s = Step(step.value * unit_s, step.error * unit_s)
-    return next((_rate(one) for one in stated_s if step_s.allows(one)), plainest_rate(step_s)), unit_s
+    return next((rate_of(one) for one in stated_s if step_s.allows(one)), plainest_rate(step_s)), unit_s
 
 
 def _given_rate(has_uneven_times: bool, layout: Layout, options: ImportOptions) -> float:
-    if not has_uneven_times and (stated_s := _stated_step_s(layout)):
-        return _rate(stated_s)
+    if not has_uneven_times and (stated_s := stated_step_s(layout)):
+        return rate_of(stated_s)
     if options.sample_rate:
         return options.sample_rate
     if has_uneven_times:
@@ -181,7 +188,7 @@ def _given_rate(has_uneven_times: bool, layout: Layout, options: ImportOptions) 
 def _unit_s(column: Column, step: Step, known_s: float | None, options: ImportOptions, path: Path) -> float:
     """Return the seconds in one unit of the time column."""
     if column.unit == "s":
-        return column.polynomial[1]
+        return column.factor
     if options.time_unit:
         return SECONDS[options.time_unit]
     for unit_s in SECONDS.values():
@@ -195,27 +202,3 @@ def _unit_s(column: Column, step: Step, known_s: float | None, options: ImportOp
         f"{path} does not say in what unit its time rises by {step.value:g} a row; "
         "pass --time-unit (s, ms, us or ns), or --sample-rate if it counts samples."
     )
-
-
-def _stated_step_s(layout: Layout) -> float | None:
-    rate_hz = _fact(layout, _RATE_LABEL)
-    return _fact(layout, _STEP_LABEL) or (rate_hz and 1 / rate_hz)
-
-
-def _fact(layout: Layout, wanted: re.Pattern[str]) -> float | None:
-    """Return the value of a line such as `Time interval:,0.40uS` in its base unit."""
-    for label, cells in layout.facts.items():
-        column = named_column(label)
-        # Where commas part the cells, 5,000 Hz falls in two. A value repeated for each channel is whole.
-        is_parted = layout.delimiter == "," and cells[0].isdigit() and cells[1:2] != cells[:1]
-        text = ",".join(takewhile(lambda cell: cell[:1].isdigit(), cells)) if is_parted else cells[0]
-        if wanted.fullmatch(key(column.name)) and (match := _QUANTITY.fullmatch(text)):
-            value = to_number(match[1], layout.decimal) or to_number(match[1], "point")
-            unit = parse_unit(match[2] or "".join(cells[1:2]))
-            if value and value > 0 and (unit or not match[2]):
-                return value * (unit[1] if unit else column.polynomial[1])
-    return None
-
-
-def _rate(step_s: float) -> float:
-    return plainest_rate(Step(step_s, 1e-12 * step_s))

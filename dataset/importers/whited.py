@@ -6,8 +6,9 @@ from pathlib import Path
 
 from ...schemas import ImportOptions, Load
 from .audio import read_audio
-from .items import Found, Item, LeftOut, with_defaults
+from .items import Found, Item, with_defaults
 from .onsets import while_drawing
+from .outcomes import LeftOut
 from .vocabulary import appliance_name, plain_name
 
 _NAME = re.compile(r"(?P<type>[^_.]+)_(?P<model>.+)_(?P<region>r\d+)_MK(?P<kit>\d+)_(?P<day>\d{8})\d{6}\.flac")

@@ -1,6 +1,8 @@
 import os
 import shutil
 import sys
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,6 +27,21 @@ def test_one_bad_file_is_named_and_the_rest_go_in(cli, tmp_path, folder):
     assert "3 imported, 0 already there, 1 failed" in printed.out
     assert "15.wav" in printed.err
     assert [path.stem for path in Lab(tmp_path / "lab").recording_paths()] == ["1", "2", "3"]
+
+
+def test_files_of_no_known_format_are_named_and_are_no_failure(cli, lab, folder):
+    write(folder / "scope.wfm", "binary")
+    assert "scope.wfm is of no known format" in cli("import", lab.root, folder).out
+    assert "3 already there, 1 passed over, 0 failed" in cli("import", lab.root, folder).out
+    assert "save the data as CSV" in refusal(lab, folder / "scope.wfm")
+
+
+def test_files_that_a_manifest_lacks_are_named(lab, folder):
+    for name in ("day/4.wav", "day/5.wav", "spare/6.wav", "spare/7.wav"):
+        write_audio(folder / name, np.zeros(5))
+    write(folder / "manifest.csv", "file\n1.wav\n2.wav\nday/4.wav\n")
+    passed_over = [one.path for one in import_files(lab, folder).passed_over]
+    assert passed_over == [str(folder / name) for name in ("3.wav", "day/5.wav", "spare")]
 
 
 def test_options_reach_the_recording_and_json_names_it(cli, lab, folder):
@@ -102,6 +119,21 @@ def test_force_keeps_scenarios_and_notes_and_never_drops_drawn_labels(lab, tmp_p
         import_files(lab, path, options=ImportOptions(voltage="a", current="c"), force=True)
     assert [file.name for file in sorted(lab.recordings_folder.glob("*.*[5n]"))] == ["a.h5", "a.labels.json"]
     assert stored(lab, "a").labels == result.labels
+
+
+def test_a_recording_that_windows_holds_open_stays_as_it_was_and_gets_no_twin(lab, folder, monkeypatch):
+    def replace_as_windows(source, target, replace=Path.replace):
+        if target == lab.recording_path("1"):
+            raise PermissionError(13, "Access is denied", str(source))
+        return replace(source, target)
+
+    imported(lab, folder / "1.wav", appliances="fan")
+    before = {path: path.read_bytes() for path in lab.recordings_folder.glob("*.*[5n]")}
+    monkeypatch.setattr(Path, "replace", replace_as_windows)
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    with pytest.raises(InputError, match=r"1\.h5 is open .* close it"):
+        import_files(lab, folder / "1.wav", options=ImportOptions(appliances="kettle"), force=True)
+    assert {path: path.read_bytes() for path in lab.recordings_folder.glob("*.*[5n]")} == before
 
 
 def test_a_full_disk_is_reported_for_each_file_and_leaves_no_recording(lab, folder, monkeypatch):

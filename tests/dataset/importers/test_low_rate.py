@@ -108,6 +108,7 @@ MUDDLES = {
     "no dates": "date,time,aggregate\n" + lines("{0:%Y%m%d},{0:%H:%M},5", HOURS),
     "no times of day": "date,hour,aggregate\n" + lines("{0:%Y-%m-%d},{0:%H},5", HOURS),
     "no Unix time": "time,aggregate\n" + lines("{:%Y%m%d%H},5", HOURS + pandas.DateOffset(years=60)),
+    "line 2 ('2024-0x": "time,aggregate\n2024-0x-13 21:00,5\n" + lines("{},5", HOURS),
     "several houses": "time,house,aggregate\n" + lines("{},{},5", HOURS.repeat(2), ["a", "b"] * 60),
     "--encoding": "time,aggregate,冰箱\n" + lines("{},5,1", HOURS),
 }

@@ -60,6 +60,7 @@ MISTAKES = {
     "line 2: end_s is '1 s'": f"file,end_s\n{FILE},1 s\n",
     "line 2 is cut short": f"file,appliances,voltage\n{FILE},ket",
     "line 2: there is no recording": "file\nb.flac\n",
+    "there is no recording": "file\n..\n",
     "line 3: house is b, but a": f"file,house\n{FILE},a\n{FILE},b\n",
     "join appliances with +": f'file,appliances\n{FILE},"fan, kettle"\n',
     "lasts 1 s": f"file,appliances,end_s\n{FILE},fan,500\n",

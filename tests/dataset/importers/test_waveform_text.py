@@ -26,6 +26,8 @@ LAYOUTS = {
     "german": PLAIN.replace(",", ";").replace(".", ","),
     "quoted commas": lines('"{:.4f}"\t"{:.2f}"\t"{:.2f}"', T, V, A).replace(".", ",").replace("\t", ","),
     "title and blank rows": "Bench 3, second try\n\n" + PLAIN.replace("\n0.0100", "\n,,\n \n0.0100") + ",,\nEnd\n",
+    "first row commented out": PLAIN.replace("\n", "\n#-0.0002,1,1\n", 1),
+    "numbered channels": PLAIN.replace("voltage,current", "1,2"),
     "chinese": PLAIN.replace("time,voltage,current", "时间（s）,电压,电流"),
     "aligned": "# t  u  i\n" + lines("{:10.4f} {:9.2f} {:7.2f}", T, V, A),
     "spaces": "Time (ms) U (V) I (mA)\n" + lines("{:.1f} {} {:.0f}", T * 1e3, V, A * 1e3),
@@ -112,8 +114,9 @@ def test_a_first_sample_is_lost_neither_to_a_byte_order_mark_nor_for_being_0_and
         (PLAIN + "ERR,ERR,ERR\n" * 30, "left out from line 402 on: 30"),
         (PLAIN + "0.0800,1.00,+9.9E+37\n", "no reading: 1"),
         (PLAIN.replace("voltage", "Stärke"), "--encoding"),
+        (PLAIN.replace("time,voltage,current", "ERR,1.5,2.5"), "'ERR,1.5,2.5' was taken for a heading"),
     ],
-    ids=["text column", "footer", "overload", "garbled name"],
+    ids=["text column", "footer", "overload", "garbled name", "doubtful heading"],
 )
 def test_what_is_left_out_or_garbled_is_said(lab, tmp_path, text, note):
     result = imported(lab, write(tmp_path / "a.csv", text, "cp1252"))
@@ -200,6 +203,12 @@ FAULTS = {
     "line 401 is cut short": PLAIN[:-2],
     "line 52 ('0.0100": PLAIN.replace(f"0.0100,{V[50]:.2f},", "0.0100,"),
     "line 2: 'x": PLAIN.replace("0.0000,", "0.0000,x", 1),
+    "line 2 ('ERR,": PLAIN.replace("0.0000,", "ERR,", 1).replace("0.0002,", "ERR,", 1),
+    "line 2 ('0.0000,x,x": PLAIN.replace("\n", "\n0.0000,x,x\n", 1),
+    "line 3 ('ERR,ERR,ERR": PLAIN.replace("\n", "\ns,mV,mA\nERR,ERR,ERR\n", 1),
+    "line 1 ('0.00x0": PLAIN.partition("\n")[2].replace("0.0000,", "0.00x0,", 1),
+    "line 1 ('#REF!": PLAIN.partition("\n")[2].replace("0.0000,", "#REF!,", 1),
+    "line 52: '#VALUE!'": PLAIN.replace("0.0100,", "#VALUE!,"),
     "row 52 of the numbers repeats": PLAIN.replace("\n0.0100,", "\n0.0100,1,1\n0.0100,"),
     "line 282: 'OL'": "t,V,I\n" + lines("{},{},{}", T, V, np.where((N >= 280) & (N < 320), "OL", A)),
     "--encoding": "\0".join(PLAIN),

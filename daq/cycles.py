@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..schemas import Channel, InputError, Span
-from .mains import Positions, cycle_edges, harmonic_analyser
+from .mains import Phasors, Positions, cycle_edges, fit_harmonics, rotations
 from .recording import Recording, Signals
 
 HARMONICS = 15
@@ -18,8 +18,6 @@ STATED_DIRECTIONS = {"auto": 0, "normal": 1, "reversed": -1}
 """By a recording's polarity, in the terms of `Cycles.clamp_directions`, which it overrules."""
 _BLOCK_S = 20.0  # The grid's frequency barely moves in this time, so one period serves a block.
 _MAX_BLOCK_SAMPLES = 2_000_000
-
-Phasors = NDArray[np.complex64]
 
 
 class Mains(NamedTuple):
@@ -123,19 +121,17 @@ def measure_cycles(
     if len(start):
         period = float(np.median(end - start))
         length = min(round(period), signals.shape[1])
-        analyser = harmonic_analyser(length, period, HARMONICS)
         first = np.clip(np.round((start + end - length + 1) / 2).astype(int), 0, signals.shape[1] - length)
         past_edge = (first + (length - 1) / 2 - start) / (end - start)
-        to_edge = _rotations(-past_edge) / np.float32(np.sqrt(2))
+        to_edge = rotations(-past_edge, HARMONICS)
+        to_edge[:, 1:] *= np.sqrt(np.float32(0.5))
         reference_delay_s = channels[mains.voltage[0]].calibration.delay_s
         for column, number in enumerate(numbers):
             windows = sliding_window_view(signals[number], length)[first]
-            terms = windows @ analyser
+            terms = fit_harmonics(windows, period, HARMONICS)
             delay = (channels[number].calibration.delay_s - reference_delay_s) * sample_rate_hz / period
-            phasors[:, column, 0] = terms[:, 0]
-            harmonics = np.ascontiguousarray(terms[:, 1:]).view(np.complex64)
-            phasors[:, column, 1:] = harmonics * to_edge * _rotations(np.array([delay]))
-            windows -= terms[:, :1]
+            phasors[:, column] = terms * to_edge * rotations(np.array([delay]), HARMONICS)
+            windows -= terms[:, :1].real
             # The last term stands for the fraction of a sample by which the window misses a cycle.
             energy = np.einsum("ij,ij->i", windows, windows) + (period - length) * windows[:, 0] ** 2
             rms[:, column] = np.sqrt(np.maximum(energy, 0) / period)
@@ -182,9 +178,3 @@ def read_cycles(recording: Recording, start: int = 0, end: int | None = None, ma
     if parts := list(iter_cycles(recording, start, end, mains)):
         return Cycles.join(parts)
     return measure_cycles(recording.read(0, 0), recording.channels, mains, recording.sample_rate_hz)
-
-
-def _rotations(turns: NDArray[np.float64]) -> Phasors:
-    """Return what advances each harmonic by these fractions of a cycle."""
-    fundamental = np.exp(2j * np.pi * turns).astype(np.complex64)
-    return np.cumprod(np.broadcast_to(fundamental[:, None], (len(turns), HARMONICS)), axis=1)

@@ -1,5 +1,6 @@
 """Finding mains cycles from the phase of the voltage's fitted fundamental."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,12 @@ from .recording import Signals
 
 Positions = NDArray[np.float64]
 """Sample numbers with their fractions."""
+Phasors = NDArray[np.complex64]
 
 _NOMINAL_HZ = (50.0, 60.0)
 _MAINS_BAND_HZ = (44.0, 66.0)
 _MIN_POINTS_PER_CYCLE = 8
+_PIECE = 1024
 _MIN_PURITY = 0.8  # The fundamental's share of the variance; even a square wave has 0.81.
 _CLEAR_PURITY = 0.99  # No fit at the other nominal frequency could be better.
 _SETTLED = 1e-4  # A period that is off by this share moves the edges by less than 1e-5 of a cycle.
@@ -52,20 +55,44 @@ def cycle_edges(voltage: Signals, sample_rate_hz: float) -> Positions:
     return np.interp(whole_turns, np.concatenate([[first], fit.turns, [last]]), positions)
 
 
-def harmonic_analyser(length: int, period: float, harmonics: int) -> NDArray[np.float32]:
-    """Return the matrix that fits a window with a constant, then each harmonic's sine and cosine.
+def fit_harmonics(windows: Signals, period: float, harmonics: int) -> Phasors:
+    """Return (windows, 1 + harmonics): the constant, then each harmonic as its sine + 1j x its cosine.
 
     Phase counts from the window's centre. Least squares stays exact where a cycle is no whole number of
     samples, which an FFT does not. Harmonics that the rate cannot hold come out as zero.
     """
-    held = min(harmonics, (length - 2) // 2)
-    fundamental = np.exp((np.arange(length) - (length - 1) / 2) * (-2j * np.pi / period))
+    windows, length = windows.astype(np.float32, copy=False), windows.shape[1]
+    waves, solver = _basis(length, period, harmonics)
+    sums = (windows[:, :_PIECE] @ waves).view(np.complex64)
+    # One piece of the waves, turned, serves all of a long window: a deep capture has a million samples a cycle.
+    starts = np.arange(_PIECE, length, _PIECE)
+    for start, turn in zip(starts, rotations(-starts / period, harmonics), strict=True):
+        sums += (windows[:, start : start + _PIECE] @ waves[: length - start]).view(np.complex64) * turn
+    return (sums.view(np.float32) @ solver).view(np.complex64)
+
+
+def rotations(turns: NDArray[np.float64], harmonics: int) -> Phasors:
+    """Return (turns, 1 + harmonics): what advances the mean and each harmonic by these fractions of a cycle."""
+    powers = np.ones((1 + harmonics, len(turns)), complex)
     # Powers of one exponential cost far less than a sine and a cosine for each harmonic.
-    waves = (1j * np.cumprod(np.repeat(fundamental[:, None], held, axis=1), axis=1)).view(float)
-    basis = np.column_stack([np.ones(length), waves])
-    analyser = np.zeros((length, 2 * harmonics + 1), np.float32)
-    analyser[:, : 2 * held + 1] = basis @ np.linalg.inv(basis.T @ basis)
-    return analyser
+    powers[1:] = np.exp(2j * np.pi * turns)
+    return powers.cumprod(0).T.astype(np.complex64, order="C")
+
+
+@lru_cache(maxsize=16)
+def _basis(length: int, period: float, harmonics: int) -> tuple[Signals, Signals]:
+    """Return each order's sine and cosine over a window's first piece, and the inverse of their Gram matrix."""
+    waves = 1j * rotations(((length - 1) / 2 - np.arange(min(length, _PIECE))) / period, harmonics)
+    orders = np.arange(1 + min(harmonics, (length - 2) // 2))
+    # Round the centre, sines are orthogonal to cosines, and the other sums are Dirichlet kernels.
+    frequencies = np.arange(2 * len(orders) - 1) / period
+    kernel = length / 2 * np.sinc(length * frequencies) / np.sinc(frequencies)
+    apart, together = kernel[abs(orders[:, None] - orders)], kernel[orders[:, None] + orders]
+    solver, held = np.zeros((2 + 2 * harmonics,) * 2, np.float32), 2 * len(orders)
+    solver[2:held:2, 2:held:2] = np.linalg.inv((apart - together)[1:, 1:])
+    solver[1:held:2, 1:held:2] = np.linalg.inv(apart + together)
+    solver[:, :2] = solver[:, 1::-1]  # The constant is the cosine of order 0, and is wanted as a real number.
+    return waves.view(np.float32), solver
 
 
 def _fit_nominal(voltage: Signals, sample_rate_hz: float) -> _Fit | None:
@@ -85,7 +112,7 @@ def _fit_fundamental(voltage: Signals, period: float) -> _Fit | None:
     count = round(len(voltage) / length + 0.4)
     starts = np.linspace(0, len(voltage) - length, count).round().astype(int)
     windows = sliding_window_view(voltage, length)[starts]
-    offset, sine, cosine = (windows @ harmonic_analyser(length, period, 1)).T.astype(float)
+    offset, _, sine, cosine = fit_harmonics(windows, period, 1).view(np.float32).T.astype(float)
     strength = (sine**2 + cosine**2) / 2
     mean_square = np.einsum("ij,ij->i", windows, windows) / length
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -7,7 +7,8 @@ from math import nan
 import numpy as np
 
 from ..schemas import Channel
-from .cycles import HARMONICS, Cycles, Mains, Phasors, measure_cycles, voltage_channels
+from .cycles import HARMONICS, Cycles, Mains, measure_cycles, voltage_channels
+from .mains import Phasors
 from .snapshots import Snapshot
 
 _MAX_PHASE_ERROR_DEG = 10.0  # Clamps and filters are a few degrees off; more is the load's own doing.

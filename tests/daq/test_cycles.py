@@ -50,9 +50,10 @@ def test_cycles_run_on_through_lost_voltage():
     assert np.diff(cycle_edges(voltage.astype(np.float32), 11_500)) == pytest.approx(230, abs=0.1)
 
 
-def test_power_and_harmonics_match_the_formulas():
-    angle = mains_angle(1, frequency=49.9)
-    cycles = measure(wave({1: (220, 0)}, angle) + 5, wave({1: (2, 0.6), 3: (0.5, 1)}, angle) + 0.3)
+@pytest.mark.parametrize("rate", [11_500, 250_000])
+def test_power_and_harmonics_match_the_formulas(rate):
+    angle = mains_angle(1, rate, frequency=49.9)
+    cycles = measure(wave({1: (220, 0)}, angle) + 5, wave({1: (2, 0.6), 3: (0.5, 1)}, angle) + 0.3, rate)
     assert cycles.active_w == pytest.approx(440 * np.cos(0.6), rel=1e-3)
     assert cycles.reactive_var == pytest.approx(440 * np.sin(0.6), rel=1e-3)
     assert cycles.voltage_rms_v == pytest.approx(220, rel=1e-3)

@@ -1,14 +1,10 @@
 """Denoising whole mains cycles by thresholding their continuous wavelet transform."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
 from ..daq.recording import Signals
-from .wavelets import Scale, Spectra, morlet_scales
+from .wavelets import Coefficients, FilterBank, morlet_bank
 
 # A coefficient is kept if its square is this many times the noise's mean square.
 _REPEATING_THRESHOLD = 3.0
@@ -16,7 +12,7 @@ _CHANGING_THRESHOLD = 5.0
 _STANDING = 1.2
 # Loads change far less here than at low harmonics, and any rate from 4 kHz up has its noise here.
 _QUIET_HARMONICS = (18, 45)
-_BATCH_POINTS = 100_000  # Stays in the processor's cache.
+_BATCH_POINTS = 150_000  # Stays in the processor's cache.
 
 
 def denoise(waveforms: Signals) -> Signals:
@@ -35,50 +31,39 @@ def denoise(waveforms: Signals) -> Signals:
 
 
 def _denoise(signals: Signals, cycles: int, points: int) -> Signals:
+    """The noise is subtracted, which leaves a clean signal as it was."""
     spectra = np.asarray(fft.rfft(signals))
     repeating = spectra[:, ::cycles].copy()
     # A single cycle has no change to show the noise, but nearly all loads leave the even harmonics empty.
     changing = spectra.copy()
     changing[:, slice(None, None, cycles) if cycles > 1 else slice(1, None, 2)] = 0
-    scales = morlet_scales(cycles, points)
-    coefficients = [scale.transform(changing) for scale in scales]
-    harmonics = np.array([scale.centre for scale in scales]) / cycles
-    noise = _noise_by_scale(coefficients, harmonics)
+    bank = morlet_bank(cycles, points)
+    coefficients = bank.transform(changing)
+    noise = _noise_by_scale(coefficients, bank)
     if cycles > 1:
-        spectra -= _below(scales, coefficients, _CHANGING_THRESHOLD * noise, spectra.shape)
+        spectra -= bank.invert_below(coefficients, _CHANGING_THRESHOLD * noise)
 
     noise /= 1 - 1 / max(cycles, 2)
-    scales = morlet_scales(1, points)
-    coefficients = [scale.transform(repeating) for scale in scales]
-    limits = _REPEATING_THRESHOLD * noise[_nearest(harmonics, np.array([scale.centre for scale in scales]))]
-    removed = _below(scales, coefficients, limits, repeating.shape)
+    bank = morlet_bank(1, points)
+    removed = bank.invert_below(bank.transform(repeating), _REPEATING_THRESHOLD * noise)
     # Thresholding trims a pulse's skirts, which would shrink its harmonics; those above the noise stay whole.
-    standing = np.abs(repeating) ** 2 > _STANDING * noise[_nearest(harmonics, np.arange(repeating.shape[1]))].T
+    nearest_scales = np.abs(bank.harmonics - np.arange(repeating.shape[1])[:, None]).argmin(1)
+    standing = np.abs(repeating) ** 2 > _STANDING * noise[:, nearest_scales]
     spectra[:, ::cycles] = np.where(standing, repeating, repeating - removed)
     return np.asarray(fft.irfft(spectra, cycles * points))
 
 
-def _nearest(harmonics: NDArray[np.float64], wanted: NDArray[Any]) -> NDArray[np.intp]:
-    return np.abs(harmonics - wanted[:, None]).argmin(1)
-
-
-def _noise_by_scale(coefficients: Sequence[Spectra], harmonics: NDArray[np.float64]) -> Signals:
-    """Return the noise's mean square as (scales, signals)."""
-    low, high = np.searchsorted(harmonics, _QUIET_HARMONICS)
-    low = min(low, len(harmonics) - 2)
-    noise = np.empty((len(coefficients), len(coefficients[0])), np.float32)
-    for number in range(low, len(coefficients)):
+def _noise_by_scale(coefficients: Coefficients, bank: FilterBank) -> Signals:
+    """Return the noise's mean square as (signals, scales)."""
+    scales = len(bank.harmonics)
+    low, high = np.searchsorted(bank.harmonics, _QUIET_HARMONICS)
+    low = min(low, scales - 2)
+    noise = np.empty((len(coefficients), scales), np.float32)
+    for scale in range(low, scales):
         # Neighbouring coefficients are alike, so every second one tells as much.
-        magnitudes = np.sort(np.abs(coefficients[number][:, ::2]))
-        noise[number] = magnitudes[:, magnitudes.shape[1] // 2] ** 2 / np.log(2)
+        magnitudes = np.abs(coefficients[:, bank.edges[scale] : bank.edges[scale + 1] : 2])
+        magnitudes.sort()
+        noise[:, scale] = magnitudes[:, magnitudes.shape[1] // 2] ** 2 / np.log(2)
     # Further down, a scale's own median would be the load's changes, not noise.
-    noise[:low] = np.median(noise[low:high], axis=0)
-    return np.minimum(noise, 2 * noise[0])
-
-
-def _below(scales: Sequence[Scale], coefficients: Sequence[Spectra], limits: Signals, shape: Sequence[int]) -> Spectra:
-    """Return the spectra of all whose square is below the limits. Subtracting it leaves a clean signal as it was."""
-    removed = np.zeros(shape, np.complex64)
-    for scale, values, limit in zip(scales, coefficients, np.sqrt(limits), strict=True):
-        removed[:, scale.bins] += scale.invert(values * (np.abs(values) < limit[:, None]))
-    return removed
+    noise[:, :low] = np.median(noise[:, low:high], axis=1, keepdims=True)
+    return np.minimum(noise, 2 * noise[:, :1])

@@ -9,22 +9,23 @@ from signals import CURRENTS, wave
 
 from nilmlab.daq import cycle_edges, resample_cycles
 from nilmlab.dataset.denoising import denoise
-from nilmlab.dataset.wavelets import morlet_scales
+from nilmlab.dataset.wavelets import morlet_bank
 
 ANGLE = np.arange(2300).reshape(10, 230) * 2 * np.pi / 230
 
 
 @pytest.mark.parametrize("number", [0, 5, 10, 15])
 def test_the_transform_is_pywavelets(number):
-    signal, scale = np.random.default_rng(0).normal(size=2300), morlet_scales(10, 230)[number]
-    ours = scale.transform(np.fft.rfft(signal))
+    signal, bank = np.random.default_rng(0).normal(size=2300).astype("f4"), morlet_bank(10, 230)
+    ours = np.split(bank.transform(np.fft.rfft([signal]))[0], bank.edges[1:])[number]
+    scale = 230 / bank.harmonics[number]
     # PyWavelets pads with zeros, so it is given the periodic signal three times over.
-    theirs = pywt.cwt(np.tile(signal, 3), [2300 / scale.centre], "cmor2.0-1.0", method="fft", precision=16)[0][0]
+    theirs = pywt.cwt(np.tile(signal, 3), [scale], "cmor2.0-1.0", method="fft", precision=16)[0][0]
 
     def distance(lag):
         positions = np.arange(-2300, 4600) + lag
-        baseband = theirs * np.exp(-2j * np.pi * scale.bins.start * positions / 2300)
-        expected = np.interp(np.arange(scale.times) * 2300 / scale.times, positions, baseband)
+        baseband = theirs * np.exp(-2j * np.pi * bank.bands[number, 0] * positions / 2300)
+        expected = np.interp(np.arange(len(ours)) * 2300 / len(ours), positions, baseband)
         return np.linalg.norm(ours / np.linalg.norm(ours) - expected / np.linalg.norm(expected))
 
     # It centres each wavelet on a whole sample, which puts it off by a fraction of one.
@@ -33,11 +34,10 @@ def test_the_transform_is_pywavelets(number):
 
 @pytest.mark.parametrize(("cycles", "points"), [(10, 230), (1, 230), (3, 33), (2, 1000)])
 def test_the_inverse_restores_all_from_the_fundamental_up(cycles, points):
-    spectrum = np.fft.rfft(np.random.default_rng(0).normal(size=cycles * points))
-    restored = np.zeros_like(spectrum)
-    for scale in morlet_scales(cycles, points):
-        restored[scale.bins] += scale.invert(scale.transform(spectrum))
-    assert restored[cycles:] == pytest.approx(spectrum[cycles:], rel=1e-4)
+    spectra = np.fft.rfft(np.random.default_rng(0).normal(size=(1, cycles * points)).astype("f4"))
+    bank = morlet_bank(cycles, points)
+    restored = bank.invert_below(bank.transform(spectra), np.full((1, 24), np.inf, "f4"))
+    assert restored[:, cycles:] == pytest.approx(spectra[:, cycles:], rel=1e-4)
 
 
 @pytest.mark.parametrize("cycles", [1, 2, 10])

@@ -17,7 +17,9 @@ SetOption = Annotated[
 def command(
     dataset: Annotated[Path, typer.Argument(metavar="SET.h5", help="The dataset that `nilmlab build` wrote.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="RUN", help="The folder to write.")],
-    model: Annotated[str, typer.Option(help="default, fd2dcnn or another; a wrong name lists them all.")] = "default",
+    model: Annotated[
+        str | None, typer.Option(help="Left out, the one that suits the set; a wrong name lists them all.")
+    ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="By default, what suits the set's size.")] = None,
     mix: Annotated[
         bool | None,
@@ -41,7 +43,7 @@ def command(
         info = train(
             dataset,
             output,
-            model.lower(),
+            model and model.lower(),
             epochs=epochs,
             mix=mix,
             seed=seed,

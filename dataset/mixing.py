@@ -1,6 +1,6 @@
 """Mixing: sums of recorded currents, which stand in for combinations that were never recorded."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -28,12 +28,16 @@ _LEAST_NOISE, _MOST_NOISE = 2e-4, 1.5e-2
 class Mixer:
     """Adds appliances to a batch, from these samples of a set and no others."""
 
-    def __init__(self, samples: SampleSet, indices: NDArray[Any]) -> None:
+    def __init__(
+        self, samples: SampleSet, indices: NDArray[Any], condense: Callable[[Samples], Samples] = lambda whole: whole
+    ) -> None:
+        """`condense` is what the batches will have been through, such as averaging their cycles."""
         targets = samples.read_array("targets", indices)
         idle = indices[~targets.any(1)]
-        donors = list(_donors(samples, indices, targets, idle))
+        donors = list(map(condense, _donors(samples, indices, targets, idle)))
         self._counts = np.array([len(part.targets) for part in donors])
-        self._voltage, self._current, self._targets = map(np.concatenate, zip(samples.read([]), *donors, strict=True))
+        none = condense(samples.read([]))
+        self._voltage, self._current, self._targets = map(np.concatenate, zip(none, *donors, strict=True))
         self._background = _background(samples, idle) if len(idle) else 0
         self._siemens, self._distortion = _character(self._voltage, self._current)
         # The states of one appliance exclude each other.

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from ..dataset import SampleSet
@@ -21,6 +21,7 @@ Batch = tuple[Tensor, ...]
 
 _HOST_CACHE_BYTES = 500_000_000
 _MAX_WORKERS = 8
+_SMALL_JOB = 1024
 
 
 class Batches:
@@ -34,8 +35,8 @@ class Batches:
         self.workers = 0 if classifier.device.type == "cpu" else min(os.cpu_count() or 1, _MAX_WORKERS)
         self._cache: Batch | None = None
         self._in_memory: Any = None
-        if variations and len(indices) * sum(part.nbytes for part in samples.read(indices[:1])) < _HOST_CACHE_BYTES:
-            self._in_memory = samples.read(indices)
+        if variations and len(self) * sum(part.nbytes for part in self._read([0])) < _HOST_CACHE_BYTES:
+            self._in_memory = self._read_all()
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -57,25 +58,47 @@ class Batches:
 
     def in_order(self) -> Iterator[Batch]:
         """Yield every sample, varied in the same way each time."""
-        block = self.classifier.block
-        return self.draw(np.split(np.arange(len(self)), range(block, len(self), block)), seed=(0,))
+        return self.draw(self._blocks(), seed=(0,))
 
     def draw(self, batches: Sequence[NDArray[Any]], seed: tuple[int, ...]) -> Iterator[Batch]:
         """Yield a batch for each list of rows. The result does not depend on the number of workers."""
         if (cache := self._cache) is not None:
             rows = torch.from_numpy(np.concatenate(batches)).to(self.classifier.device)
-            return (tuple(whole[part] for whole in cache) for part in rows.split([len(rows) for rows in batches]))
-        jobs = ((rows, (*seed, number)) for number, rows in enumerate(batches))
+            yield from (tuple(whole[part] for whole in cache) for (part,) in _split((rows,), batches))
+            return
+        # A small network's batches are made several at a time, or most of the time would go on Python's calls.
+        together = max(1, _SMALL_JOB // len(batches[0])) if self.classifier.small else 1
+        groups = [batches[first : first + together] for first in range(0, len(batches), together)]
+        jobs = ((np.concatenate(group), (*seed, number)) for number, group in enumerate(groups))
         made = _ahead(self._make, jobs, self.workers) if self.workers else map(self._make, jobs)
-        return map(self.classifier.tensors, made)
+        for group, tensors in zip(groups, map(self.classifier.tensors, made), strict=True):
+            yield from _split(tensors, group)
+
+    def _blocks(self) -> list[NDArray[np.intp]]:
+        return np.split(np.arange(len(self)), range(self.classifier.block, len(self), self.classifier.block))
+
+    def _read(self, rows: ArrayLike) -> Any:
+        return self.classifier.preset.condense(self.samples.read(self.indices[np.asarray(rows)]))
+
+    def _read_all(self) -> Any:
+        first = self._read([0])
+        held = first._make(np.empty((len(self), *part.shape[1:]), part.dtype) for part in first)
+        for rows in self._blocks():
+            for whole, part in zip(held, self._read(rows), strict=True):
+                whole[rows] = part
+        return held
 
     def _make(self, job: tuple[NDArray[Any], tuple[int, ...]]) -> tuple[NDArray[Any], ...]:
         rows, seed = job
         held, random = self._in_memory, np.random.default_rng(seed)
-        samples = type(held)(*(part[rows] for part in held)) if held else self.samples.read(self.indices[rows])
+        samples = held._make(part[rows] for part in held) if held else self._read(rows)
         for vary in self.variations:
             samples = vary(samples, random)
         return (*self.classifier.inputs(samples), samples.targets)
+
+
+def _split(tensors: Batch, batches: Sequence[NDArray[Any]]) -> Iterator[Batch]:
+    return zip(*(tensor.split([len(rows) for rows in batches]) for tensor in tensors), strict=True)
 
 
 def _ahead(function: Callable[[Any], Any], jobs: Iterable[Any], workers: int) -> Iterator[Any]:

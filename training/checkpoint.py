@@ -7,10 +7,11 @@ from pathlib import Path
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
-from torch import Tensor, nn, optim
+from torch import Tensor, nn
 
 from ..schemas import InputError, StrPath, atomic_file
 from ..schemas.run import Epoch
+from .optimiser import Optimiser
 
 FIRST_SAVE_S = 5.0
 _HISTORY = TypeAdapter(list[Epoch])
@@ -49,7 +50,7 @@ class Checkpoint:
         self.path, self._fingerprint = run.parent / f".{run.name}.checkpoint", fingerprint
         self._due = time.monotonic() + FIRST_SAVE_S
 
-    def restore(self, network: nn.Module, optimiser: optim.Optimizer) -> Attempt:
+    def restore(self, network: nn.Module, optimiser: Optimiser) -> Attempt:
         if not self.path.exists():
             return Attempt()
         try:
@@ -63,16 +64,15 @@ class Checkpoint:
                     groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
         except SafetensorError as error:
             raise InputError(f"{self.path} is damaged; delete it to train from the start.") from error
-        network.load_state_dict(groups.pop("network"))
-        best_weights = groups.pop("best")
-        state = {int(parameter): tensors for parameter, tensors in groups.items()}
-        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-        return Attempt(_HISTORY.validate_json(metadata["history"]), best_weights, int(metadata["best_epoch"]))
+        network.load_state_dict(groups["network"])
+        for name, tensor in optimiser.state.items():
+            tensor.copy_(groups["optimiser"][name])
+        return Attempt(_HISTORY.validate_json(metadata["history"]), groups["best"], int(metadata["best_epoch"]))
 
-    def save_if_due(self, network: nn.Module, optimiser: optim.Optimizer, attempt: Attempt) -> None:
+    def save_if_due(self, network: nn.Module, optimiser: Optimiser, attempt: Attempt) -> None:
         if (began := time.monotonic()) < self._due:
             return
-        groups = {"network": _weights_of(network), "best": attempt.best_weights} | optimiser.state_dict()["state"]
+        groups = {"network": _weights_of(network), "best": attempt.best_weights, "optimiser": optimiser.state}
         tensors = {
             f"{group}/{name}": tensor.contiguous() for group, part in groups.items() for name, tensor in part.items()
         }

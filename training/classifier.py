@@ -1,5 +1,6 @@
 """A network together with the features that feed it."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ from ..schemas.run import Task, TrainingSettings
 from .hardware import mixed_precision
 from .metrics import decide
 from .models.base import Inputs, Preset, Shapes
+from .threads import cores_for_network
 
 _BLOCK_VALUES = 2**21  # Of input per block: 32 pairs of images, which stay in a CPU's cache.
 _MAX_BLOCK = 1024
+_SMALL_INPUT, _SMALL_NETWORK = 1000, 500_000  # In values and in parameters.
 
 
 class Classifier:
@@ -26,10 +29,16 @@ class Classifier:
         self.task: Task = task
         self.network = preset.network(shapes, settings).to(device).eval()
         self.input_values = sum(int(np.prod(shape)) for shape in shapes.inputs)
+        self.parameters = sum(parameter.numel() for parameter in self.network.parameters())
+        self.small = self.input_values < _SMALL_INPUT and self.parameters < _SMALL_NETWORK
         self.block = int(np.clip(_BLOCK_VALUES // self.input_values, 8, _MAX_BLOCK))
         """How many samples to take at a time when not learning."""
         if device.type == "cuda":
             self.block *= 8
+
+    def cores(self) -> AbstractContextManager[None]:
+        """Within this, features and network have the threads that suit them."""
+        return cores_for_network(self.small)
 
     def inputs(self, samples: Any) -> Inputs:
         """Return the network's arguments for what `SampleSet.read` returns."""
@@ -45,13 +54,14 @@ class Classifier:
     def activate(self, logits: Tensor) -> Tensor:
         return logits.softmax(1) if self.task == "single-label" else logits.sigmoid()
 
-    def embeddings(self, samples: Any) -> NDArray[np.float32]:
-        """Return what the last layer sees of each sample."""
-        return self._in_blocks(samples, self.embed)
-
+    @torch.no_grad()
     def probabilities(self, samples: Any) -> NDArray[np.float32]:
         """Return (samples, classes), or (samples, classes, steps) for status. Targets are not read."""
-        return self._in_blocks(samples, lambda *inputs: self.activate(self.network.head(self.embed(*inputs))))
+        firsts = range(0, len(samples[0]), self.block)
+        blocks = (samples._make(part[first : first + self.block] for part in samples) for first in firsts)
+        with self.cores():
+            logits = [self.network.head(self.embed(*self.tensors(self.inputs(block)))) for block in blocks]
+            return self.activate(torch.cat(logits)).cpu().numpy()
 
     def scan(
         self, samples: SampleSet, indices: NDArray[Any], progress: Progress = silent
@@ -70,10 +80,3 @@ class Classifier:
         if self.preset.decide is None:
             return decide(probabilities, self.task)
         return self.preset.decide(probabilities, samples, self.settings)
-
-    @torch.no_grad()
-    def _in_blocks(self, samples: Any, function: Any) -> NDArray[np.float32]:
-        self.network.eval()
-        firsts = range(0, len(samples[0]), self.block)
-        blocks = (type(samples)(*(part[first : first + self.block] for part in samples)) for first in firsts)
-        return torch.cat([function(*self.tensors(self.inputs(block))) for block in blocks]).cpu().numpy()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import Tensor, nn, optim
+from torch import Tensor, nn
 
 from ..schemas import InputError, Progress
 from ..schemas.run import Epoch, TrainingSettings
@@ -15,6 +15,7 @@ from .checkpoint import Attempt, Checkpoint
 from .classifier import Classifier
 from .hardware import Team
 from .metrics import score
+from .optimiser import Optimiser
 
 _WARM_UP = 0.05
 _AVERAGED_BATCHES = 10  # After which the momentum is PyTorch's usual 0.1.
@@ -43,7 +44,7 @@ def fit(
 ) -> Attempt:
     """Train, going on from the checkpoint if there is one, and leave the best epoch's weights in the network."""
     network, settings = classifier.network, classifier.settings
-    optimiser = _optimiser(network, settings)
+    optimiser = Optimiser(network, settings)
     attempt = checkpoint.restore(network, optimiser)
     if attempt.history:
         attempt.notes.append(f"Training was interrupted, and went on after epoch {len(attempt.history)}.")
@@ -83,7 +84,9 @@ def fit(
                 break
             progress("Training", done, 1)
             _forget_initial_statistics(network, epoch * steps + taken)
-            total += _step(objective(*batch), network, optimiser, _learning_rate(settings, done, epoch), settings)
+            batch_loss = objective(*batch)
+            optimiser.step(batch_loss, _learning_rate(settings, done, epoch))
+            total += batch_loss.detach()
             taken += 1
         train_loss = total.item() / taken
         loss, f1 = _validate(classifier, validation) if team.leads and len(validation) else (None, None)
@@ -111,13 +114,6 @@ def _planned_epochs(settings: TrainingSettings, epoch_samples: int) -> float:
     return min(max(math.ceil(settings.sample_budget / epoch_samples), settings.min_epochs), settings.max_epochs)
 
 
-def _optimiser(network: nn.Module, settings: TrainingSettings) -> optim.Optimizer:
-    parameters, rate, decay = network.parameters(), settings.learning_rate, settings.weight_decay
-    if settings.optimiser == "sgd":
-        return optim.SGD(parameters, rate, momentum=0.9, weight_decay=decay, nesterov=True, fused=True)
-    return optim.AdamW(parameters, rate, weight_decay=decay, fused=True)
-
-
 def _learning_rate(settings: TrainingSettings, share_done: float, epoch: int) -> float:
     if settings.schedule == "cosine":
         return settings.learning_rate * min(share_done / _WARM_UP, (1 + math.cos(math.pi * share_done)) / 2)
@@ -135,18 +131,6 @@ def _forget_initial_statistics(network: nn.Module, step: int) -> None:
         for layer in network.modules():
             if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
                 layer.momentum = 1 / (step + 1)
-
-
-def _step(
-    loss: Tensor, network: nn.Module, optimiser: optim.Optimizer, rate: float, settings: TrainingSettings
-) -> Tensor:
-    optimiser.zero_grad()
-    loss.backward()
-    if settings.clip_norm:
-        nn.utils.clip_grad_norm_(network.parameters(), settings.clip_norm)
-    optimiser.param_groups[0]["lr"] = rate
-    optimiser.step()
-    return loss.detach()
 
 
 @torch.no_grad()

@@ -26,14 +26,14 @@ def prepare(plan: Plan, team: Team) -> tuple[Classifier, Batches, Batches]:
     torch.manual_seed(plan.seed)
     classifier = Classifier(preset, settings, plan.task, shapes, team.device)
 
-    variations: list[Variation] = [Mixer(samples, plan.training)] if plan.mix else []
+    variations: list[Variation] = [Mixer(samples, plan.training, preset.condense)] if plan.mix else []
     if preset.variation and (variation := preset.variation(samples, plan.training, settings)):
         variations.append(variation)
     training = Batches(classifier, samples, plan.training, variations)
     if plan.mix and len(plan.validation):
         # The best epoch has to be good at sums too, and these are made of validation samples alone.
         repeated = np.resize(plan.validation, max(len(plan.validation), _MIXED_VALIDATION_SAMPLES))
-        validation = Batches(classifier, samples, repeated, [Mixer(samples, plan.validation)])
+        validation = Batches(classifier, samples, repeated, [Mixer(samples, plan.validation, preset.condense)])
     else:
         validation = Batches(classifier, samples, plan.validation)
 

@@ -53,7 +53,7 @@ def write_run(
         set_path=str(samples.path),
         dataset=samples.info,
         input_shapes=classifier.shapes.inputs,
-        parameters=sum(parameter.numel() for parameter in classifier.network.parameters()),
+        parameters=classifier.parameters,
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         hardware=team.description,
         train_samples=len(plan.training),

@@ -7,15 +7,15 @@ from typing import Any
 from ..dataset import SampleSet
 from ..schemas import Progress, StrPath, atomic_folder, silent
 from ..schemas.run import DeviceName, Epoch, RunInfo
+from .models import models_for
 from .plan import make_plan
 from .run_folder import read_run
-from .threads import cores_for_pytorch
 
 
 def train(
     dataset: StrPath | SampleSet,
     output: StrPath,
-    model: str = "default",
+    model: str | None = None,
     *,
     epochs: int | None = None,
     mix: bool | None = None,
@@ -31,6 +31,7 @@ def train(
 ) -> RunInfo:
     """Fit a model on the training split, score it on the test split, and write the run's folder.
 
+    Left out, `model` is the first that fits the set: `default`, or `tp-transformer` for low-rate power.
     `mix` adds sums of the training samples; left out, the model decides.
     `published` starts from the paper's settings, and `settings` overrides any by name. `transfer` is a run whose
     layers, but for the last, are the starting point. Without `report` there is no report.html and no yardstick.
@@ -38,7 +39,8 @@ def train(
     """
     with ExitStack() as stack:
         samples = dataset if isinstance(dataset, SampleSet) else stack.enter_context(SampleSet(dataset))
-        require_writable(output, force)
+        _require_writable(output, force)
+        model = model or models_for(low_rate=samples.info.kind == "low-rate")[0]
         overrides = dict(settings or {}) | ({} if epochs is None else {"epochs": epochs})
         plan = make_plan(samples, model, overrides, published, mix, seed, transfer)
 
@@ -49,10 +51,10 @@ def train(
         from .preparation import prepare
         from .results import write_run
 
-        stack.enter_context(cores_for_pytorch())
         team = stack.enter_context(join_team(find_device(device)))
         progress = progress if team.leads else silent
         classifier, training, validation = prepare(plan, team)
+        stack.enter_context(classifier.cores())
         checkpoint = Checkpoint(output, plan.fingerprint)
         attempt = fit(classifier, training, validation, seed, team, checkpoint, progress, on_epoch)
         if team.leads:
@@ -66,7 +68,7 @@ class _Rehearsed(Exception):
     pass
 
 
-def require_writable(output: StrPath, force: bool) -> None:
+def _require_writable(output: StrPath, force: bool) -> None:
     """Meet any refusal to write the folder before hours of training, not after."""
     with suppress(_Rehearsed), atomic_folder(output, force=force):
         raise _Rehearsed

@@ -77,3 +77,15 @@ def test_synthesised_harmonics_are_sines_of_their_rms_value():
     assert synthesise(np.array([0.1, 2, 0, 1j]), 230) == pytest.approx(
         0.1 + wave({1: (2, 0), 3: (1, -np.pi / 2)}, ANGLE), abs=1e-5
     )
+
+
+def test_mixing_mean_cycles_gives_the_mean_of_mixed_cycles(tmp_path):
+    def mean_cycle(whole):
+        return Samples(whole.voltage.mean(2, keepdims=True), whole.current.mean(2, keepdims=True), whole.targets)
+
+    samples = SampleSet(formula_set(tmp_path))
+    batch = samples.read(indices := samples.indices("train"))
+    short = Mixer(samples, indices, mean_cycle)(mean_cycle(batch), np.random.default_rng(0))
+    whole = mean_cycle(mixed(samples, batch))
+    np.testing.assert_array_equal(short.targets, whole.targets)
+    np.testing.assert_allclose(short.current, whole.current, atol=1e-3)

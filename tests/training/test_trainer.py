@@ -62,7 +62,6 @@ def test_a_loaded_run_repeats_its_stored_predictions(dataset, run):
     stored, loaded = read_predictions(run), Run(run)
     samples = SampleSet(dataset).read(stored.indices)
     np.testing.assert_allclose(loaded(samples.voltage, samples.current), stored.probabilities, atol=1e-5)
-    assert loaded.embeddings(samples).shape == (len(stored.indices), loaded.network.head.in_features)
     with pytest.raises(InputError, match="with the run's recipe"):
         loaded(samples.voltage[:, :, :1], samples.current[:, :, :1])
 
@@ -136,6 +135,16 @@ def test_the_default_model_mixes_unasked_only_where_combinations_were_recorded(r
     assert not train(pairs, tmp_path / "refused", epochs=1, mix=False, **QUICK).mix
 
 
+def test_the_default_model_takes_one_thread_and_gives_the_others_back(dataset, tmp_path):
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        assert train(dataset, tmp_path, epochs=1, **QUICK).hardware == "1-thread CPU"
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(threads)
+
+
 def test_a_checkpoint_of_other_settings_is_not_used(dataset, tmp_path, prompt_checkpoints):
     with pytest.raises(ZeroDivisionError):
         train(dataset, tmp_path / "run", epochs=2, on_epoch=lambda _: 1 / 0, **QUICK)
@@ -153,8 +162,9 @@ def test_patience_stops_early_and_the_best_epoch_is_kept(dataset, tmp_path):
     assert 15 <= len(info.history) < 30
     assert best.validation_f1 == max(epoch.validation_f1 for epoch in info.history)
     samples, kept = SampleSet(dataset, "validation").read(), Run(tmp_path)
-    embeddings, targets = torch.from_numpy(kept.embeddings(samples)), torch.from_numpy(samples.targets).float()
-    assert kept.network.loss(embeddings, targets, kept.task).item() == pytest.approx(best.validation_loss, rel=1e-3)
+    *inputs, targets = kept.tensors((*kept.inputs(samples), samples.targets))
+    loss = kept.network.loss(kept.embed(*inputs), targets, kept.task)
+    assert loss.item() == pytest.approx(best.validation_loss, rel=1e-3)
 
 
 def test_a_time_limit_ends_training_before_its_epochs(dataset, tmp_path):

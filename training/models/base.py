@@ -72,6 +72,8 @@ class Preset(Generic[S]):
     network: Callable[[Shapes, S], Network]
     published: Mapping[str, Any] = field(default_factory=dict)
     """The overrides that give the paper's own settings, for `--published`."""
+    condense: Callable[[Any], Any] = lambda samples: samples
+    """Drops from samples what `features` has no use for, so that training has less to hold and to vary."""
     mixes: bool = False
     """Whether it mixes unasked, on a set whose combinations are few of those that it will meet."""
     variation: "Callable[[SampleSet, NDArray[np.intp], S], Variation | None] | None" = None

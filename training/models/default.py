@@ -94,6 +94,10 @@ def _vary(current: Tensor, scale: float) -> Tensor:
     return turned + torch.randn_like(current) * (_NOISE * strength * (total / (2 * orders)).sqrt())[..., None]
 
 
+def _mean_cycle(samples: Samples) -> Samples:
+    return Samples(samples.voltage.mean(2, keepdims=True), samples.current.mean(2, keepdims=True), samples.targets)
+
+
 def _harmonics(samples: Samples, settings: Settings) -> Inputs:
     """Return the phasors that each phase's mean cycle would have under a pure sine, and its RMS voltage."""
     cycles = samples.voltage.mean(2), samples.current.mean(2)
@@ -122,6 +126,7 @@ PRESETS = {
         ),
         features=_harmonics,
         network=HarmonicNetwork,
+        condense=_mean_cycle,
         mixes=True,
     )
 }

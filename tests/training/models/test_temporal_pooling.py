@@ -30,7 +30,7 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="module")
 def run(home):
     folder = home.path.parent / "run"
-    return folder, train(home, folder, "tp-transformer", epochs=3, settings=SMALL)
+    return folder, train(home, folder, epochs=3, settings=SMALL)
 
 
 @pytest.mark.parametrize("model", ["tp-transformer", "tp-lstm"])
@@ -56,6 +56,7 @@ def test_shifted_views_are_blended_at_the_steps_that_they_show():
 
 def test_the_transformer_learns_a_house_and_reports_beside_the_forest(run):
     folder, info = run
+    assert info.model == "tp-transformer"
     assert min(info.evaluation.f1.values()) > 0.75
     assert info.evaluation.forest.f1_macro > 0.75 > info.evaluation.control.f1_macro
     page = (folder / "report.html").read_text("utf-8")

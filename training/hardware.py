@@ -21,7 +21,9 @@ def find_device(name: DeviceName = "auto") -> torch.device:
         raise InputError(f"PyTorch finds no {chosen} device on this computer; pass --device cpu.")
     if chosen != "cuda":
         return torch.device(chosen)
-    return torch.device(chosen, int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+    if (processes := int(os.environ.get("LOCAL_WORLD_SIZE", 1))) > torch.cuda.device_count():
+        raise InputError(f"{processes} processes need a GPU each; pass --nproc-per-node gpu to torchrun.")
+    return torch.device(chosen, int(os.environ.get("LOCAL_RANK", 0)))
 
 
 def mixed_precision(device: torch.device, wanted: bool) -> AbstractContextManager[Any]:

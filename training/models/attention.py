@@ -22,9 +22,9 @@ class EfficientChannelAttention(nn.Module):
 class BottleneckChannelAttention(nn.Module):
     """CBAM's channel half: one narrow perceptron reads every channel's mean and its maximum."""
 
-    def __init__(self, channels: int, reduction: int = 16) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
-        narrow = channels // reduction
+        narrow = channels // 16
         self.perceptron = nn.Sequential(
             nn.Linear(channels, narrow, bias=False), nn.ReLU(), nn.Linear(narrow, channels, bias=False)
         )
@@ -37,9 +37,9 @@ class BottleneckChannelAttention(nn.Module):
 class SpatialAttention(nn.Module):
     """SAM: each place is weighed by the mean and the maximum over channels around it."""
 
-    def __init__(self, kernel: int = 7) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.surroundings = nn.Conv2d(2, 1, kernel, padding=kernel // 2, bias=False)
+        self.surroundings = nn.Conv2d(2, 1, 7, padding=3, bias=False)
 
     def forward(self, maps: Tensor) -> Tensor:
         summary = torch.stack([maps.mean(1), maps.amax(1)], 1)

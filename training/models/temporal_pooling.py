@@ -182,6 +182,7 @@ _preset = partial(
         weight_decay=0.05,
         schedule="cosine",
         keep_after=0.75,
+        mixed_precision=False,  # cuDNN's LSTM would take float16, not bfloat16, and its gradients would underflow.
     ),
     features=_features,
     published={

@@ -7,9 +7,11 @@ import pytest
 from paper_sets import switching_lab
 from sklearn.metrics import f1_score
 
+from nilmlab.dataset import build
 from nilmlab.schemas import ConflictError, InputError
+from nilmlab.schemas.recipe import Recipe, SplitRecipe
 from nilmlab.schemas.study import Budget, Line, Spread, Study
-from nilmlab.training import run_study
+from nilmlab.training import run_study, train
 from nilmlab.training.run_folder import read_predictions, read_run
 from nilmlab.training.studies.catalogue import STUDIES, load_study
 from nilmlab.training.studies.experiment import check_settings
@@ -117,6 +119,15 @@ def test_what_the_lab_does_not_allow_is_said_and_the_rest_is_done(finished):
     assert "three phases" in missing["Fortescue"]
     assert "--transfer" in missing["Transfer"]
     assert '"Houses" is left out' in result.notes[0]
+
+
+def test_a_row_transferred_from_a_run_that_knows_the_test_recordings_is_marked_as_leaking(bench, tmp_path):
+    build(bench[1], tmp_path / "all.h5", Recipe(kind="events", split=SplitRecipe(by="shuffled")))
+    train(tmp_path / "all.h5", tmp_path / "first", "awrg", report=False, **BUDGET)
+    options = {"only": ("main",), "seeds": 1, "folds": 1, "transfer": tmp_path / "first"}
+    lines = run_study(*bench, tmp_path / "study", **options, **BUDGET).tables["main"].lines
+    leaks = {line.label: line.leaks for line in lines if line.protocol == "Grouped"}
+    assert (leaks["AWRG"], leaks["Transfer"]) == (False, True)
 
 
 def test_names_stay_text_in_every_format(finished):

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from ...dataset import SampleSet
-from ...schemas import InputError, Progress, StrPath, silent
+from ...schemas import InputError, Progress, StrPath
 from ...schemas.recipe import Recipe
 from ...schemas.study import Budget, Row, Study, Table
 from ..assessment import usable_indices
@@ -69,9 +69,9 @@ def lay_out(
     lab: Path,
     output: Path,
     budget: Budget,
-    recipe: Recipe | StrPath | None = None,
-    transfer: StrPath | None = None,
-    progress: Progress = silent,
+    recipe: Recipe | StrPath | None,
+    transfer: StrPath | None,
+    progress: Progress,
 ) -> Experiment:
     """Build the sets and plan every training."""
     if recipe and lab.is_file():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ...schemas import InputError, Progress, atomic_folder, silent
+from ...schemas import InputError, Progress, atomic_folder
 from ...schemas.study import StudyResult, TableResult
 from ..run_folder import REPORT, read_run
 from .experiment import Experiment
@@ -15,10 +15,8 @@ from .sheets import latex_table, write_sheet
 RESULT = "study.json"
 
 
-def publish(
-    experiment: Experiment, failures: Mapping[Path, str], folder: Path, progress: Progress = silent
-) -> StudyResult:
-    result = summarise(experiment, failures, progress)
+def publish(experiment: Experiment, failures: Mapping[Path, str], folder: Path, progress: Progress) -> StudyResult:
+    result = _summarise(experiment, failures, progress)
     with atomic_folder(folder, force=True) as scratch:
         result.save(scratch / RESULT)
         (scratch / REPORT).write_text(render_page(experiment, result, progress), "utf-8")
@@ -28,7 +26,7 @@ def publish(
     return result
 
 
-def summarise(experiment: Experiment, failures: Mapping[Path, str], progress: Progress = silent) -> StudyResult:
+def _summarise(experiment: Experiment, failures: Mapping[Path, str], progress: Progress) -> StudyResult:
     finished = {trial.folder for trial in experiment.trials() if trial.done}
     if not finished:
         reasons = [*failures.values(), *(cell.missing for cells in experiment.cells.values() for cell in cells)]

@@ -69,7 +69,8 @@ def table_lines(
             if outcomes := [read_outcome(folds) for folds in cell.finished]:
                 runs = [run for outcome in outcomes for run in outcome.runs]
                 epochs = max(len(run.history) for run in runs)
-                line = line.replace(leaks=runs[0].dataset.leaks, samples=outcomes[0].scores.samples, epochs=epochs)
+                leaks = any(run.evaluation.leaks for run in runs if run.evaluation)  # By its split, or by transfer.
+                line = line.replace(leaks=leaks, samples=outcomes[0].scores.samples, epochs=epochs)
                 yield from _spread(line, table, [_outcome_values(outcome) for outcome in outcomes])
             else:
                 reasons = (failures.get(trial.folder) for folds in cell.seeds for trial in folds)

@@ -40,7 +40,7 @@ def run_trials(trials: Iterable[Trial], jobs: int, device: DeviceName, progress:
             progress(_STAGE, finished + done / total, len(waiting))
 
     # Another process cannot call back into this one.
-    calls = (delayed(run_trial)(trial, device, within if jobs == 1 else silent) for trial in waiting)
+    calls = (delayed(_run_trial)(trial, device, within if jobs == 1 else silent) for trial in waiting)
     for trial, failure in zip(waiting, Parallel(jobs, return_as="generator", batch_size=1)(calls), strict=True):  # pyright: ignore[reportArgumentType]
         finished += 1
         progress(_STAGE, finished, len(waiting))
@@ -49,7 +49,7 @@ def run_trials(trials: Iterable[Trial], jobs: int, device: DeviceName, progress:
     return failures
 
 
-def run_trial(trial: Trial, device: DeviceName = "auto", progress: Progress = silent) -> str:
+def _run_trial(trial: Trial, device: DeviceName, progress: Progress) -> str:
     """Train, and keep the scores and predictions. Return the reason if this model cannot learn this set."""
     plan = trial.plan
     try:

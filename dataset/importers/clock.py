@@ -42,17 +42,19 @@ class Clock:
         import pyarrow.compute
 
         compute: Any = pyarrow.compute
+        # Python's values, NumPy's masks and `to_numpy` would make Arrow load pandas, which takes a quarter of a second.
+        text = columns[0]
         if len(columns) > 1:
-            columns = sorted(columns, key=lambda column: ":" in column[0].as_py())
-        text = compute.utf8_trim_whitespace(compute.binary_join_element_wise(*columns, " "))
-        filled = compute.not_equal(text, "")
-        text, times = text.filter(filled), np.full(len(filled), np.nan)
+            text = compute.binary_join_element_wise(*sorted(columns, key=lambda one: ":" in one[0].as_py()), " ")
+        text = compute.utf8_trim_whitespace(text)
+        lengths = compute.binary_length(text)
+        text, times = text.filter(lengths.cast(pa.bool_())), np.full(len(text), np.nan)
         if len(text):
             try:
                 local_s, offset_s = _iso(text, compute)
             except pa.ArrowInvalid:
                 local_s, offset_s = self._spelt(text, compute)
-            times[filled.to_numpy(zero_copy_only=False)] = self.to_utc(local_s, offset_s)
+            times[np.from_dlpack(lengths) > 0] = self.to_utc(local_s, offset_s)
         return times
 
     def to_utc(self, local_s: Times, offset_s: Times | None = None) -> Times:
@@ -92,11 +94,11 @@ class Clock:
 
     def _spelt(self, text: Any, compute: Any) -> tuple[Times, Times | None]:
         parts = compute.extract_regex(compute.utf8_lower(text), SPELLING)
-        self._require(parts.is_valid().to_numpy(zero_copy_only=False), text)
+        self._require(np.from_dlpack(parts.is_valid().cast("int8")) > 0, text)
 
         def field(name: str, convert: Any = _whole) -> NDArray[Any]:
             coded = parts.field(name).dictionary_encode()
-            return np.array([convert(value) for value in coded.dictionary.to_pylist()])[coded.indices.to_numpy()]
+            return np.array([convert(value) for value in coded.dictionary.to_pylist()])[np.from_dlpack(coded.indices)]
 
         hour, minute, second, half = field("hour"), field("minute"), field("second"), field("half", lambda h: h[:1])
         self._require((hour <= 24) & (minute < 60) & (second <= 60), text)
@@ -136,7 +138,7 @@ def _iso(text: Any, compute: Any) -> tuple[Times, Times | None]:
     import pyarrow as pa
 
     def seconds(text: Any, zone: str | None) -> Times:
-        return text.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
+        return np.from_dlpack(text.cast(pa.timestamp("us", zone)).cast(pa.int64())) / 1e6
 
     zone = re.search(r"(?<=:\d\d)[.\d]*(Z|[-+][\d:]+)$", text[0].as_py())
     if not zone:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from ...schemas import Channel, ImportOptions, InputError, Quantity, fresh_id
@@ -66,6 +67,7 @@ def parse_unit(text: str) -> tuple[str, float] | None:
     return match.lastgroup, 1e-3 if milli else _PREFIXES[match[1]]
 
 
+@lru_cache(1024)
 def named_column(title: str, unit: str = "") -> Column:
     """Describe a column from a title such as `CH1 (mV)` or `time_ms`, and any unit given apart from it."""
     name = title

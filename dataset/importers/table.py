@@ -18,6 +18,7 @@ from .text import NO_READING, decimal_mark, is_comment, is_number, open_text, sp
 _BLOCK_CHARACTERS = 1 << 22
 _TAIL_LINES = 200
 _SURE_LINES = 20
+_PLAIN_ROW = re.compile(r'[ \t,;|"]*[-+]?\d[-+\d.,:;|\t "eE/T]*$')
 
 _Parsed = tuple[NDArray[np.float64], list[Any]]
 
@@ -46,13 +47,32 @@ def read_rows(
             if not text.endswith("\n"):
                 _check_last_line(text, layout, line, notes)
             content = text.encode()
-            parsed = _parse(content, layout, numbers, clocks)
+            if not (parsed := _parse(content, layout, numbers, clocks)):
+                text = _only_rows(text, layout, line, notes)
+                parsed = _parse(text.encode(), layout, numbers, clocks)
             if not layout.decimal and (not parsed or np.any(parsed[0] > np.floor(parsed[0]))):
                 layout = replace(layout, decimal=_decimal_mark(text, layout, numbers, line))
-            values, texts = parsed or _parse_cells(text, layout, numbers, clocks, line, notes)
+            values, texts = parsed or _parse_cells(text, layout, numbers, clocks, line)
             line += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
             if values.shape[1]:
                 yield Rows(values, texts, os.lseek(file.fileno(), 0, os.SEEK_CUR) / size)
+
+
+def _only_rows(text: str, layout: Layout, first_line: int, notes: list[str]) -> str:
+    """Empty the lines of comments, repeated headings and the footer, which leaves each row at its line number."""
+
+    def is_aside(line: str) -> bool:
+        cells = split(line, layout.delimiter)
+        return not any(cells) or is_comment(cells[0]) or cells == layout.header or cells[0] in layout.preamble
+
+    def is_wordy(number: int) -> bool:
+        return not lines[number][0].isdigit() and not any(map(is_number, split(lines[number], layout.delimiter)))
+
+    lines = [line if _PLAIN_ROW.match(line) or not is_aside(line) else "" for line in text.split("\n")]
+    footer = list(takewhile(is_wordy, (number for number in reversed(range(len(lines))) if lines[number])))
+    if footer:
+        notes.append(f"Lines without a number, left out from line {first_line + footer[-1]} on: {len(footer)}.")
+    return "\n".join(lines[: footer[-1]] if footer else lines)
 
 
 def _decimal_mark(text: str, layout: Layout, numbers: Sequence[int], first_line: int) -> DecimalMark | None:
@@ -65,8 +85,8 @@ def _parse(content: bytes, layout: Layout, numbers: Sequence[int], clocks: Seque
     import pyarrow as pa
     from pyarrow import csv
 
-    if layout.delimiter == " " and (b"  " in content or content.startswith(b" ") or b"\n " in content):
-        content = re.sub(b"  +", b" ", content).replace(b"\n ", b"\n").lstrip(b" ")
+    if layout.delimiter == " ":
+        content = _single_spaced(content)
     types = {f"f{n}": pa.float64() for n in numbers} | {f"f{n}": pa.string() for n in clocks}
     # One stray quote would swallow the lines up to the next.
     quote = '"' if b'"' in content and content.count(b'"') % 2 == 0 else False
@@ -89,25 +109,22 @@ def _parse(content: bytes, layout: Layout, numbers: Sequence[int], clocks: Seque
     return values, [column.combine_chunks() for column in table.columns[len(numbers) :]]
 
 
-def _parse_cells(
-    text: str, layout: Layout, numbers: Sequence[int], clocks: Sequence[int], first_line: int, notes: list[str]
-) -> _Parsed:
-    """Read ragged rows, grouped digits and comments, or name the line that cannot be read."""
+def _single_spaced(content: bytes) -> bytes:
+    codes = np.frombuffer(b"\n" + content, np.uint8)
+    return codes[1:][(codes[1:] != ord(" ")) | (codes[:-1] > ord(" "))].tobytes()
+
+
+def _parse_cells(text: str, layout: Layout, numbers: Sequence[int], clocks: Sequence[int], first_line: int) -> _Parsed:
+    """Read ragged rows and grouped digits, or name the line that cannot be read."""
     import pyarrow as pa
 
     needed = max(filter(layout.is_filled, (*numbers, *clocks)), default=0) + 1
     width = max(len(layout.header), len(layout.rows[0]))
-    rows = [
-        (number, line, cells)
-        for number, line in enumerate(text.split("\n"), first_line)
-        if any(cells := split(line, layout.delimiter))
-        and not (is_comment(cells[0]) or cells == layout.header or cells[0] in layout.preamble)
-    ]
-    footer = list(takewhile(lambda row: not row[1][0].isdigit() and not any(map(is_number, row[2])), reversed(rows)))
-    if footer:
-        notes.append(f"Lines without a number, left out from line {footer[-1][0]} on: {len(footer)}.")
     values, texts = [], []
-    for number, line, cells in rows[: len(rows) - len(footer)]:
+    for number, line in enumerate(text.split("\n"), first_line):
+        if not line:
+            continue
+        cells = split(line, layout.delimiter)
         if len(cells) < needed or any(map(is_number, cells[width:])):
             raise InputError(
                 f"{layout.path}, line {number} ('{line.strip():.40}') has {len(cells)} cells where others have "

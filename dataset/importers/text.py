@@ -5,6 +5,7 @@ import gzip
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from io import TextIOWrapper
 from pathlib import Path
 from unicodedata import normalize
@@ -78,6 +79,7 @@ def cell_at(row: Cells, position: int) -> str:
     return row[position] if position < len(row) else ""
 
 
+@lru_cache(1024)
 def key(name: str) -> str:
     """Return what is left of a name without letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", normalize("NFKC", name).lower())

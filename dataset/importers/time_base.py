@@ -145,8 +145,12 @@ def _quantum(times: Times) -> float:
     # Times with a fixed count of significant digits are coarsest in their highest decade.
     highest = np.unique(times[np.abs(times) >= 10.0**top][-2000:])
     sample = highest if len(highest) > 1 else times[-2000:]
-    for exponent in range(top, math.ceil(math.log10(4 * noise)) - 1, -1):
-        counts = sample / 10.0**exponent
-        if np.ptp(counts) > 0.9 and np.abs(counts - counts.round()).max() < 1e-6 + noise / 10.0**exponent:
-            return 10.0**exponent
-    return noise
+    worths = 10.0 ** np.arange(top, math.ceil(math.log10(4 * noise)) - 1, -1)
+
+    def divide(worths: Times, times: Times) -> NDArray[np.bool_]:
+        counts = times / worths[:, None]
+        return np.abs(counts - counts.round()).max(1) < 1e-6 + noise / worths
+
+    # A few times rule out most digits.
+    likely = worths[(0.9 * worths < np.ptp(sample)) & divide(worths, sample[-8:])]
+    return next((float(worth) for worth in likely if divide(worth[None], sample)), noise)

@@ -208,6 +208,7 @@ FAULTS = {
     "line 3 ('ERR,ERR,ERR": PLAIN.replace("\n", "\ns,mV,mA\nERR,ERR,ERR\n", 1),
     "line 1 ('0.00x0": PLAIN.partition("\n")[2].replace("0.0000,", "0.00x0,", 1),
     "line 1 ('#REF!": PLAIN.partition("\n")[2].replace("0.0000,", "#REF!,", 1),
+    "line 54: '1x'": PLAIN.replace("0.0100,", "# a remark\n,,\n0.0100,1x,1\n0.0100,") + "End\n",
     "line 52: '#VALUE!'": PLAIN.replace("0.0100,", "#VALUE!,"),
     "row 52 of the numbers repeats": PLAIN.replace("\n0.0100,", "\n0.0100,1,1\n0.0100,"),
     "line 282: 'OL'": "t,V,I\n" + lines("{},{},{}", T, V, np.where((N >= 280) & (N < 320), "OL", A)),

@@ -1,12 +1,12 @@
 """Unlabelled signal as the windows that a recipe's model was trained on, in constant memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..daq import Recording, measure_cycles, require_mains
+from ..daq import Mains, Recording, measure_cycles, require_mains
 from ..daq.cycles import STATED_DIRECTIONS
 from ..daq.recording import Signals
 from ..schemas import InputError
@@ -16,6 +16,9 @@ from .offsets import OffsetReadings, read_offsets, settle_offsets
 from .polarity import recording_signs
 
 _BLOCK_SAMPLES = 250_000
+
+Choice = Callable[[NDArray[np.int64], NDArray[np.int64]], NDArray[np.bool_]]
+"""Which of the windows with these starts and ends to cut."""
 
 
 class Windows(NamedTuple):
@@ -31,18 +34,17 @@ class WindowStream:
     """Follows a recording, which may still be growing, and hands out each window once."""
 
     def __init__(
-        self, recording: Recording, recipe: Recipe, signs: Sequence[int] | None = None, start: int = 0
+        self, recording: Recording, recipe: Recipe, signs: Sequence[int] | None = None, wanted: Choice | None = None
     ) -> None:
         """Without `signs`, each clamp is taken as the right way round until a load shows otherwise."""
-        self._recording, self._recipe, self._mains = recording, recipe, require_mains(recording)
+        self._wanted = wanted
+        self._recording, self._recipe, self._mains = recording, recipe, fitting_mains(recording, recipe)
         self._cycles, phases = recipe.cycles or DEFAULT_CYCLES, len(self._mains.voltage)
-        if recipe.phases not in (None, phases):
-            raise InputError(f"{recording.name} has {phases} phase(s); give a recording with {recipe.phases}.")
         stated = STATED_DIRECTIONS[recording.labels.polarity]
         self._signs, self._signs_known = np.array(signs or [stated or 1] * phases), bool(signs or stated)
         self._exact_offsets = np.full(phases, np.nan, np.float32)
         self._segment_start = -1
-        self.position = start
+        self.position = 0
         """Where the next window may begin. Move it on to skip ahead."""
 
     def advance(self, end: int | None = None) -> Iterator[Windows]:
@@ -58,7 +60,6 @@ class WindowStream:
             while (first := max(self.position, segment.start)) < last:
                 high = min(first + max(_BLOCK_SAMPLES, 2 * reach), last)
                 if windows := self._cut(segment.start, first, high):
-                    self.position = int(windows.end[-1])
                     yield windows
                 self.position = max(self.position, high - reach)
                 if high == last:
@@ -80,12 +81,17 @@ class WindowStream:
         if not self._signs_known:
             directions = cycles.clamp_directions()
             self._signs = np.where(directions, directions, self._signs)
-        spans = cycles.start[::count], cycles.end[count - 1 :: count]
-        aligned = align(signals, recording.channels, self._mains, rate, spans, (count, self._recipe.points_per_cycle))
+        spans = np.array([cycles.start[::count], cycles.end[count - 1 :: count]])
+        start, end = np.ceil(spans + low).astype(np.int64)
+        self.position = int(end[-1])
         offsets = self._offsets(segment_start, read_offsets(cycles, count))
-        conditioned = condition(aligned, offsets, self._signs.tolist(), self._recipe.denoise)
-        start, end = (np.ceil(edges + low).astype(np.int64) for edges in spans)
-        return Windows(start, end, conditioned[:, 0], conditioned[:, 1])
+        chosen = self._wanted(start, end) if self._wanted else np.ones(len(start), bool)
+        if not chosen.any():
+            return None
+        shape = (count, self._recipe.points_per_cycle)
+        aligned = align(signals, recording.channels, self._mains, rate, (spans[0, chosen], spans[1, chosen]), shape)
+        conditioned = condition(aligned, offsets[chosen], self._signs.tolist(), self._recipe.denoise)
+        return Windows(start[chosen], end[chosen], conditioned[:, 0], conditioned[:, 1])
 
     def _offsets(self, segment_start: int, readings: OffsetReadings) -> Signals:
         """Settle the offsets, with the segment's last exact reading put before them."""
@@ -98,7 +104,14 @@ class WindowStream:
         return offsets[1:]
 
 
-def iter_windows(recording: Recording, recipe: Recipe, start: int = 0, end: int | None = None) -> Iterator[Windows]:
-    """Yield a span's windows in blocks, with the clamps decided as a build decides them."""
+def fitting_mains(recording: Recording, recipe: Recipe) -> Mains:
+    mains = require_mains(recording)
+    if recipe.phases not in (None, phases := len(mains.voltage)):
+        raise InputError(f"{recording.name} has {phases} phase(s); give a recording with {recipe.phases}.")
+    return mains
+
+
+def iter_windows(recording: Recording, recipe: Recipe, wanted: Choice | None = None) -> Iterator[Windows]:
+    """Yield a recording's windows in blocks, with the clamps decided as a build decides them."""
     require_mains(recording)
-    yield from WindowStream(recording, recipe, recording_signs(recording.path), start).advance(end)
+    yield from WindowStream(recording, recipe, recording_signs(recording.path), wanted).advance()

@@ -35,6 +35,16 @@ class LabSettings(Document):
         require_distinct(self._unit_ids(), "unit id")
         return self
 
+    @property
+    def loads(self) -> list[Load]:
+        """Every unit in every state."""
+        return [
+            Load(appliance.name, unit.name, state.name)
+            for appliance in self.appliances
+            for unit in appliance.units
+            for state in appliance.states
+        ]
+
     def load_of(self, unit_id: str, state_id: str) -> Load:
         """Return today's names for a label's ids."""
         for appliance in self.appliances:

@@ -6,20 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..dataset import SampleSet
+from ..dataset.appliance_power import fit_power_w
 
 _MOST_SAMPLES = 4000
 
 
 def typical_power_w(samples: SampleSet) -> dict[str, float]:
     """Return what each class draws when on, fitted to a waveform set's training split."""
-    from scipy.optimize import nnls
-
     indices = samples.indices("train")
     voltage, current, targets = samples.read(indices[:: len(indices) // _MOST_SAMPLES + 1])
-    watts = active_power_w(voltage, current)
-    # Relative errors, so that a kettle's variation does not drown a lamp.
-    weights = 1 / (np.abs(watts) + 10)
-    fitted = nnls(targets * weights[:, None], watts * weights)[0]
+    fitted = fit_power_w(targets, active_power_w(voltage, current))
     return dict(zip(samples.info.classes, fitted.round(2).tolist(), strict=True))
 
 
@@ -31,7 +27,7 @@ def active_power_w(voltage: NDArray[Any], current: NDArray[Any]) -> NDArray[np.f
 def share_energy(
     first: NDArray[np.intp], end: NDArray[np.intp], typical_w: NDArray[Any], watts: NDArray[Any], seconds: NDArray[Any]
 ) -> NDArray[np.float64]:
-    """Return the watt-hours of each run, which is on from window `first` up to `end`.
+    """Return the watt-hours of each run, which is on from row `first` up to `end`.
 
     Each run's power starts at its class's typical one and moves as far as the steps in the measured power demand.
     What was measured, less the background, is then shared in those proportions, so the parts add up.

@@ -7,7 +7,6 @@ from pathlib import Path
 from ..schemas import InputError, Progress, StrPath, atomic_file, require_extra, silent
 from ..schemas.run import DeviceName, Evaluation, RunInfo
 from .run_folder import LESSONS, REPORT, read_arrays, read_run, read_weights
-from .threads import cores_for_pytorch
 
 
 def evaluate(
@@ -45,7 +44,6 @@ def _evaluate_lab(
     from .yardsticks import Clues
 
     with ExitStack() as stack:
-        stack.enter_context(cores_for_pytorch())
         page = None if report is None else stack.enter_context(atomic_file(report, force=force))
         built = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "set.h5"
         build_for_scoring(lab, built, info.dataset.recipe, progress=progress)

@@ -1,17 +1,13 @@
 """What is on right now, in a recording that is still growing."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..daq import Recording
 from ..dataset.streaming import WindowStream
 from ..schemas import InputError
 from .energy import active_power_w
-from .prediction import decide_on
-
-if TYPE_CHECKING:
-    from .run import Run
+from .readings import decide_on
+from .run import Run
 
 _NEWEST_CYCLES = 4
 
@@ -19,7 +15,7 @@ _NEWEST_CYCLES = 4
 class LiveReader:
     """Judges the newest few cycles only: waiting for a whole window would be most of the delay."""
 
-    def __init__(self, run: "Run", recording: Recording) -> None:
+    def __init__(self, run: Run, recording: Recording) -> None:
         built = run.info.dataset
         if built.kind != "windows":
             raise InputError(f"{run.path} was trained on {built.kind}; choose a run trained on windows.")

@@ -23,10 +23,10 @@ class Run(Classifier):
         preset = find_preset(self.info.model)
         settings = preset.settings.checked(self.info.settings, self.path / INFO)
         shapes = Shapes(self.info.input_shapes, len(self.info.classes))
+        super().__init__(preset, settings, self.info.task, shapes, find_device(device))
         try:
-            super().__init__(preset, settings, self.info.task, shapes, find_device(device))
             self.network.load_state_dict(load(read_weights(path, self.info)))
-        except (RuntimeError, ValueError) as error:
+        except RuntimeError as error:
             raise InputError(f"{self.path / INFO} does not describe {WEIGHTS}; restore it or train again.") from error
 
     def __call__(self, voltage: Waveforms, current: Waveforms) -> NDArray[np.float32]:

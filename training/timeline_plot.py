@@ -2,15 +2,14 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from .prediction import Timeline
+from .timeline import Timeline
 
 _COLUMNS = 2000
 _BLUE, _GREY = "#0072B2", "#555555"
@@ -23,7 +22,7 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def plot_timeline(timeline: "Timeline", times_s: NDArray[Any], watts: NDArray[Any], path: Path) -> None:
+def plot_timeline(timeline: Timeline, times_s: NDArray[Any], watts: NDArray[Any], path: Path) -> None:
     unit, unit_s = next(
         pair for pair in (("h", 3600), ("min", 60), ("s", 1)) if timeline.duration_s > 4 * pair[1] or pair[1] == 1
     )

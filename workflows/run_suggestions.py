@@ -7,14 +7,14 @@ from ..daq import Recording
 from ..dataset.set_file import class_name
 from ..dataset.suggestions import Suggestion
 from ..dataset.suggestions.events import cached_switchings
-from ..schemas import Lab, LabSettings, Load, Progress, StrPath, silent
+from ..schemas import Lab, LabSettings, Progress, StrPath, silent
 from ..training import predict
 
 _SNAP_S = 1.0
 
 
 def predicted_labels(lab: StrPath, recording: str, run: StrPath, progress: Progress = silent) -> list[Suggestion]:
-    """Return the run's timeline with its edges moved onto the detected events, the most doubtful first."""
+    """Return the run's timeline with its edges on the very samples of the detected events, the most doubtful first."""
     lab = Lab(lab)
     path = lab.recording_path(recording)
     timeline = predict(run, path, progress=progress)
@@ -34,11 +34,9 @@ def predicted_labels(lab: StrPath, recording: str, run: StrPath, progress: Progr
 def _ids_by_class(settings: LabSettings) -> dict[str, tuple[str, str]]:
     """A model knows no units, and often no states: the first of each is proposed."""
     ids: dict[str, tuple[str, str]] = {}
-    for appliance in settings.appliances:
-        for target in ("state", "appliance"):
-            for state in appliance.states:
-                name = class_name(Load(appliance.name, state=state.name), target)
-                ids.setdefault(name.casefold(), (appliance.units[0].id, state.id))
+    for target in ("state", "appliance"):
+        for load in settings.loads:
+            ids.setdefault(class_name(load, target).casefold(), settings.ids_of(load))
     return ids
 
 

@@ -1,68 +1,36 @@
-"""The `events` kind: the current that one switching added or removed."""
+"""The `events` kind: a sample for each labelled switching."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
-
-from ...daq import Cycles, Recording
-from ...daq.recording import Signals
+from ...daq import Recording
 from ...schemas import Load
 from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetInfo
-from ..alignment import condition, control_values, read_aligned
-from ..polarity import Signs
-from ..set_file import Mask
-from .candidates import Reason, Table, candidate_fields
-from .copies import fingerprints
-from .faults import find_faults, read_excerpt
-from .label_checks import DRIFT_SHARE, median_phasors
+from .candidates import Reason, Table
+from .event_currents import Event, cut_events, measure_events
 from .pipeline import WaveformKind, write_waveform_set
 from .survey import NOTHING_ON, Source, Survey
-from .tasks import TASK_SAMPLES, Scan, bundle
+from .tasks import Scan, bundle
 from .workers import Job
-
-_STEADY_CYCLES = 10
-_STEADY_SHARE = 0.1  # Of the step's size.
-_BEFORE, _AFTER = 0, 1
-
-Vectors = NDArray[np.complex64]
-
-
-class Switching(NamedTuple):
-    part: int
-    """The number of the part that it begins."""
-    edges: tuple[int, int, int]
-    """Where the search before it starts, its own position, and where the search after it ends."""
-    targets: tuple[int, int]
-    """The loads that are on only before it, and only after it."""
-    switched_on: tuple[int, int]
-    """Where each of those began."""
-    reason: Reason
 
 
 def write_set(job: Job, file: Any) -> SetInfo:
-    return write_waveform_set(job, file, WaveformKind(lambda survey: (1, ""), _plan, _scan, _judge, _cut))
+    return write_waveform_set(job, file, WaveformKind(lambda survey: (1, ""), _plan, _scan, _judge, cut_events))
 
 
-def _plan(survey: Survey, recipe: Recipe) -> tuple[Survey, list[list[Scan[Switching]]]]:
+def _plan(survey: Survey, recipe: Recipe) -> tuple[Survey, list[list[Scan[Event]]]]:
     """Find the events, and put what they switch in place of the survey's table of what is on."""
     numbers: dict[tuple[Load, ...], int] = {(): NOTHING_ON}
-    tasks = [
-        list(bundle(source.path, recipe, _switchings(source, survey, recipe, numbers))) for source in survey.sources
-    ]
+    tasks = [list(bundle(source.path, recipe, _events(source, survey, recipe, numbers))) for source in survey.sources]
     return replace(survey, loads=tuple(numbers)), tasks
 
 
-def _switchings(
+def _events(
     source: Source, survey: Survey, recipe: Recipe, numbers: dict[tuple[Load, ...], int]
-) -> Iterator[tuple[Switching, int]]:
-    seconds = recipe.cleaning.settle_s + (recipe.cycles or 1) / 50
-    reach = min(int(seconds * source.sample_rate_hz), 4 * TASK_SAMPLES)
+) -> Iterator[tuple[Event, int]]:
     began_at: dict[Load, int] = {}
     for number, (before, after) in enumerate(pairwise(source.parts), 1):
         if not after.after_event:
@@ -73,112 +41,18 @@ def _switchings(
         reason = Reason.OPPOSITE_CHANGES if opposite else Reason.KEPT
         if not (before.reviewed and after.reviewed):
             reason = Reason.NOT_REVIEWED
-        edges = (max(before.start, after.start - reach), after.start, min(after.end, after.start + reach))
         targets = (numbers.setdefault(ended, len(numbers)), numbers.setdefault(began, len(numbers)))
         switched_on = (max((began_at.pop(load, 0) for load in ended), default=0), after.start)
         began_at |= dict.fromkeys(began, after.start)
-        yield Switching(number, edges, targets, switched_on, reason), edges[2] - edges[0]
+        event = Event((before.start, after.start, after.end), targets, switched_on, number, reason)
+        first, last = event.searched(recipe, source.sample_rate_hz)
+        yield event, last - first
 
 
-def _scan(task: Scan[Switching]) -> Table:
-    # The two sides are the one with the load, then the one without.
-    sides = [("side_start", "f8", (2,)), ("side_end", "f8", (2,)), ("side_cycles", "i4", (2,))]
-    table = np.zeros(len(task.pieces), [*candidate_fields(task.recipe.phases or 1), *sides])
+def _scan(task: Scan[Event]) -> Table:
     with Recording(task.path) as recording:
-        for row, switching in zip(table, task.pieces, strict=True):
-            row["part"], row["loads"] = switching.part, max(switching.targets)
-            row["start"], _, row["end"] = switching.edges
-            with np.errstate(invalid="ignore", over="ignore"):
-                row["reason"] = switching.reason or _measure(recording, switching, task.recipe, row)
-    return table
-
-
-def _measure(recording: Recording, switching: Switching, recipe: Recipe, row: Any) -> Reason:
-    """Fill in an event's row, or say why it gives no sample."""
-    count, (first, position, last) = recipe.cycles or 1, switching.edges
-    excerpts = [read_excerpt(recording, first, position, count), read_excerpt(recording, position, last, count)]
-    for excerpt in excerpts:
-        if len(excerpt.cycles) < count:
-            has_room = excerpt.codes.shape[1] > (count + 1) / 49 * recording.sample_rate_hz
-            return Reason.LOST_VOLTAGE if has_room else Reason.TOO_SHORT
-    outward = [excerpts[_BEFORE].cycles[::-1], excerpts[_AFTER].cycles]
-    vectors = [np.nan_to_num(cycles.current[..., 1:]).reshape(len(cycles), -1) for cycles in outward]
-    lengths = [count * max(min(_STEADY_CYCLES, (len(cycles) + 1) // 2) // count, 1) for cycles in outward]
-    faulty = [find_faults(excerpt, excerpt.cycles, 1, recipe.cleaning) > 0 for excerpt in excerpts]
-    skipped = _steady_places(vectors, [faulty[_BEFORE][::-1], faulty[_AFTER]], lengths, recipe)
-    if isinstance(skipped, Reason):
-        return skipped
-    steady = [cycles[skip : skip + length] for cycles, skip, length in zip(outward, skipped, lengths, strict=True)]
-    steady[_BEFORE] = steady[_BEFORE][::-1]
-    for excerpt, cycles in zip(excerpts, steady, strict=True):
-        if fault := find_faults(excerpt, cycles, len(cycles), recipe.cleaning)[0]:
-            return Reason(fault)
-    loaded = _loaded_side(switching, steady)
-    on, off = steady[loaded], steady[1 - loaded]
-    row["loads"], row["start"], row["end"] = switching.targets[loaded], steady[_BEFORE].start[0], steady[_AFTER].end[-1]
-    row["side_start"], row["side_end"] = (on.start[0], off.start[0]), (on.end[-1], off.end[-1])
-    row["side_cycles"], row["offset_a"] = (len(on), len(off)), off.current[..., 0].real.mean(0)
-    row["frequency_hz"] = len(on) * recording.sample_rate_hz / (on.end[-1] - on.start[0])
-    row["fingerprint"] = fingerprints(excerpts[loaded], on, len(on))[0]
-    row["switched_on"] = switching.switched_on[loaded]
-    return Reason.KEPT
-
-
-def _steady_places(
-    vectors: Sequence[Vectors], faulty: Sequence[Mask], lengths: Sequence[int], recipe: Recipe
-) -> list[int] | Reason:
-    """Return how many cycles from the event each side's nearest steady run begins.
-
-    A run is steady if it neither drifts nor jumps, compared with the step and with the side's own noise. It must
-    also have left the other side's level, since a label may be early or late.
-    """
-    levels = [median_phasors(side[len(side) // 2 :]) for side in vectors]
-    step = float(np.linalg.norm(levels[_AFTER] - levels[_BEFORE]))
-    jumps = [np.linalg.norm(np.diff(side, axis=0, append=side[-1:]), axis=1) for side in vectors]
-    noise = [float(np.quantile(jump, 0.5, method="lower")) for jump in jumps]
-    by_chance = min(noise) / np.sqrt(min(lengths)) + DRIFT_SHARE * np.linalg.norm(levels[_BEFORE])
-    if recipe.cleaning.contradictions and step <= by_chance:
-        return Reason.NO_CHANGE
-    places = []
-    for side, faults, length, own_noise, other_level in zip(vectors, faulty, lengths, noise, levels[::-1], strict=True):
-        # One cycle more than is used, where there is one, so that even a single cycle is compared with something.
-        runs = sliding_window_view(side, min(length + 1, len(side)), axis=0)
-        half, mean = (runs.shape[-1] + 1) // 2, runs.mean(-1)
-        drift = np.linalg.norm(runs[..., :half].mean(-1) - runs[..., -half:].mean(-1), axis=1)
-        spread = np.linalg.norm(runs - mean[..., None], axis=1).max(-1)
-        allowed = min(own_noise, max(_STEADY_SHARE * step, 2 * min(noise)))
-        steady = (drift <= _STEADY_SHARE * step / 2 + allowed) & (spread <= _STEADY_SHARE * step + 3 * allowed)
-        steady &= np.linalg.norm(mean - other_level, axis=1) >= step / 2
-        if recipe.cleaning.transients and not steady.any():
-            return Reason.NEVER_SETTLES
-        sound = ~sliding_window_view(faults, runs.shape[-1]).any(-1)
-        places.append(int((2 * steady + sound).argmax()))
-    return places
-
-
-def _loaded_side(switching: Switching, steady: Sequence[Cycles]) -> int:
-    """For a change between two states of one unit, that is the side which draws more."""
-    if NOTHING_ON in switching.targets:
-        return _AFTER if switching.targets[_BEFORE] == NOTHING_ON else _BEFORE
-    return int(np.argmax([cycles.current_rms_a.sum(1).mean() for cycles in steady]))
+        return measure_events(recording, task.pieces, task.recipe)
 
 
 def _judge(table: Table, source: Source, recipe: Recipe) -> Table:
     return table
-
-
-def _cut(recording: Recording, rows: Table, signs: Signs, recipe: Recipe) -> Sequence[Signals]:
-    """Average each side's steady cycles down to the recipe's count, and subtract the side without the load."""
-    count, points = recipe.cycles or 1, recipe.points_per_cycle
-    added, control = [], []
-    for row in rows:
-        on, off = (
-            read_aligned(recording, row["side_start"][[side]], row["side_end"][[side]], (cycles, points))
-            for side, cycles in enumerate(row["side_cycles"].tolist())
-        )
-        control.append(control_values(on, row["offset_a"][None]))
-        on[:, 1] -= off[:, 1].mean(-2, keepdims=True)
-        added.append(on.reshape(*on.shape[:3], -1, count, points).mean(3))
-    # The subtraction has taken the sensor's offset away.
-    conditioned = condition(np.concatenate(added), np.zeros_like(rows["offset_a"]), signs, recipe.denoise)
-    return conditioned, np.concatenate(control)

@@ -9,6 +9,7 @@ from nilmlab.dataset import SampleSet, build
 from nilmlab.schemas import Lab, RecordingHeader
 from nilmlab.training import LiveReader, Run, predict, train
 from nilmlab.training.energy import share_energy
+from nilmlab.training.steadying import steadied
 from nilmlab.workflows import predicted_labels
 
 RATE = 11_500
@@ -24,15 +25,18 @@ def trained(tmp_path_factory):
         add_recording(lab, f"r{seed}", every_combination, 9, seed=seed)
     build(lab, lab.root / "set.h5")
     train(lab.root / "set.h5", lab.root / "run", report=False)
+    build(lab, lab.root / "events.h5", "events")
+    train(lab.root / "events.h5", lab.root / "events-run", epochs=5, report=False)
     return lab.root
 
 
-def test_the_timeline_has_each_appliance_with_its_energy(trained, lab, tmp_path, cli):
+@pytest.mark.parametrize("run", ["run", "events-run"])
+def test_the_timeline_has_each_appliance_with_its_energy(trained, run, lab, tmp_path, cli):
     path = add_recording(lab, "new", SPANS, 20, seed=9, labelled=False)
-    result = cli.json("predict", trained / "run", path, "-o", tmp_path / "out")
+    result = cli.json("predict", trained / run, path, "-o", tmp_path / "out")
     table = pd.read_csv(tmp_path / "out" / "timeline.csv")
     assert list(table["appliance"]) == [name for name, _, _ in SPANS]
-    assert table[["start_s", "end_s"]].to_numpy() == pytest.approx(np.array([span[1:] for span in SPANS]), abs=0.25)
+    assert table[["start_s", "end_s"]].to_numpy() == pytest.approx(np.array([span[1:] for span in SPANS]), abs=0.03)
     assert result["energy_wh"] == pytest.approx(
         {name: WATTS[name] * (off - on) / 3600 for name, on, off in SPANS}, rel=0.06
     )
@@ -45,6 +49,22 @@ def test_no_period_spans_a_gap(trained, lab):
         for start_s in (0, 60):
             writer.append(np.array([wave({1: (220, 0)}, angle), wave(CURRENTS["kettle"], angle)]), start_s * 10**9)
     assert [round(period.start_s) for period in predict(trained / "run", writer.path).periods] == [0, 2]
+
+
+def test_an_event_is_named_on_a_reversed_clamp_and_a_load_that_never_switches_is_not(trained, lab):
+    angle = mains_angle(6)
+    is_on = (np.arange(len(angle)) > 2 * RATE) & (np.arange(len(angle)) < 4 * RATE)
+    current = wave(CURRENTS["kettle"], angle) + is_on * wave(CURRENTS["fan"], angle)
+    path = add_signals(lab, "reversed", [wave({1: (220, 0)}, angle), -current])
+    (period,) = predict(trained / "events-run", path).periods
+    assert (period.appliance, period.mean_w) == ("fan", pytest.approx(WATTS["fan"], rel=0.02))
+
+
+def test_doubt_does_not_switch_an_appliance_but_a_step_or_lasting_certainty_does():
+    wavering = np.resize([0.9, 0.9, 0.2], 150)
+    probabilities = np.concatenate([wavering, [0.1] * 3, wavering, [0.0] * 60, wavering]).astype(np.float32)
+    on = steadied(probabilities[:, None], np.isin(np.arange(1, len(probabilities)), [150, 153]))[:, 0] > 0.5
+    assert np.flatnonzero(np.diff(on)) + 1 == pytest.approx([150, 153, 303, 363], abs=1)
 
 
 def test_energy_follows_the_steps_where_a_load_is_not_at_its_typical_power():

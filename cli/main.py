@@ -1,8 +1,11 @@
 """The `nilmlab` command."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -33,11 +36,33 @@ COMMANDS = {
 }
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"nilmlab {version('nilmlab')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Record, label, clean and learn from appliances' voltage and current."""
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit: with status 2 and one sentence if the input is at fault."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["app"]
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback(help="Record, label, clean and learn from appliances' voltage and current.")(lambda: None)
+    # PyTorch and its like make a million lasting objects, which the collector would search again and again.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    app = typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
     for name in [arguments[0]] if arguments[0] in COMMANDS else COMMANDS:
         app.command(name)(import_module(f".{COMMANDS[name]}", __package__).command)
     try:

@@ -1,33 +1,56 @@
 """A lab to publish: the same folder, with its recordings compressed."""
 
 import shutil
+import zlib
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from ...daq import Recording, new_recording
-from ...schemas import Lab, Progress
+import h5py
+import numpy as np
 
-_BLOCK_SAMPLES = 1 << 20
+from ...daq import Recording
+from ...daq.writer import LIBVER, lay_out
+from ...schemas import Lab, Progress, labels_path
+from ...schemas.lab import SETTINGS
+from ..parallel import on_threads
+
+_CHUNK_ROWS = 16384
+_BLOCK_ROWS = 16 * _CHUNK_ROWS
 
 
 def write(lab: Lab, folder: Path, progress: Progress) -> None:
-    archive = Lab(folder, create=True)
-    archive.settings_file.update(lambda _: lab.settings)
+    shutil.copyfile(lab.settings_file.path, folder / SETTINGS)
+    (recordings := Lab(folder).recordings_folder).mkdir()
     paths = lab.recording_paths()
     for done, path in enumerate(paths):
-        # These two filters are part of every HDF5 library, MATLAB's included.
-        with (
-            Recording(path) as recording,
-            new_recording(
-                archive, path.stem, recording.header, compression="gzip", compression_opts=1, shuffle=True
-            ) as writer,
-        ):
-            writer.labels = recording.labels
-            for start, end, start_ns in recording.segments:
-                for low in range(start, end, _BLOCK_SAMPLES):
-                    high = min(low + _BLOCK_SAMPLES, end)
-                    writer.append(recording.read_codes(low, high), start_ns if low == start else None)
-                    progress("Compressing", done + high / recording.samples, len(paths))
+        with Recording(path) as recording:
+            for share in _write_compressed(recording, recordings / path.name):
+                progress("Compressing", done + share, len(paths))
+            recording.labels.save(labels_path(recordings / path.name))
     if (lab.root / "splits").is_dir():
-        shutil.copytree(lab.root / "splits", folder / "splits")
-    for locks in list(folder.rglob(".locks")):
-        shutil.rmtree(locks)
+        shutil.copytree(lab.root / "splits", folder / "splits", ignore=shutil.ignore_patterns(".*"))
+
+
+def _write_compressed(recording: Recording, path: Path) -> Iterator[float]:
+    """Yield the share that is done. HDF5 would compress on one core, so it is given its chunks ready made."""
+    with h5py.File(path, "w", libver=LIBVER) as file:
+        # These two filters are part of every HDF5 library, MATLAB's included.
+        lay_out(file, recording.header, _CHUNK_ROWS, compression="gzip", compression_opts=1, shuffle=True)
+        codes, segments, committed = (h5py.Dataset(file[name].id) for name in ("samples", "segments", "committed"))
+        committed[:] = recording.samples, len(recording.segments)
+        codes.resize(recording.samples, 0)
+        segments.resize(len(recording.segments), 0)
+        segments[:] = np.array([(one.start, one.start_ns) for one in recording.segments], np.int64).reshape(-1, 2)
+        starts = range(0, recording.samples, _BLOCK_ROWS)
+        for start, chunks in zip(starts, on_threads(partial(_chunks, recording), starts), strict=True):
+            for number, chunk in enumerate(chunks):
+                codes.id.write_direct_chunk((start + number * _CHUNK_ROWS, 0), chunk)
+            yield min(start + _BLOCK_ROWS, recording.samples) / recording.samples
+
+
+def _chunks(recording: Recording, start: int) -> list[bytes]:
+    codes = recording.read_codes(start, start + _BLOCK_ROWS).T
+    whole = np.pad(codes, ((0, -len(codes) % _CHUNK_ROWS), (0, 0)))
+    chunks = whole.view(np.uint8).reshape(len(whole) // _CHUNK_ROWS, -1, whole.itemsize)
+    return [zlib.compress(chunk.T.copy().data, 1) for chunk in chunks]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas import Progress
@@ -25,11 +24,9 @@ def columns(samples: SampleSet) -> dict[str, NDArray[Any]]:
     return {name: samples.column(name) for name in COLUMNS}
 
 
-def batches(
-    samples: SampleSet, indices: Numbers, stage: str, progress: Progress, most: int = 4096
-) -> Iterator[Numbers]:
+def batches(samples: SampleSet, indices: Numbers, stage: str, progress: Progress) -> Iterator[Numbers]:
     sample_bytes = sum(samples.read_array(name, [0]).nbytes for name in samples.array_names)
-    size = int(np.clip(_BATCH_BYTES // sample_bytes, 1, most))
+    size = max(_BATCH_BYTES // sample_bytes, 1)
     for first in range(0, len(indices), size):
         yield indices[first : first + size]
         progress(stage, min(first + size, len(indices)), len(indices))

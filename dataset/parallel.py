@@ -1,0 +1,30 @@
+"""Running tasks side by side, with their results in order and in bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+THREADS = min(os.cpu_count() or 1, 4)
+"""More would only wait for Python's lock."""
+
+
+def in_order(submit: Callable[[Task], Future[Result]], tasks: Iterable[Task], workers: int) -> Iterator[Result]:
+    """Yield each task's result. `Executor.map` would start them all, however slowly the results are used."""
+    running: deque[Future[Result]] = deque()
+    for task in tasks:
+        running.append(submit(task))
+        if len(running) >= 2 * workers:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
+
+
+def on_threads(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    with ThreadPoolExecutor(THREADS) as pool:
+        yield from in_order(partial(pool.submit, function), tasks, THREADS)

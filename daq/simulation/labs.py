@@ -1,9 +1,13 @@
 """Recording a preset into a lab, with true labels, as fast as it can."""
 
+import os
 import shutil
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from uuid import NAMESPACE_OID, uuid5
 
@@ -18,6 +22,7 @@ from .presets import PRESETS, Take
 
 _SIZES = (0.01, 100.0)
 _BLOCK_SAMPLES = 1 << 16
+_REPORT_INTERVAL_S = 0.1
 _EARLIEST_MORNING = datetime(2015, 1, 1, 8, tzinfo=UTC)
 
 
@@ -54,8 +59,8 @@ def simulate(
     is_new = not is_lab(lab)
     base = (settings or SimulatedSettings(grid=Grid() if is_new else Lab(lab).settings.grid)).replace(seed=seed)
     takes = list(PRESETS[preset](base, size))
-    for take in {take.house: take for take in takes}.values():
-        Bench(take.settings)  # Refuses mistaken settings before anything is written.
+    # A bench refuses mistaken settings, here before anything is written.
+    loads = [load for take in {take.house: take for take in takes}.values() for load in Bench(take.settings).loads]
     lab = Lab(lab, create=True)
     if is_new:
         lab.settings_file.update(lambda lab_settings: lab_settings.replace(grid=base.grid))
@@ -63,13 +68,31 @@ def simulate(
     wanted = [(take, start) for take, start in _timetable(takes, seed) if _id_of(take) not in present]
     total = sum(take.samples for take, _ in wanted)
     _require_space(lab, total * 2 * (2 * base.grid.phases + bool(base.submeter)))
-    names, done = [], 0
-    for take, start in wanted:
-        names.append(
-            _record(lab, take, start, lambda samples, done=done: progress("Simulating", done + samples, total))
-        )
-        done += take.samples
-    return Simulation(lab.root, preset, tuple(names), len(takes) - len(wanted), total / base.sample_rate_hz)
+    lab.register(loads)  # In the catalogue's order, whichever take is finished first.
+    names = _record_all(lab, wanted, lambda samples: progress("Simulating", samples, total))
+    return Simulation(lab.root, preset, names, len(takes) - len(wanted), total / base.sample_rate_hz)
+
+
+def _record_all(lab: Lab, wanted: list[tuple[Take, datetime]], report: Callable[[int], None]) -> tuple[str, ...]:
+    """Record a take on each core. When this thread leaves, as on Ctrl-C, the unfinished ones vanish."""
+    rendered, abandoned = [0] * len(wanted), threading.Event()
+
+    def note(number: int, samples: int) -> None:
+        if abandoned.is_set():
+            raise CancelledError
+        rendered[number] = samples
+
+    pool, names = ThreadPoolExecutor(os.cpu_count()), []
+    try:
+        for future in [pool.submit(_record, lab, *one, partial(note, number)) for number, one in enumerate(wanted)]:
+            while wait([future], _REPORT_INTERVAL_S).not_done:
+                report(sum(rendered))
+            names.append(future.result())
+            report(sum(rendered))
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+    return tuple(names)
 
 
 def _record(lab: Lab, take: Take, start: datetime, report: Callable[[int], None]) -> str:
@@ -82,8 +105,7 @@ def _record(lab: Lab, take: Take, start: datetime, report: Callable[[int], None]
             writer.append(codes, None if first else int(start.timestamp()) * 10**9)
             report(bench.position)
         runs = bench.truth()
-        # The bench's loads come first, which keeps lab.toml in the catalogue's order.
-        ids = lab.register([*bench.loads, *(run.load for run in runs)])
+        ids = lab.register(run.load for run in runs)
         writer.labels = writer.labels.replace(
             house=take.house,
             day=start.date().isoformat(),

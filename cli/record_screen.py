@@ -21,10 +21,7 @@ _LOG_INTERVAL_S = 10.0
 def key_loads(lab: Path, keys: str | None) -> dict[str, Load]:
     """Give a key to each load named, or else to those of the lab."""
     if keys is None:
-        appliances = Lab(lab).settings.appliances if is_lab(lab) else ()
-        loads = [
-            Load(one.name, unit.name, state.name) for one in appliances for unit in one.units for state in one.states
-        ]
+        loads = Lab(lab).settings.loads if is_lab(lab) else []
     else:
         loads = [load for name in keys.split(",") for load in parse_loads(name)]
         if len(loads) > len(_LOAD_KEYS):

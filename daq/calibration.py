@@ -145,6 +145,8 @@ def _is_recording(path: StrPath) -> bool:
 
 def _snapshot(path: StrPath, at_s: float) -> Snapshot:
     if not _is_recording(path):
+        if at_s:
+            raise InputError(f"{path} is a rig, which is measured now; leave out --at-s, or give a recording.")
         return snapshot_of_rig(load_rig(path))
     with Recording(path) as recording:
         return snapshot_of_recording(recording, at_s)

@@ -46,7 +46,10 @@ class RecordingWriter:
 
 
 def lay_out(file: Any, header: RecordingHeader, chunk_rows: int, **filters: Any) -> None:
-    """Create every attribute and dataset, since none can be added once live readers are let in."""
+    """Create every attribute and dataset, since none can be added once live readers are let in.
+
+    `filters` are h5py's compression options.
+    """
     file.attrs.update(
         format=FORMAT,
         format_version=header.format_version,
@@ -75,14 +78,14 @@ def open_for_swmr(path: Path) -> Any:
 
 
 @contextmanager
-def new_recording(lab: Lab, name: str, header: RecordingHeader, **filters: Any) -> Iterator[RecordingWriter]:
+def new_recording(lab: Lab, name: str, header: RecordingHeader) -> Iterator[RecordingWriter]:
     """Write a recording that appears in the lab whole, with the writer's `labels`, or not at all.
 
-    This is for data that can be made again, such as imports. `filters` are h5py's compression options.
+    This is for data that can be made again, such as imports.
     """
     with lab.claim_recording(name) as path, atomic_file(path) as scratch:
         with h5py.File(scratch, "w", libver=LIBVER) as file:
-            lay_out(file, header, 16384, **filters)
+            lay_out(file, header, 16384)
             writer = RecordingWriter(file, path, header)
             yield writer
             writer.commit()

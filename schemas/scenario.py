@@ -43,6 +43,8 @@ class Step(Model):
             loads = parse_loads(on)
         except InputError as error:
             raise ValueError(str(error)) from error
+        if any(folded(load.appliance) == "off" for load in loads):
+            raise ValueError("a step names all that is on; write none where everything is off")
         require_distinct(map(unit_key, loads), "unit")
         return on
 

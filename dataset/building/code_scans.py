@@ -29,34 +29,53 @@ def inspect_windows(codes: Signals, rails: Signals, bounds: NDArray[np.int64]) -
     """Return for each window whether it has missing values, is clipped, and is frozen in places."""
     found = np.empty((3, len(bounds)), np.bool_)
     found[:] = False
-    holds = np.empty(bounds.shape[1] - 1, np.int64)
     for window in range(len(bounds)):
         for channel in range(len(codes)):
-            signal = codes[channel]
-            peak, step = np.float32(0), np.float32(np.inf)
-            for cycle in range(len(holds)):
-                held = holds[cycle] = 1
-                for sample in range(bounds[window, cycle], bounds[window, cycle + 1]):
-                    value = signal[sample]
-                    change = abs(value - signal[max(sample - 1, 0)])
-                    held = held + 1 if change == 0 else 1
-                    holds[cycle] = max(holds[cycle], held)
-                    peak, step = max(peak, abs(value)), min(step, change if change > 1e-5 * peak else step)
-                    if not abs(value) < 1e30:  # Oscilloscopes write 9.9e37 for no reading.
-                        found[0, window] = True
-                    elif value <= rails[channel, 0] or value >= rails[channel, 1]:
-                        found[1, window] = True
-            longest, stuck_cycles = 0, 0
-            for hold in holds:
-                longest = max(longest, hold)
-            for hold in holds:
-                stuck_cycles += 6 * hold > longest
-            if longest >= _FLAT_SAMPLES and _has_flat_top(signal[bounds[window, 0] : bounds[window, -1]], peak, step):
-                found[1, window] = True
-            # A coarse converter holds its value in every cycle alike; a dropout does so in some.
-            elif longest >= 8 and stuck_cycles < len(holds) and peak > 0:
-                found[2, window] = True
+            signal = codes[channel, bounds[window, 0] : bounds[window, -1]]
+            missing, railed, held = _glance(signal, rails[channel, 0], rails[channel, 1])
+            flat_top, frozen = _judge_holds(codes[channel], bounds[window]) if held else (False, False)
+            found[0, window] |= missing
+            found[1, window] |= railed or flat_top
+            found[2, window] |= frozen
     return found
+
+
+@numba.njit(cache=True, nogil=True)
+def _glance(signal: Signals, lowest: Any, highest: Any) -> tuple[bool, bool, bool]:
+    """Say whether any value is missing, at a rail, or held. Loops without branches run on many values at once."""
+    missing = railed = held = False
+    for sample in range(len(signal)):
+        value = signal[sample]
+        missing |= not abs(value) < np.float32(1e30)  # Oscilloscopes write 9.9e37 for no reading.
+        railed |= (value <= lowest) | (value >= highest)
+    for sample in range(len(signal) - _FLAT_SAMPLES + 1):
+        same = True
+        for later in range(1, _FLAT_SAMPLES):
+            same &= signal[sample + later] == signal[sample]
+        held |= same
+    return missing, railed, held
+
+
+@numba.njit(cache=True, nogil=True)
+def _judge_holds(signal: Signals, edges: NDArray[np.int64]) -> tuple[bool, bool]:
+    """Say whether the cycles between these edges have a flat top, and else whether they are frozen in places."""
+    holds = np.empty(len(edges) - 1, np.int64)
+    peak, step, longest = np.float32(0), np.float32(np.inf), 0
+    for cycle in range(len(holds)):
+        held = holds[cycle] = 1
+        for sample in range(edges[cycle], edges[cycle + 1]):
+            change = abs(signal[sample] - signal[max(sample - 1, 0)])
+            held = held + 1 if change == 0 else 1
+            holds[cycle] = max(holds[cycle], held)
+            peak, step = max(peak, abs(signal[sample])), min(step, change if change > 1e-5 * peak else step)
+        longest = max(longest, holds[cycle])
+    if longest >= _FLAT_SAMPLES and _has_flat_top(signal[edges[0] : edges[-1]], peak, step):
+        return True, False
+    # A coarse converter holds its value in every cycle alike; a dropout does so in some.
+    is_uneven = False
+    for hold in holds:
+        is_uneven |= 6 * hold <= longest
+    return False, longest >= 8 and is_uneven and peak > 0
 
 
 @numba.njit(cache=True, nogil=True)

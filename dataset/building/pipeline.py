@@ -105,7 +105,6 @@ def _find_candidates(job: Job, kind: WaveformKind, survey: Survey, tasks: Sequen
                 touched = np.searchsorted(starts, table["end"]) > np.searchsorted(ends, table["start"], "right")
                 drop(table, touched, Reason.FLAGGED)
             tables.append(kind.judge(table, source, job.recipe))
-    next(scanned, None)  # Lets the stage report its end.
     if sum(map(len, tables)) > _MANY_CANDIDATES:
         job.pool.close()
     return np.concatenate(tables) if tables else np.zeros(0, candidate_fields(1))

@@ -2,7 +2,6 @@
 
 import os
 import signal
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -10,16 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from threading import Thread
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from ...schemas import InputError, Lab, Progress
 from ...schemas.errors import require_extra
 from ...schemas.recipe import Recipe
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
+from ..parallel import Result, Task, in_order
 
 _RECORDING_S, _BYTES_PER_S = 0.01, 20e6  # Roughly what a build costs.
 _WORTH_A_PROCESS_S = 2.5
@@ -56,14 +52,10 @@ class Job:
 
     def map(self, stage: str, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
         """Yield each task's result in order, running only a few tasks ahead."""
-        running: deque[Future[Result]] = deque()
-        ahead = 2 * self.pool.size
-        for done in range(len(tasks)):
+        self.progress(stage, 0, len(tasks))
+        for done, result in enumerate(in_order(partial(self.pool.submit, function), tasks, self.pool.size), 1):
             self.progress(stage, done, len(tasks))
-            for task in tasks[done + len(running) : done + ahead]:
-                running.append(self.pool.submit(function, task))
-            yield running.popleft().result()
-        self.progress(stage, len(tasks), len(tasks))
+            yield result
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """nilmlab import"""
 
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,7 +22,7 @@ def command(
     context: typer.Context,
     lab: LabArgument,
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Files, a public set's folder, or one with a manifest.csv.")
+        list[Path], typer.Argument(metavar="PATH", help="Files, a public set's folder, or one with a manifest.csv.")
     ],
     format: Annotated[str | None, _option("The format, where it is not recognised by itself.")] = None,
     appliances: Annotated[str | None, _option("All that is on, such as fan#2:speed_1+kettle, or none.")] = None,
@@ -73,21 +72,18 @@ def _describe(report: "ImportReport", lab: Path) -> str:
     rows = [
         (
             one.name,
-            f"{one.sample_rate:g} Hz",
+            f"{one.sample_rate:{',.0f' if one.sample_rate >= 1000 else 'g'}} Hz",
             counted(one.samples, "sample"),
             counted(one.labels, "label"),
             ", ".join(one.channels),
         )
         for one in report.imported[:_LISTED]
     ]
-    counts = Counter(note for one in report.imported for note in one.notes)
-    names = {note: one.name for one in report.imported for note in one.notes}
-    notes = [f"{names[note] if count == 1 else f'{count} recordings'}: {note}" for note, count in counts.items()]
     skipped = sorted((one.reason for one in report.skipped), key=lambda reason: "--force" not in reason)
     passed_over = [one.reason for one in report.passed_over]
     lines = [
         *_first(table(rows).splitlines(), len(report.imported)),
-        *notes,
+        *report.notes,
         *_first(skipped, len(skipped)),
         *_first(passed_over, len(passed_over)),
         f"{lab}: {report.summary}",

@@ -31,7 +31,7 @@ class Format(NamedTuple):
     items: Callable[[Path, ImportOptions], Found]
 
 
-def _files(read: Reader, *suffixes: str) -> Format:
+def one_file_each(read: Reader, *suffixes: str) -> Format:
     """Return the format in which one file is one recording."""
     return Format(
         lambda path: path.name.lower().removesuffix(".gz").endswith(suffixes) and path.is_file(),
@@ -52,11 +52,11 @@ FORMATS = {
     "redd": Format(is_house, house_items),
     "refit": Format(is_refit, refit_items),
     "cycles": Format(is_cycles_folder, cycle_items),
-    "npy": _files(read_array, ".npy"),
-    "tdms": _files(read_tdms, ".tdms"),
-    "audio": _files(read_audio, ".wav", ".flac"),
-    "csv": _files(read_text, *_TEXT),
-    "low-rate": _files(read_power_text, *_TEXT),
+    "npy": one_file_each(read_array, ".npy"),
+    "tdms": one_file_each(read_tdms, ".tdms"),
+    "audio": one_file_each(read_audio, ".wav", ".flac"),
+    "csv": one_file_each(read_text, *_TEXT),
+    "low-rate": one_file_each(read_power_text, *_TEXT),
 }
 
 

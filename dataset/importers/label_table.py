@@ -116,7 +116,10 @@ def _entries(rows: list[Row], recording: Recording, settings: LabSettings) -> _E
     entries = _Entries()
     origins: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
     for row in rows:
-        times = Mark((), row.number("start_s") or 0, row.number("end_s"))
+        start_s, end_s = row.number("start_s"), row.number("end_s")
+        if start_s is None or end_s is None:
+            raise InputError(f"{row.place} lacks its start_s or end_s; fill it in.")
+        times = Mark((), start_s, end_s)
         span = to_span(times, recording.sample_rate_hz, recording.samples, f"{row.place}: {recording.name}")
         match _kind(row):
             case "label":

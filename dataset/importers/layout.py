@@ -88,7 +88,7 @@ def find_layout(path: Path, options: ImportOptions) -> Layout:
     start = _first_row(table, kinds)
     if start is None:
         problem = "holds no table of numbers" if head.strip() else "is empty"
-        raise InputError(f"{path} {problem}; export the waveform again as CSV.")
+        raise InputError(f"{path} {problem}; export it again as CSV.")
     above = [row for row in table[:start] if any(row)]
     uncommented = [row for row, line in zip(table[:start], lines, strict=False) if any(row) and not is_comment(line)]
     if damaged := damaged_row(uncommented, kinds):

@@ -1,5 +1,6 @@
 """What became of each file in an import."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,6 +74,13 @@ class ImportReport:
             tuple(one for one in outcomes if isinstance(one, PassedOver)),
             tuple(one for one in outcomes if type(one) is LeftOut),
         )
+
+    @property
+    def notes(self) -> list[str]:
+        """Each of the recordings' notes once, after the recording's name or the count of those that have it."""
+        counts = Counter(note for one in self.imported for note in one.notes)
+        names = {note: one.name for one in self.imported for note in one.notes}
+        return [f"{names[note] if count == 1 else f'{count} recordings'}: {note}" for note, count in counts.items()]
 
     @property
     def summary(self) -> str:

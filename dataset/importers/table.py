@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -36,7 +38,18 @@ class Rows(NamedTuple):
 def read_rows(
     layout: Layout, numbers: Sequence[int], clocks: Sequence[int], notes: list[str]
 ) -> Generator[Rows, None, None]:
-    """Yield the columns at these positions, in constant memory."""
+    """Yield the columns at these positions, in constant memory. The next block is parsed while this one is used."""
+    with closing(_blocks(layout, numbers, clocks, notes)) as blocks, ThreadPoolExecutor(1) as parser:
+        rows = next(blocks, None)
+        while rows:
+            following = parser.submit(next, blocks, None) if rows.done < 1 else None
+            yield rows
+            rows = following.result() if following else next(blocks, None)
+
+
+def _blocks(
+    layout: Layout, numbers: Sequence[int], clocks: Sequence[int], notes: list[str]
+) -> Generator[Rows, None, None]:
     size = layout.path.stat().st_size
     notes += layout.notes
     with open_text(layout.path, layout.encoding) as file:

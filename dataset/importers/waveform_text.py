@@ -31,7 +31,7 @@ from .time_base import (
 )
 
 _SLOWEST_WAVEFORM_HZ = 400.0
-_ALWAYS_EMPTY = ("", "comment", "start", "increment")  # LabVIEW and Rigol write these columns.
+_ALWAYS_EMPTY = ("", "comment", "xvalue", "start", "increment")  # LabVIEW and Rigol write these columns.
 
 
 def read_waveform_text(path: Path, options: ImportOptions) -> AbstractContextManager[Capture]:
@@ -52,7 +52,7 @@ def read_waveform(layout: Layout, options: ImportOptions) -> Iterator[Capture]:
         parts = _timed(rows, len(positions), clock, layout, options)
         first = next(parts, None)
         if first is None:
-            raise InputError(f"{path} holds no table of numbers; export the waveform again as CSV.")
+            raise InputError(f"{path} holds no table of numbers; export it again as CSV.")
         parts = chain([first], parts)
         has_times = (bool(clocks) or (axis is not None and not is_index)) and len(first.times) > 1
         if has_times and (clocks or UNIX_YEARS_S[0] < first.times[0] < UNIX_YEARS_S[1]) and not options.time_unit:

@@ -31,3 +31,5 @@ def test_a_table_of_labels_is_recognised(cli, lab, tmp_path):
     table = write(tmp_path / "marks.csv", "Recording;Appliance;Start (s);End (s)\none;fan;0,1;0,2\n")
     assert cli.json("import", lab.root, table)["imported"][0]["labels"] == 1
     assert stored(lab, "one").spans == {"fan": (0.1, 0.2)}
+    write(table, "recording,appliance,start_s,end_s\none,lamp,,0.2\n")
+    assert "line 2 lacks its start_s" in refusal(lab, table)

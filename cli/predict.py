@@ -29,7 +29,8 @@ def command(
         rows.append((name, len(spans_s), f"{sum(spans_s):,.1f}", f"{energy_wh:,.3f}"))
     lines = [
         table([("appliance", "times on", "seconds on", "estimated Wh"), *rows]),
-        f"Measured: {timeline.measured_wh:,.3f} Wh in {timeline.judged_s:,.1f} s{' (simulated)' * timeline.simulated}.",
+        f"Measured: {timeline.measured_wh:,.3f} Wh in {timeline.judged_s:,.1f} s.",
+        *["The recording, or what the run learned from, is simulated."] * timeline.simulated,
         f"Wrote timeline.csv and timeline.svg to {output}.",
     ]
     show({"output": output, **vars(timeline)}, "\n".join(lines), as_json)

@@ -1,7 +1,6 @@
 """Detected switchings as the events that a recipe's model was trained on, in constant memory."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 
 from ..daq import Recording
 from ..daq.recording import Signals
-from ..daq.switchings import Switching
 from ..schemas.recipe import Recipe
 from .building.candidates import kept
 from .building.event_currents import Event, cut_events, measure_events
@@ -28,21 +26,22 @@ class Events(NamedTuple):
     current: Signals
 
 
-def iter_events(recording: Recording, recipe: Recipe, switchings: Sequence[Switching]) -> Iterator[Events]:
-    """Yield in blocks the current that each switching added or removed, where both its sides can be measured."""
+def iter_events(recording: Recording, recipe: Recipe, adds: Mapping[int, bool]) -> Iterator[Events]:
+    """Yield in blocks the current of each switching whose two sides can be measured.
+
+    `adds` says by sample whether a switching adds its current or removes it.
+    """
     # A load that never settles would be a poor lesson, but still needs a name.
     recipe = recipe.replace(cleaning=recipe.cleaning.replace(transients=False, contradictions=False))
-    signs = recording_signs(recording.path)
-    changes = sorted([*recording.segment_edges, *(switching.sample for switching in switchings)])
-
-    def event(switching: Switching) -> Event:
-        place, targets = bisect_left(changes, switching.sample), (NOTHING_ON, _SOMETHING_ON)
-        edges = (changes[place - 1], switching.sample, changes[place + 1])
-        return Event(edges, targets if switching.delta_w > 0 else targets[::-1])
-
-    for first in range(0, len(switchings), _BLOCK_EVENTS):
-        block = switchings[first : first + _BLOCK_EVENTS]
-        table = measure_events(recording, [event(switching) for switching in block], recipe)
+    signs, changes = recording_signs(recording.path), sorted({*recording.segment_edges, *adds})
+    events = [
+        Event(edges, (NOTHING_ON, _SOMETHING_ON) if adds[edges[1]] else (_SOMETHING_ON, NOTHING_ON))
+        for edges in zip(changes, changes[1:], changes[2:], strict=False)
+        if edges[1] in adds
+    ]
+    for first in range(0, len(events), _BLOCK_EVENTS):
+        block = events[first : first + _BLOCK_EVENTS]
+        table = measure_events(recording, block, recipe)
         if (usable := kept(table)).any():
             waveforms, _ = cut_events(recording, table[usable], signs, recipe)
-            yield Events(np.array([each.sample for each in block])[usable], waveforms[:, 0], waveforms[:, 1])
+            yield Events(np.array([event.edges[1] for event in block])[usable], waveforms[:, 0], waveforms[:, 1])

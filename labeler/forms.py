@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any, Generic, TypeVar
 
 from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QGroupBox, QLineEdit, QWidget
 
 from ..schemas import Model
@@ -108,11 +109,18 @@ class _Check(_Editor):
         self._box.setChecked(bool(value))
 
 
+class _List(QComboBox):
+    def wheelEvent(self, e: QWheelEvent | None) -> None:
+        """Leave the wheel to the form's scrolling, which would otherwise change each choice that it passes."""
+        if e:
+            e.ignore()
+
+
 class _Choice(_Editor):
     def __init__(self, values: list[Any]) -> None:
         super().__init__()
         self._values = values
-        self._box = QComboBox()
+        self._box = _List()
         self._box.addItems(["not set" if value is None else str(value) for value in values])
         self._box.activated.connect(self.changed)
         self.setLayout(row(self._box))

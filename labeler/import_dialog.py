@@ -3,17 +3,19 @@
 import os.path
 
 import numpy as np
-from PyQt6.QtCore import Qt, QTimer
-from PyQt6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QSizePolicy
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QSizePolicy, QWidget
 
 from ..dataset.importers import FORMATS, ImportReport, Preview, import_files, preview
 from ..schemas import ImportOptions, NilmlabError
 from ..schemas.wording import counted
 from .forms import ModelForm
-from .jobs import JobProgress, Newest
+from .jobs import Newest
 from .plots import Plot
 from .session import Session, sentence
-from .widgets import TextRole, button, card, column, framed, row, scrolled, set_role, text_label
+from .status_bar import JobProgress
+from .theme import series_colours
+from .widgets import TextRole, button, card, column, framed, one_shot, row, scrolled, set_role, text_label
 
 _UNITS = {"voltage": "Voltage (V)", "current": "Current (A)", "power": "Power (W)", "other": "Other (as stored)"}
 _PREVIEW_S = 0.1
@@ -23,13 +25,12 @@ _LISTED = 20
 
 
 class ImportDialog(QDialog):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
         self._session = session
         self._paths: list[str] = []
         self._previews = Newest(session.jobs, "Reading the file")
-        self._pause = QTimer(self, singleShot=True, interval=_TYPING_MS)  # pyright: ignore[reportCallIssue]
-        self._pause.timeout.connect(self._preview)
+        self._pause = one_shot(self, _TYPING_MS, self._preview)
         self.path = QLineEdit()
         self.path.setPlaceholderText("A file, a folder of files, a folder with manifest.csv, or a public dataset")
         self.path.textEdited.connect(self._typed)
@@ -52,7 +53,7 @@ class ImportDialog(QDialog):
         self.message = text_label("Choose what to import.", "muted", wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._plots = [Plot("Time (s)", _UNITS[quantity]) for quantity in ("voltage", "current")]
-        self._replace = QCheckBox("Replace earlier imports that had other settings")
+        self.replace = QCheckBox("Replace earlier imports that had other settings")
         self.import_button = button("Import", self._import, "primary")
         self.import_button.setEnabled(False)
         settings = card("Settings", mapping, scrolled(self.form))
@@ -62,7 +63,7 @@ class ImportDialog(QDialog):
             QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding
         )
         self._clear_plots()
-        self._footer = row(self._replace, None, button("Close", self.reject), self.import_button)
+        self._footer = row(self.replace, None, button("Close", self.reject), self.import_button)
         chooser = row(self.path, button("Files…", self._choose_files), button("Folder…", self._choose_folder))
         self.setLayout(
             column(
@@ -146,34 +147,36 @@ class ImportDialog(QDialog):
             )
         )
         signals = seen.signals[:, : max(int(_PREVIEW_S * seen.sample_rate_hz), _PREVIEW_SAMPLES)]
+        seconds = np.arange(signals.shape[1]) / seen.sample_rate_hz
         for plot, quantity in zip(self._plots, dict.fromkeys(each.quantity for each in seen.channels), strict=False):
             plot.show()
             plot.name_axes("Time (s)", _UNITS[quantity])
-            for colour, (channel, signal) in enumerate(zip(seen.channels, signals, strict=True)):
-                if channel.quantity == quantity:
-                    plot.curve(colour, channel.name).setData(np.arange(len(signal)) / seen.sample_rate_hz, signal)
+            numbers = [number for number, channel in enumerate(seen.channels) if channel.quantity == quantity]
+            for colour, number in zip(series_colours(quantity, len(numbers)), numbers, strict=True):
+                plot.curve(colour, seen.channels[number].name).setData(seconds, signals[number])
 
     def _import(self) -> None:
         if not (options := self._options()):
             return
         self._pause.stop()
         self._previews.cancel()
-        lab, paths, force = self._session.lab.root, self._paths, self._replace.isChecked()
+        lab, paths, force = self._session.lab.root, self._paths, self.replace.isChecked()
+        self._session.replacing.emit(force)
         job = self._session.jobs.start(
             "Importing",
             lambda progress: import_files(lab, paths, options=options, force=force, progress=progress),
             self._report,
         )
         job.failed.connect(lambda error: self._say(sentence(error), "danger"))
+        job.ended.connect(lambda: self._session.replacing.emit(False))
         job.ended.connect(lambda: self.import_button.setEnabled(True))
         self.import_button.setEnabled(False)
         self._footer.insertWidget(2, JobProgress(job))
 
     def _report(self, report: ImportReport) -> None:
-        outcome = f"{len(report.imported)} imported, {len(report.skipped)} already there, {len(report.failed)} failed."
-        reasons = [left_out.reason for left_out in (*report.failed, *report.skipped)]
-        self._say("\n".join([outcome, *reasons[:_LISTED]]), "danger" if report.failed else "")
-        self._session.say(outcome)
+        reasons = [left_out.reason for left_out in (*report.failed, *report.skipped, *report.passed_over)]
+        self._say("\n".join([report.summary, *reasons[:_LISTED]]), "danger" if report.failed else "")
+        self._session.say(report.summary)
         if report.imported:
             self._session.open_recording(report.imported[0].name)
         if not reasons:

@@ -6,16 +6,13 @@ from functools import partial
 from threading import Event, Thread
 from typing import Any, TypeVar
 
-from PyQt6.QtCore import QObject, Qt, QTimer, pyqtSignal
-from PyQt6.QtWidgets import QProgressBar, QWidget
+from PyQt6.QtCore import QObject, Qt, pyqtSignal
 
 from ..schemas import Progress
-from .widgets import button, row, text_label
 
 Result = TypeVar("Result")
 
 _PROGRESS_INTERVAL_S = 0.05
-_FLICKER_MS = 500
 
 
 class _Cancelled(BaseException):
@@ -143,27 +140,3 @@ class Newest:
             (work, on_done), self._waiting = self._waiting, None
             self._job = self._jobs.start(self._title, work, on_done, disposable=True)
             self._job.ended.connect(self._next)
-
-
-class JobProgress(QWidget):
-    """A job's stage, a bar and a button that cancels it. It removes itself when the job ends."""
-
-    def __init__(self, job: Job) -> None:
-        super().__init__()
-        self._stage = text_label(job.title, "muted")
-        self._bar = QProgressBar()
-        self._bar.setRange(0, 0)
-        self._bar.setFixedWidth(140)
-        cancel = button("Cancel", job.cancel, "link")
-        cancel.clicked.connect(lambda: cancel.setEnabled(False))
-        self.setLayout(row(self._stage, self._bar, cancel))
-        job.progressed.connect(self._show)
-        job.ended.connect(self.deleteLater)
-        if job.disposable:
-            self.hide()
-            QTimer.singleShot(_FLICKER_MS, self.show)
-
-    def _show(self, stage: str, done: float, total: float) -> None:
-        self._stage.setText(stage)
-        self._bar.setMaximum(1000 if total else 0)
-        self._bar.setValue(int(1000 * done / total) if total else 0)

@@ -4,22 +4,22 @@ from html import escape
 from typing import Any
 
 import pyqtgraph as pg
-from PyQt6.QtCore import QEvent, Qt
+from PyQt6.QtCore import QEvent
 
 from .theme import current_theme
 
 
 class Plot(pg.PlotWidget):
-    """A pyqtgraph plot whose axes are named like `Current (A)`. The mouse moves it only if `movable`."""
+    """A pyqtgraph plot whose axes are named like `Current (A)`."""
 
-    def __init__(self, x_label: str, y_label: str, *, movable: bool = False) -> None:
-        self._pens: dict[Any, tuple[int | str, float, bool]] = {}
+    def __init__(self, x_label: str, y_label: str) -> None:
+        self._pens: dict[Any, tuple[int | str, float]] = {}
         self._legend: Any = None
         self._item: Any = None
         super().__init__(enableMenu=False)
         self._item = self.getPlotItem()
         self._item.hideButtons()
-        self._item.setMouseEnabled(movable, movable)
+        self._item.setMouseEnabled(False, False)
         self._item.showGrid(x=True, y=True, alpha=0.12)
         self._item.layout.setContentsMargins(0, 6, 8, 3)
         small = self.font()
@@ -38,7 +38,7 @@ class Plot(pg.PlotWidget):
         self._item.setLabel("bottom", escape(x_label))
         self._item.setLabel("left", escape(y_label))
 
-    def curve(self, colour: int | str = 0, name: str = "", *, width: float = 1.0, dashed: bool = False) -> Any:
+    def curve(self, colour: int | str = 0, name: str = "", *, width: float = 1.0) -> Any:
         """Add a line, to be filled by its `setData(x, y)`; NaN breaks it. One with a name is in the legend.
 
         `colour` is as for `Theme.colour`. Lines wider than 1 are smoothed, which is slow with many points.
@@ -46,7 +46,7 @@ class Plot(pg.PlotWidget):
         if name and not self._legend:
             self._legend = self._item.addLegend(offset=(-4, 2), verSpacing=-6, labelTextSize="8pt")
         line = pg.PlotCurveItem(name=escape(name) or None, connect="finite", antialias=width > 1)
-        self._pens[line] = (colour, width, dashed)
+        self._pens[line] = (colour, width)
         self._item.addItem(line)
         self._restyle()
         return line
@@ -69,9 +69,8 @@ class Plot(pg.PlotWidget):
             axis.setPen(theme.outline)
             axis.setTickPen(theme.muted)
             axis.setTextPen(theme.muted)
-        for line, (colour, width, dashed) in self._pens.items():
-            style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-            line.setPen(theme.colour(colour), width=width, style=style)
+        for line, (colour, width) in self._pens.items():
+            line.setPen(theme.colour(colour), width=width)
         if self._legend:
             self._legend.setBrush(theme.colour("surface", 200))
             for _, label in self._legend.items:

@@ -15,8 +15,10 @@ class Session(QObject):
 
     recordings_changed = pyqtSignal()
     settings_changed = pyqtSignal()
-    labels_changed = pyqtSignal(str)
-    """With the name of the recording whose labels were edited in this window."""
+    edited = pyqtSignal()
+    """After each edit of labels in this window."""
+    replacing = pyqtSignal(bool)
+    """Before and after work that may replace recordings, which Windows allows only while they are closed."""
     page_requested = pyqtSignal(str)
     recording_requested = pyqtSignal(str, object, object)
     import_requested = pyqtSignal()

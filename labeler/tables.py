@@ -60,6 +60,7 @@ class Table(QTableView):
         self.setModel(self._model)
         self.setShowGrid(False)
         self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # Recordings' names differ at their ends.
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setHorizontalHeader(header := QHeaderView(Qt.Orientation.Horizontal))
@@ -71,7 +72,7 @@ class Table(QTableView):
         header.setResizeContentsPrecision(50)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        header.setMaximumSectionSize(130)
+        header.setMaximumSectionSize(150)
         self._header = header
         self.setSortingEnabled(True)
 

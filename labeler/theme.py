@@ -1,5 +1,6 @@
 """The light and the dark look."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from string import Template
@@ -59,6 +60,12 @@ THEMES = {
         series=("#56b4e9", "#e69f00", "#1fb88c", "#ee7a2a", "#cc79a7", "#2b86c5", "#f0e442", "#aab3c0"),
     ),
 }  # fmt: skip
+
+
+def series_colours(quantity: str, count: int) -> Sequence[int]:
+    """A quantity's only series has that quantity's colour, and several have one each."""
+    own = {"reactive": REACTIVE, "voltage": VOLTAGE, "current": CURRENT}.get(quantity, ACTIVE)
+    return [own] if count == 1 else range(count)
 
 
 def current_theme() -> Theme:

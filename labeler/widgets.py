@@ -4,7 +4,7 @@ from collections.abc import Callable
 from html import escape
 from typing import Literal, TypeVar
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QObject, Qt, QTimer
 from PyQt6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -106,6 +106,15 @@ def confirm(parent: QWidget, question: str, action: str) -> bool:
     box.setDefaultButton(box.addButton("Go back", QMessageBox.ButtonRole.RejectRole))
     box.exec()
     return box.clickedButton() is go_ahead
+
+
+def one_shot(parent: QObject, delay_ms: int, run: Callable[[], object]) -> QTimer:
+    """Return a timer that calls `run` once, `delay_ms` after it was last started."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.setInterval(delay_ms)
+    timer.timeout.connect(run)
+    return timer
 
 
 def _filled(layout: Box, parts: tuple[Part, ...], margin: int, spacing: int) -> Box:

@@ -8,21 +8,21 @@ from pathlib import Path
 
 from PyQt6.QtCore import QSettings, Qt
 from PyQt6.QtGui import QAction, QActionGroup, QCloseEvent
-from PyQt6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMenuBar, QSizePolicy, QStatusBar, QWidget
+from PyQt6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMenuBar, QWidget
 
 from .. import workflows
 from ..schemas import Lab, NilmlabError, StrPath, is_lab
 from .help import KeysDialog
-from .jobs import JobProgress, Jobs
+from .jobs import Job, Jobs
 from .page import Page
 from .session import Session, sentence
 from .start_screen import StartScreen
+from .status_bar import JobProgress, StatusBar
 from .theme import apply_theme, icon
 from .widgets import button, column, confirm, framed, row, text_label
 from .workspace import PAGES, Workspace
 
 _RECENT_LABS = 5
-_NEWS_MS = 8000
 
 
 class Window(QMainWindow):
@@ -39,15 +39,9 @@ class Window(QMainWindow):
         self._layout = column(self._content, spacing=0)
         self.setCentralWidget(framed(self._layout))
         self._banner = self._make_banner()
-        self._status = QStatusBar()
-        self._status.setSizeGripEnabled(False)
-        self._status.setFixedHeight(28)
-        self._place = text_label(role="muted")
-        self._place.setIndent(6)
-        self._place.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._status.addWidget(self._place, 1)
+        self._status = StatusBar()
         self.setStatusBar(self._status)
-        self.jobs.started.connect(lambda job: self._status.addPermanentWidget(JobProgress(job)))
+        self.jobs.started.connect(self._follow)
         self.jobs.failed.connect(self.report)
         self._own_actions: list[QAction] = []
         self._lab_actions: list[QAction] = []
@@ -70,8 +64,8 @@ class Window(QMainWindow):
         self.preferences.setValue("recent", [str(root) for root in recent][:_RECENT_LABS])
         session = Session(lab, self.jobs, self.preferences)
         session.reported.connect(self._show_problem)
-        session.said.connect(lambda news: self._status.showMessage(news, _NEWS_MS))
-        session.labels_changed.connect(self._banner.hide)
+        session.said.connect(self._status.say)
+        session.edited.connect(self._banner.hide)
         session.import_requested.connect(self._import_files)
         self.workspace = Workspace(session)
         self.workspace.page_shown.connect(self._fill_page_menu)
@@ -122,7 +116,8 @@ class Window(QMainWindow):
         self._banner.hide()
         self._page_menu.clear()
         self.setWindowTitle(f"{root.name} – nilmlab" if root else "nilmlab")
-        self._place.setText(str(root or ""))
+        self._status.show_place(str(root or ""))
+        self._page_menu.setEnabled(root is not None)
         for action in self._lab_actions:
             action.setEnabled(self.workspace is not None)
 
@@ -151,9 +146,7 @@ class Window(QMainWindow):
         from .import_dialog import ImportDialog
 
         if self.workspace:
-            dialog = ImportDialog(self.workspace.session)
-            dialog.setParent(self, dialog.windowFlags())
-            dialog.open()
+            ImportDialog(self.workspace, self.workspace.session).open()
 
     def _show_page(self, title: str) -> None:
         if self.workspace:
@@ -167,6 +160,11 @@ class Window(QMainWindow):
     def _set_theme(self, name: str) -> None:
         self.preferences.setValue("theme", name)
         apply_theme(name)
+
+    def _follow(self, job: Job) -> None:
+        self._status.addPermanentWidget(JobProgress(job))
+        if not job.disposable:  # What failed before must not seem to be about this.
+            self._banner.hide()
 
     def _show_problem(self, text: str) -> None:
         self.problem.setText(text)

@@ -54,6 +54,6 @@ class Workspace(QWidget):
         made.setCheckable(True)
         made.setAutoExclusive(True)
         made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        made.setFixedWidth(62)
+        made.setFixedWidth(68)
         made.clicked.connect(lambda: self.show_page(title))
         return made

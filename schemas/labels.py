@@ -19,6 +19,8 @@ MAX_LABELS = 1_000_000
 
 Origin = Literal["manual", "scenario", "accepted", "imported", "simulated"]
 Polarity = Literal["auto", "normal", "reversed"]
+Ids = tuple[str, str]
+"""A unit's and a state's id."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,11 +10,9 @@ from ...daq import Recording, find_mains
 from ...daq.steps import Signatures, power_w
 from ...daq.switchings import Switching, read_signatures
 from ...schemas import Labels, Progress, Span, silent
+from ...schemas.labels import Ids
 from .events import part_of
 from .pairing import Activation, Change, pair_switchings
-
-Ids = tuple[str, str]
-"""A unit's and a state's id."""
 
 EDGE_TOLERANCE_S = 1.0
 _LEAST_STEADY_W = 2.0

@@ -13,8 +13,9 @@ import numpy as np
 from ...daq import Recording, find_mains
 from ...daq.steps import Signatures, power_w, reactive_var
 from ...schemas import InputError, Lab, Label, Labels, Progress, Span, StrPath, silent
+from ...schemas.labels import Ids
 from .events import cached_switchings, part_of, signal_key
-from .evidence import EDGE_TOLERANCE_S, Evidence, Ids, gather_evidence
+from .evidence import EDGE_TOLERANCE_S, Evidence, gather_evidence
 from .likeness import distance, look_alikes, typical
 from .pairing import Activation, Change
 

@@ -1,9 +1,10 @@
 """Changing a lab's appliances without breaking the labels that refer to them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ...schemas import Appliance, ConflictError, Lab, Labels, LabSettings, fresh_id, labels_path
+from ...schemas import Appliance, ConflictError, Lab, Label, Labels, LabSettings, fresh_id, labels_path
+from ...schemas.labels import Ids
 
 Fields = dict[str, Any]
 
@@ -37,7 +38,15 @@ def save_settings(lab: Lab, before: LabSettings, after: LabSettings) -> None:
     lab.settings_file.update(exchange)
 
 
-def _all_ids(appliances: Sequence[Appliance]) -> set[tuple[str, str]]:
+def require_listed(lab: Lab, labels: Iterable[Label]) -> None:
+    """Refuse labels of what has been removed since they were deleted, undone or suggested."""
+    lab.settings_file.reload()
+    if gone := {(label.unit, label.state) for label in labels} - _all_ids(lab.settings.appliances):
+        unit, state = min(gone)
+        raise ConflictError(f"The lab no longer has '{unit}' with the state '{state}'; label that time as another.")
+
+
+def _all_ids(appliances: Sequence[Appliance]) -> set[Ids]:
     return {(unit.id, state.id) for each in appliances for unit in each.units for state in each.states}
 
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
 from ...schemas import ConflictError, InputError, Label, Labels, NamedSpan, Span, merge_spans, subtract_spans
+from ...schemas.labels import Ids
 
 Mark = Label | NamedSpan
 """What a person draws: a label or a scenario."""
-Ids = tuple[str, str]
-"""A unit's and a state's id."""
 
 
 @dataclass(frozen=True)

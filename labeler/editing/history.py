@@ -1,36 +1,35 @@
 """Undo and redo."""
 
-from ...schemas import ConflictError, DocumentFile, Labels
+from collections.abc import Callable
+
+from ...schemas import ConflictError
 from .edits import Edit
+
+Save = Callable[[Edit], object]
+"""Puts an edit on disk, or raises."""
 
 
 class History:
-    """This window's edits of one recording. Each is on disk when its method returns."""
+    """This window's edits of one recording."""
 
     def __init__(self) -> None:
         self.done: list[Edit] = []
         self.undone: list[Edit] = []
 
-    def apply(self, file: DocumentFile[Labels], edit: Edit) -> None:
-        file.update(edit.applied_to)
+    def apply(self, save: Save, edit: Edit) -> None:
+        save(edit)
         self.done.append(edit)
         self.undone.clear()
 
-    def undo(self, file: DocumentFile[Labels]) -> Edit:
-        """Take back the last edit, and return the edit that did so."""
-        return _reverse(file, self.done, self.undone)
-
-    def redo(self, file: DocumentFile[Labels]) -> Edit:
-        return _reverse(file, self.undone, self.done)
-
-
-def _reverse(file: DocumentFile[Labels], source: list[Edit], target: list[Edit]) -> Edit:
-    edit = source[-1].inverse()
-    try:
-        file.update(edit.applied_to)
-    except ConflictError:
-        source.pop()  # Another window has built on it; left here, it would bar the way to all earlier edits.
-        raise
-    source.pop()
-    target.append(edit)
-    return edit
+    def step(self, save: Save, back: bool) -> Edit:
+        """Undo or redo, and return the edit that did it."""
+        source, target = (self.done, self.undone) if back else (self.undone, self.done)
+        edit = source[-1].inverse()
+        try:
+            save(edit)
+        except ConflictError:
+            source.pop()  # The lab has moved on; left here, it would bar the way to all earlier edits.
+            raise
+        source.pop()
+        target.append(edit)
+        return edit

@@ -13,6 +13,7 @@ from ...schemas import Label, LabSettings, NamedSpan, subtract_spans
 from .tracks import Item, LaneKey, Numbers, Special, Track, kind_of, lane_of
 
 REVIEWED, UNREVIEWED = "reviewed", "not reviewed"
+KEYED_LANES = 9
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,10 @@ class Lane:
 
 
 class Lanes:
-    """Units that had labels or a sub-meter when the recording was opened come first; lanes then stay in place."""
+    """The units are in the lab's order, so that a number key means the same in every recording.
+
+    Where there are more units than keys, those come first that had labels or a sub-meter when it was opened.
+    """
 
     def __init__(self, settings: LabSettings, recording: Recording, earlier: "Lanes | None" = None) -> None:
         """Only the units whose labels differ from `earlier` cost any time."""
@@ -46,7 +50,9 @@ class Lanes:
         metered = {channel.submeter for channel in recording.header.channels if channel.submeter}
         tracks = {unit: _track(unit, members, earlier) for unit, members in _by_unit(labels.labels)}
         self._leading: Collection[LaneKey] = earlier._leading if earlier else {*tracks, *metered}
-        self.units = sorted(_unit_lanes(settings, tracks), key=lambda lane: lane.key not in self._leading)
+        self.units = list(_unit_lanes(settings, tracks))
+        if len(self.units) > KEYED_LANES:
+            self.units.sort(key=lambda lane: lane.key not in self._leading)
         self._unreviewed = Track(
             [NamedSpan(UNREVIEWED, *span) for span in subtract_spans([(0, samples)], labels.reviewed)]
         )

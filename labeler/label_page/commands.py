@@ -5,8 +5,9 @@ from collections.abc import Callable
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from ...schemas import InputError, Label, NamedSpan, Span
+from ...schemas.labels import Ids
 from ..editing import edits
-from ..editing.edits import Edit, Ids, Mark
+from ..editing.edits import Edit, Mark
 from ..editing.lanes import Lane
 from ..editing.time_axis import duration_text
 from ..editing.tracks import Item, Special

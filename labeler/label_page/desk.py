@@ -8,13 +8,15 @@ from PyQt6.QtWidgets import QSplitter, QTabWidget
 
 from ...schemas import NilmlabError
 from ..page import Page
-from ..widgets import card
+from ..widgets import card, one_shot
 from .commands import Commands
+from .details_tab import DetailsTab
 from .inspector import Inspector
+from .labels_tab import LabelsTab
 from .open_recording import OpenRecording
 from .picker import Picker
-from .side_tabs import DetailsTab, LabelsTab, SuggestionsTab
 from .suggestion_queue import LabSuggester, SuggestionQueue
+from .suggestions_tab import SuggestionsTab
 from .timeline import Timeline
 
 _SETTLE_MS = 40
@@ -48,13 +50,11 @@ class Desk(QSplitter):
         self.setSizes([round(10_000 * share) for share in (1 - _SIDE_SHARE, _SIDE_SHARE)])
         for splitter in (self, self.side):
             splitter.setHandleWidth(8)
-        self._settle, self._poll = QTimer(self), QTimer(self)
-        self._settle.setSingleShot(True)
-        self._settle.timeout.connect(lambda: inspector.look(commands))
+        self._settle, self._poll = one_shot(self, _SETTLE_MS, lambda: inspector.look(commands)), QTimer(self)
         self._poll.timeout.connect(self._take_in_others_edits)
         self._poll.start(_POLL_MS)
         for signal in (self.selection.changed, opened.labels_changed, opened.analysed):
-            signal.connect(lambda: self._settle.start(_SETTLE_MS))
+            signal.connect(self._settle.start)
         for signal in (opened.labels_changed, self.queue.changed):
             signal.connect(self._count)
         self.selection.changed.connect(self._show_selected_kind)

@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QScrollBar
 from ...schemas import Label, NamedSpan, Span
 from ..editing import edits
 from ..editing.edits import Edit
-from ..editing.lanes import Lane
+from ..editing.lanes import KEYED_LANES, Lane
 from ..editing.tracks import Item, Special, lane_of, tracks_by_lane
 from ..theme import Theme
 from ..widgets import plain_tip
@@ -150,7 +150,7 @@ class LaneStrip(Strip):
         title_area = QRectF(10, area.top(), GUTTER - 30, area.height())
         title = painter.fontMetrics().elidedText(lane.title, Qt.TextElideMode.ElideMiddle, int(title_area.width()))
         draw_text(painter, theme.colour("muted" if special else "text"), title_area, title)
-        if not special and key <= 9:
+        if not special and key <= KEYED_LANES:
             draw_text(painter, theme.colour("muted"), title_area.adjusted(0, 0, 14, 0), str(key), RIGHT)
         painter.fillRect(0, area.bottom(), self.width(), 1, theme.colour("hover"))
 

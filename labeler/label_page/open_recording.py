@@ -1,6 +1,7 @@
 """The recording on the Label page: its signals, and its labels as they are on disk."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from PyQt6.QtCore import QObject, pyqtSignal
@@ -8,7 +9,8 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from ...daq import Recording
 from ...daq.hdf5 import is_unclosed
 from ...daq.overview import Overview
-from ...schemas import ConflictError, DocumentFile, Label, Labels, Progress, Span, silent
+from ...schemas import ConflictError, Label, Labels, Progress, Span
+from ..editing.appliance_edits import require_listed
 from ..editing.edits import Edit
 from ..editing.history import History
 from ..editing.landmarks import Landmarks
@@ -43,7 +45,7 @@ class OpenRecording(QObject):
         self._jobs: list[Job] = []
         self._event_search: Job | None = None
         if self.overview.is_small:
-            self.overview.build(silent)
+            self.overview.build()
         elif not self.overview.complete:
             job = self.start_job("Drawing the overview", self.overview.build, lambda _: self._finish_overview())
             job.progressed.connect(self.signals_changed)
@@ -69,6 +71,7 @@ class OpenRecording(QObject):
         """Find the clamps' directions and the events in the background. It loads much, so draw first."""
         if self.overview.phases:
             self.start_job("Checking the clamps", self._find_clamp_signs, self._set_clamp_signs)
+            self._look_for_events()
         else:
             self.analysed.emit()
 
@@ -87,11 +90,13 @@ class OpenRecording(QObject):
         """Put an edit on disk, or raise a `ConflictError` that says why it is impossible."""
         if edit:
             self._explain_overlap(edit)
-            self._save(lambda file: self.history.apply(file, edit))
+            with self._editing():
+                self.history.apply(self._save, edit)
 
     def step(self, back: bool) -> Edit:
         """Undo or redo, and return the edit that did it."""
-        return self._save(self.history.undo if back else self.history.redo)
+        with self._editing():
+            return self.history.step(self._save, back)
 
     def reload(self) -> None:
         """Take in what other windows, or a recorder, have saved."""
@@ -110,13 +115,17 @@ class OpenRecording(QObject):
         before, after = self.landmarks.beside(instant.start - near, -1), self.landmarks.beside(instant.end + near, 1)
         return instant, Span(before, after)
 
-    def _save(self, write: Callable[[DocumentFile[Labels]], Result]) -> Result:
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
         try:
-            result = write(self.recording.labels_file)
+            yield
         finally:
             self._catch_up()  # Even a refused edit has read what other windows saved.
-        self.session.labels_changed.emit(self.recording.name)
-        return result
+        self.session.edited.emit()
+
+    def _save(self, edit: Edit) -> None:
+        require_listed(self.session.lab, (mark for mark in edit.add if isinstance(mark, Label)))
+        self.recording.labels_file.update(edit.applied_to)
 
     def _find_clamp_signs(self, progress: Progress) -> tuple[int, ...]:
         from ...dataset.polarity import recording_signs
@@ -128,7 +137,6 @@ class OpenRecording(QObject):
         self.panels.set_clamp_signs(signs)
         self.signals_changed.emit()
         self.analysed.emit()
-        self._look_for_events()
 
     def _finish_overview(self) -> None:
         self.signals_changed.emit()

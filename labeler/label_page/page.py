@@ -10,10 +10,11 @@ from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QToolButton
 
 from ...daq import Recording
 from ..editing.history import History
+from ..editing.lanes import KEYED_LANES
 from ..page import Page
 from ..session import Session
 from ..theme import icon
-from ..widgets import button, column, empty_state, framed, plain_tip, row, text_label
+from ..widgets import button, column, empty_state, framed, one_shot, plain_tip, row, text_label
 from .desk import Desk
 from .inspector import Inspector
 from .keys import GESTURES, KEYS
@@ -22,7 +23,6 @@ from .suggestion_queue import LabSuggester
 
 _DRAW_FIRST_MS = 100
 _POLL_MS = 1000
-_LANE_KEYS = "123456789"
 
 
 class LabelPage(Page):
@@ -33,6 +33,7 @@ class LabelPage(Page):
         self.desk: Desk | None = None
         self.inspector, self.chooser = Inspector(session.jobs), QComboBox()
         self.remarks = text_label(role="muted")
+        self._is_held_closed = False
         self._source = LabSuggester(session)
         self._histories = defaultdict[tuple[str, str], History](History)
         self._actions = self._add_actions()
@@ -46,13 +47,13 @@ class LabelPage(Page):
         self._layout = column(self._tools, self._nothing, None, margin=8, spacing=6)
         self._layout.setStretch(1, 1000)
         self.setLayout(self._layout)
-        self._analyse, self._poll = QTimer(self), QTimer(self)
-        self._analyse.setSingleShot(True)
-        self._analyse.timeout.connect(self._on_desk(lambda desk: desk.opened.analyse()))
+        self._analyse = one_shot(self, _DRAW_FIRST_MS, self._on_desk(lambda desk: desk.opened.analyse()))
+        self._poll = QTimer(self)
         self._poll.timeout.connect(self._on_desk(self._reopen_if_outdated))
         self._poll.start(_POLL_MS)
         session.recordings_changed.connect(self._list_recordings)
         session.recording_requested.connect(self._show_requested)
+        session.replacing.connect(self._hold_closed)
         self._list_recordings()
 
     def open(self, name: str) -> None:
@@ -91,12 +92,18 @@ class LabelPage(Page):
         self.desk.timeline.plots.setFocus()
         opened.labels_changed.connect(self._describe)
         opened.analysed.connect(self._describe)
-        self._analyse.start(_DRAW_FIRST_MS)
+        self._analyse.start()
 
     def _open_chosen(self) -> None:
         names, chosen = self.session.recording_names, self.session.chosen_recording
-        if names and self.isVisible() and not self.desk:
+        if names and self.isVisible() and not self.desk and not self._is_held_closed:
             self.open(chosen if chosen in names else names[0])
+
+    def _hold_closed(self, is_held: bool) -> None:
+        self._is_held_closed = is_held
+        if is_held:
+            self.finish()
+        self._open_chosen()
 
     def _show_requested(self, name: str, start: int | None, end: int | None) -> None:
         if not self.desk or self.desk.opened.recording.name != name or self.desk.opened.is_outdated:
@@ -151,11 +158,10 @@ class LabelPage(Page):
             for group, members in KEYS.items()
             for text, keys, run in members
         }
-        for key in _LANE_KEYS:
-            label = partial(lambda lane, desk: desk.commands.label_in_lane(lane), int(key))
-            self.add_action(
-                f"Label in lane {key}" + "; again for its next state" * (key == "1"), key, self._on_desk(label), "Lanes"
-            )
+        for number in range(1, KEYED_LANES + 1):
+            label = partial(lambda lane, desk: desk.commands.label_in_lane(lane), number)
+            text = f"Label in lane {number}" + "; again for its next state" * (number == 1)
+            self.add_action(text, str(number), self._on_desk(label), "Lanes")
         for name, text, keys, run in (
             ("Previous", "Previous recording", "Ctrl+PgUp", partial(self._step_recording, -1)),
             ("Next", "Next recording", "Ctrl+PgDown", partial(self._step_recording, 1)),

@@ -8,11 +8,11 @@ from PyQt6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QPixmap
 from PyQt6.QtWidgets import QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from ...schemas import InputError, parse_loads
-from ..editing.edits import Ids
+from ...schemas.labels import Ids
 from ..editing.lanes import Lane
 from ..page import Page
 from ..theme import current_theme
-from ..widgets import column, text_label
+from ..widgets import button, column, row, text_label
 
 _ROWS_BY_KEY: dict[int, int] = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_PageUp: -8, Qt.Key.Key_PageDown: 8}
 _PASSING = (Qt.FocusReason.ActiveWindowFocusReason, Qt.FocusReason.PopupFocusReason)
@@ -39,7 +39,10 @@ class Picker(QFrame):
         self.list.setWrapping(True)  # Columns side by side show a whole lab's states without scrolling.
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.clicked.connect(self._pick)
-        self.setLayout(column(self._title, self.line, self.list, margin=10))
+        close = button("Close (Esc)", self._put_away, "link")
+        close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setLayout(column(top := row(self._title, close), self.line, self.list, margin=10))
+        top.setStretch(0, 1)
 
     def ask_load(self, title: str, lanes: Sequence[Lane], chosen: Callable[[Ids], object]) -> None:
         """A name that the lab lacks, such as `fan#2:speed_1`, is added to it."""

@@ -9,7 +9,7 @@ from PyQt6.QtGui import QColor, QMouseEvent, QPainter
 from ...daq.overview import Bounds
 from ..editing.panels import Panel, value_scale
 from ..editing.time_axis import duration_text
-from ..theme import ACTIVE, CURRENT, REACTIVE, VOLTAGE, Theme
+from ..theme import Theme, series_colours
 from .painting import CENTRE, RIGHT, draw_band, draw_line, draw_text, fill_rects
 from .strip import GUTTER, Strip
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _AXIS_HEIGHT = 22
 _TICK_WIDTH = 50
-_COLOURS = {"active": ACTIVE, "reactive": REACTIVE, "voltage": VOLTAGE, "current": CURRENT}
 _MOST_IN_LEGEND = 8
 
 
@@ -76,8 +75,8 @@ class SignalPlots(Strip):
         title_area = QRect(10, area.top(), GUTTER - _TICK_WIDTH - 18, area.height())
         painter.drawText(title_area, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap, panel.title)
         several = len(panel.series) > 1
-        first = 0 if several else _COLOURS.get(panel.quantity, 0)
-        colours = [theme.colour(first + number, 190 if several else 255) for number in range(len(panel.series))]
+        numbers = series_colours(panel.quantity, len(panel.series))
+        colours = [theme.colour(number, 190 if several else 255) for number in numbers]
         ratio = self.devicePixelRatio()
         painter.save()
         painter.scale(1 / ratio, 1 / ratio)

@@ -9,7 +9,8 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from ... import workflows
 from ...schemas import Label, NamedSpan, Progress, Span, StrPath, subtract_spans
-from ..editing.edits import Edit, Ids
+from ...schemas.labels import Ids
+from ..editing.edits import Edit
 from ..editing.tracks import LaneKey, Track, tracks_by_lane
 from ..jobs import Newest
 from ..session import Session
@@ -116,7 +117,8 @@ class SuggestionQueue(QObject):
 
     def dismiss(self) -> None:
         if current := self.current:
-            self._dismissed.add(Span(current.start, current.end))
+            if self._predicted is None:
+                self._dismissed.add(Span(current.start, current.end))
             self._move_on([current])
 
     def _accept_current_as(self, ids: Ids, whole_group: bool = False) -> None:
@@ -132,8 +134,6 @@ class SuggestionQueue(QObject):
             if apart and label.start >= reached and not self._opened.lanes.obstacle(label):
                 labels[member], reached = label, label.end
         self._opened.apply(Edit("Accept", add=tuple(labels.values())))
-        if self._predicted is not None and ids != current.ids:
-            self._dismissed.update(Span(member.start, member.end) for member in labels)
         left = f"; {len(members) - len(labels)} left, as that unit is in use then" if len(labels) < len(members) else ""
         self._opened.session.say(f"Labelled {len(labels)} as {self._opened.lanes.describe(labels[current])}{left}")
         self._move_on(labels)
@@ -142,6 +142,8 @@ class SuggestionQueue(QObject):
 
     def _move_on(self, settled: "Iterable[Suggestion]") -> None:
         gone = set(settled)
+        if self._predicted is not None:
+            self._predicted = [each for each in self._predicted if each not in gone or self._is_settled(each)]
         self._set([each for each in self.waiting or () if each not in gone])
         if self.waiting:
             self._commands.go_to(self.waiting[0])
@@ -167,12 +169,13 @@ class SuggestionQueue(QObject):
 
     def _take(self, suggestions: "list[Suggestion]") -> None:
         current = self.current
-        self._set([each for each in suggestions if (each.start, each.end) not in self._dismissed])
+        dismissed = self._dismissed if self._predicted is None else ()
+        self._set([each for each in suggestions if (each.start, each.end) not in dismissed])
         if self._go_to_first and self.waiting:
             self._commands.go_to(self.waiting[0])
         elif current:
             same = [each for each in self.waiting or () if (each.start, each.end) == (current.start, current.end)]
-            self._selection.choose(same[:1])
+            self._selection.choose([current] if current in same else same[:1])
         self._go_to_first = False
 
     def _set(self, waiting: "list[Suggestion]") -> None:

@@ -4,6 +4,7 @@ from PyQt6.QtGui import QResizeEvent
 from PyQt6.QtWidgets import QFrame, QSizePolicy
 
 from ...schemas import Span
+from ...schemas.wording import counted
 from ..widgets import button, column, row, set_role, text_label
 from .commands import Commands
 from .lane_strip import LANE_HEIGHTS, LaneStrip
@@ -18,7 +19,7 @@ class Timeline(QFrame):
     def __init__(self, commands: Commands, queue: SuggestionQueue) -> None:
         super().__init__()
         self.setObjectName("card")
-        self._opened, attempt = commands.opened, commands.page.attempt
+        self._opened, self._queue, attempt = commands.opened, queue, commands.page.attempt
         self.overview, self.plots, self.lanes = OverviewBar(commands), SignalPlots(commands), LaneStrip(commands, queue)
         self.advice = text_label()
         self.advice.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -35,9 +36,9 @@ class Timeline(QFrame):
         layout.setContentsMargins(0, 4, 0, 2)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self._opened.labels_changed.connect(self._advise)
-        self._opened.labels_changed.connect(self._share_height)
-        queue.changed.connect(self._share_height)
+        for signal in (self._opened.labels_changed, queue.changed):
+            signal.connect(self._advise)
+            signal.connect(self._share_height)
         commands.selection.changed.connect(
             lambda: self._review_buttons[0].setText(f"Review the {'range' if commands.selection.range else 'view'} (R)")
         )
@@ -55,17 +56,16 @@ class Timeline(QFrame):
     def _advise(self) -> None:
         lanes = self._opened.lanes
         share, waiting, flags = lanes.reviewed_share, lanes.unreviewed_labels(), len(self._opened.labels.flags)
-        if waiting:
+        if self._queue.waiting:
+            text = f"{counted(len(self._queue.waiting), 'suggestion')} left. Enter accepts one, Shift+Enter all alike."
+        elif waiting:
             subject = "1 label stays" if waiting == 1 else f"{waiting:,} labels stay"
             text = f"{subject} out of datasets until reviewed. Label all that is on, then:"
         elif any(channel.quantity == "power" and channel.submeter for channel in self._opened.recording.channels):
             text = "Low-rate datasets take their targets from the sub-meters; no labels are needed."
-        elif not lanes.units:
-            text = "Drag over the plots where an appliance is on, then press L to name it."
         elif not self._opened.labels.labels and not share:
-            text = (
-                f"Drag in a lane to label it{', or press G for suggestions' if self._opened.overview.phases else ''}."
-            )
+            by_hand = "in an appliance's lane" if lanes.units else "over the plots and press L"
+            text = f"{'Press G for suggestions, or drag' if self._opened.overview.phases else 'Drag'} {by_hand}."
         elif share < 1:
             text = f"{int(100 * share)}% reviewed. Only reviewed time goes into datasets."
         else:

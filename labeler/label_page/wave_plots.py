@@ -13,6 +13,7 @@ from ..theme import ACTIVE, CURRENT
 from ..widgets import column, text_label
 
 _FLOOR_DB = -70.0
+_LEAST_RANGE_A = 0.05  # Without it, an idle line's noise would fill the plots and pass for a load.
 
 
 class WavePlots(QWidget):
@@ -37,7 +38,7 @@ class WavePlots(QWidget):
             grid.addLayout(cells[-1], *divmod(number, 2))
             grid.setRowStretch(number // 2, 1)
             grid.setColumnStretch(number % 2, 1)
-        trajectory, spectrum, cycle, self._added = plots.values()
+        self._plots = trajectory, spectrum, cycle, added = tuple(plots.values())
         self._nothing_before = text_label("No whole cycle comes before.", "muted", wrap=True)
         self._nothing_before.setAlignment(Qt.AlignmentFlag.AlignCenter)
         cells[-1].addWidget(self._nothing_before, 1)
@@ -48,7 +49,7 @@ class WavePlots(QWidget):
             "added spectrum": spectrum.curve(ACTIVE, width=1.6),
             "raw": cycle.curve("muted", width=2.4),
             "denoised": cycle.curve(CURRENT, width=1.3),
-            "added": self._added.curve(ACTIVE, width=1.3),
+            "added": added.curve(ACTIVE, width=1.3),
         }
 
     def show_waves(self, waves: Waves) -> None:
@@ -65,10 +66,19 @@ class WavePlots(QWidget):
                 "added": _joined(time_ms, waves.added),
                 "added spectrum": _stems(waves.added_spectrum, waves.cycle_s, 0.2),
             }
-        self._added.setVisible(waves.added is not None)
+        total_a, added_a = _range_a(waves.raw), _range_a(waves.added)
+        trajectory, spectrum, cycle, added = self._plots
+        for plot, peak_a in ((trajectory, max(total_a, added_a)), (cycle, total_a), (added, added_a)):
+            plot.setYRange(-peak_a, peak_a)
+        spectrum.setYRange(_FLOOR_DB, 20 * np.log10(max(total_a, added_a)))
+        added.setVisible(waves.added is not None)
         self._nothing_before.setVisible(waves.added is None)
         for name, curve in self.curves.items():
             curve.setData(*lines.get(name, ([], [])))
+
+
+def _range_a(current: Signals | None) -> float:
+    return _LEAST_RANGE_A if current is None else float(np.abs(current).max(initial=_LEAST_RANGE_A))
 
 
 def _joined(x: Any, y: Any) -> tuple[Any, Any]:

@@ -14,7 +14,6 @@ from ...schemas.wording import clock, counted
 from ..forms import ModelForm
 from ..page import Page
 from ..widgets import button, column, confirm, row, set_role, text_label
-from .details_panel import loads_of
 
 
 class _Choices(Model):
@@ -35,7 +34,7 @@ class CampaignDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._page, self._lab, self._output = page, page.session.lab, output
         self.loads = QListWidget()
-        for load in simulated_loads or loads_of(self._lab.settings):
+        for load in simulated_loads or self._lab.settings.loads:
             item = QListWidgetItem(str(load), self.loads)
             item.setData(Qt.ItemDataRole.UserRole, list(load))
             item.setCheckState(Qt.CheckState.Unchecked)

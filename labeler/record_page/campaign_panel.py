@@ -2,18 +2,16 @@
 
 from pathlib import Path
 
-from PyQt6.QtCore import Qt, pyqtSignal
-from PyQt6.QtWidgets import QFileDialog, QHeaderView, QProgressBar, QTableWidget, QTableWidgetItem, QWidget
+from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtWidgets import QFileDialog, QProgressBar, QWidget
 
 from ...daq.guided import CampaignProgress, campaign_progress
 from ...schemas.wording import clock
 from ..page import Page
-from ..theme import current_theme
+from ..tables import Table
 from ..widgets import button, column, framed, plain_tip, row, text_label
 from .campaign_dialog import CampaignDialog
 from .rig_panel import RigPanel
-
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class CampaignPanel(QWidget):
@@ -27,7 +25,7 @@ class CampaignPanel(QWidget):
         self._is_idle, self._has_work = True, False
         self._file, self.summary = text_label(role="heading"), text_label(role="muted", wrap=True)
         self._bar = QProgressBar()
-        self.table = _table()
+        self.table = Table({"Scenario": "", "Done": ",", "Left": ","})
         self._start = button("Start the guided run", lambda: self.start_requested.emit(self.path), "primary")
         self._campaign = framed(column(self._file, self._bar, self.summary, self.table, self._start))
         introduction = text_label(
@@ -82,36 +80,5 @@ class CampaignPanel(QWidget):
         self._has_work = progress.takes_done < progress.takes
         takes = f"{progress.takes_done} of {progress.takes} {'simulated ' * progress.simulated}takes done"
         self.summary.setText(f"{takes}\n{clock(progress.bench_s_left)} of bench time left" if self._has_work else takes)
-        self.table.setRowCount(len(progress.scenarios))
-        for line, scenario in enumerate(progress.scenarios):
-            is_done = scenario.done == scenario.repeats
-            texts = scenario.name, f"{scenario.done} of {scenario.repeats}", clock(scenario.bench_s_left)
-            for place, text in enumerate(texts):
-                item = QTableWidgetItem("done" if is_done and place == 2 else text)
-                item.setToolTip(plain_tip(scenario.name))
-                if place:
-                    item.setTextAlignment(_RIGHT)
-                if is_done:
-                    item.setForeground(current_theme().colour("good"))
-                self.table.setItem(line, place, item)
+        self.table.set_rows([(each.name, each.done, each.repeats - each.done) for each in progress.scenarios])
         self.set_idle(self._is_idle)
-
-
-def _table() -> QTableWidget:
-    table = QTableWidget(0, 3)
-    table.setHorizontalHeaderLabels(["Scenario", "Takes", "Left"])
-    table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-    table.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
-    table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    table.setShowGrid(False)
-    table.setWordWrap(False)
-    columns, rows = table.horizontalHeader(), table.verticalHeader()
-    assert columns is not None and rows is not None
-    columns.setDefaultSectionSize(62)
-    columns.setDefaultAlignment(_RIGHT)
-    columns.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-    rows.setDefaultSectionSize(24)
-    rows.hide()
-    if title := table.horizontalHeaderItem(0):
-        title.setTextAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
-    return table

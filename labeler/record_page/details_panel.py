@@ -6,7 +6,7 @@ from pydantic import Field
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QLineEdit, QPushButton, QWidget
 
-from ...schemas import LabSettings, Load, Model, parse_loads
+from ...schemas import Load, Model, parse_loads
 from ..forms import ModelForm
 from ..page import Page
 from ..widgets import button, column, framed, plain_tip, row, scrolled, set_role, text_label
@@ -23,15 +23,6 @@ class Details(Model):
     """The sitting; today's date if none is given. Splits keep a day together."""
     stop_after_s: float | None = Field(default=None, gt=0)
     """Without a time, it records until you stop it."""
-
-
-def loads_of(settings: LabSettings) -> list[Load]:
-    return [
-        Load(appliance.name, unit.name, state.name)
-        for appliance in settings.appliances
-        for unit in appliance.units
-        for state in appliance.states
-    ]
 
 
 class DetailsPanel(QWidget):
@@ -68,7 +59,7 @@ class DetailsPanel(QWidget):
             set_role(made, "primary" if str(load) in self._on else "")
 
     def _list_loads(self) -> None:
-        loads = loads_of(self._lab.settings)
+        loads = self._lab.settings.loads
         if self._can_mark:  # Keys must not change their meaning under the operator's fingers.
             loads = list(dict.fromkeys([*filter(set(loads).__contains__, self.buttons), *loads]))
         self.buttons = {load: self._button(load, KEYS[number : number + 1]) for number, load in enumerate(loads)}

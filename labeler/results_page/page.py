@@ -32,11 +32,8 @@ class ResultsPage(Page):
         self._epoch_ended.connect(self.view.add_epoch)
         self._content = QStackedWidget()
         advice = "Choose a dataset and a model, and train. The default model takes seconds on a laptop."
-        self._content.addWidget(
-            empty_state(
-                "No model is trained yet", advice, button("Build a dataset", lambda: session.show_page("Dataset"))
-            )
-        )
+        self._to_dataset = button("Build a dataset", lambda: session.show_page("Dataset"))
+        self._content.addWidget(empty_state("No model is trained yet", advice, self._to_dataset))
         self._content.addWidget(self.view)
         self._run_buttons = framed(
             row(
@@ -65,12 +62,12 @@ class ResultsPage(Page):
 
     def _follow_dataset(self) -> None:
         self.session.dataset = self.form.sets.path
+        self._to_dataset.setVisible(self.session.dataset is None)
         self.attempt(self.form.offer_fitting_models)
 
     def _train(self) -> None:
         if not self.train_button.isEnabled():
             return
-        require_extra("train", "torch")
         source, model, options = self.form.choices()
         folder = free_path(self.session.lab.runs_folder, f"{source.stem}-{model}")
 

@@ -22,7 +22,10 @@ class TrainingForm(QWidget):
         self.epochs.setRange(0, 100_000)
         self.epochs.setSpecialValueText("to suit the dataset")
         self.seed.setRange(0, 2**31 - 1)
-        self.mix = QCheckBox("Always mix unrecorded combinations")
+        self.mix = QComboBox()
+        for title, mix in {"as the model sees fit": None, "always": True, "never": False}.items():
+            self.mix.addItem(title, mix)
+        self.mix.setToolTip("Also learn from sums of the training samples, for combinations that were not recorded.")
         self.published = QCheckBox("Use the paper's own settings")
         layout = QFormLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -30,10 +33,10 @@ class TrainingForm(QWidget):
             "Dataset": self.sets,
             "Model": self.model,
             "Epochs": self.epochs,
+            "Mixing": self.mix,
             "Seed": self.seed,
         }.items():
             layout.addRow(title, field)
-        layout.addRow(self.mix)
         layout.addRow(self.published)
 
     def offer_fitting_models(self) -> None:
@@ -51,7 +54,7 @@ class TrainingForm(QWidget):
         options = {
             "epochs": self.epochs.value() or None,
             "seed": self.seed.value(),
-            "mix": self.mix.isChecked() or None,
+            "mix": self.mix.currentData(),
             "published": self.published.isChecked(),
         }
         return self.sets.path, self.model.currentText(), options

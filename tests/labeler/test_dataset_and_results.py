@@ -151,3 +151,12 @@ def test_the_import_dialog_previews_maps_columns_and_imports(qtbot, window, lab,
     with Recording(lab.recording_path("scope")) as recording:
         spread = dict(zip((channel.quantity for channel in recording.channels), recording.read().std(1), strict=True))
     assert spread == pytest.approx({"voltage": 220, "current": 2}, rel=0.001)
+
+    page = window.workspace.page("Label")
+    dialog.show()
+    dialog.replace.setChecked(True)
+    dialog.form.field("current_scale").setText("10")
+    qtbot.mouseClick(dialog.import_button, Qt.MouseButton.LeftButton)
+    assert page.desk is None, "Windows does not replace an open file"
+    wait_for_jobs(qtbot, window)
+    assert sorted(page.desk.opened.recording.read().std(1)) == pytest.approx([20, 220], rel=0.001)

@@ -42,13 +42,17 @@ def test_any_edit_is_valid_on_disk_and_its_inverse_restores_what_was_there(steps
 def test_undo_leaves_what_another_window_changed_and_still_reaches_earlier_edits(tmp_path):
     mine, theirs = (DocumentFile(tmp_path / "x.json", EMPTY) for _ in range(2))
     first, second, history = Label("a", "on", 0, 5), Label("a", "on", 10, 15), History()
+
+    def save(edit):
+        mine.update(edit.applied_to)
+
     for label in (first, second):
-        history.apply(mine, Edit("Label", add=(label,)))
+        history.apply(save, Edit("Label", add=(label,)))
     theirs.update(edits.resized([second], "end", 20).applied_to)
 
     with pytest.raises(ConflictError, match="changed elsewhere"):
-        history.undo(mine)
-    history.undo(mine)
+        history.step(save, back=True)
+    history.step(save, back=True)
 
     assert Labels.load(mine.path).labels == (Label("a", "on", 10, 20),)
 

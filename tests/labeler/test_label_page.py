@@ -10,8 +10,9 @@ from PyQt6.QtGui import QWheelEvent
 from PyQt6.QtWidgets import QApplication, QLineEdit
 from signals import CHANNELS, CURRENTS, add_recording, add_signals, mains_angle, wave
 
-from nilmlab import dataset, training
+from nilmlab import dataset, training, workflows
 from nilmlab.daq import new_recording
+from nilmlab.dataset.suggestions import Suggestion
 from nilmlab.labeler.label_page.appliances_dialog import AppliancesDialog
 from nilmlab.labeler.theme import current_theme
 from nilmlab.schemas import Channel, Lab, Load, NamedSpan, RecordingHeader
@@ -139,6 +140,17 @@ def test_a_trained_run_suggests_labels_by_name(hands, lab, tmp_path):
     assert not hands.desk.queue.waiting
 
 
+def test_dismissing_a_prediction_leaves_another_appliance_of_the_same_span(hands, monkeypatch):
+    both = [Suggestion(0, RATE, (unit, "on"), group, 1, 0, None) for group, unit in enumerate(("fan#1", "kettle#1"))]
+    monkeypatch.setattr(workflows, "predicted_labels", lambda *_: both)
+    hands.desk.queue.predict("run")
+    hands.settle()
+    hands.press("Del", "Esc")
+    hands.drag(20, 21, "Review")
+
+    assert hands.desk.queue.waiting == both[1:]
+
+
 def test_the_inspector_shows_the_current_and_the_power_that_an_event_added(hands):
     hands.drag(4, 9, "fan")
     inspector = hands.page.inspector
@@ -212,6 +224,25 @@ def test_a_rename_reaches_the_labels_and_an_appliance_in_use_cannot_be_removed(h
         hands.qtbot.mouseClick(find_button(dialog, text), LEFT)
     assert dialog.problem.text() == "<b>电热水壶 is labelled in bench; delete or change those labels first."
     assert len(Lab(lab.root).settings.appliances) == 2
+
+
+def test_undo_does_not_bring_back_a_label_of_a_removed_appliance(hands, lab):
+    hands.drag(4, 9, "fan")
+    hands.drag(2, 6, "kettle")
+    hands.press("Del")
+    Lab(lab.root).settings_file.update(lambda settings: settings.replace(appliances=settings.appliances[1:]))
+    hands.press("Ctrl+Z")
+
+    assert "no longer has 'kettle#1'" in hands.problem()
+    assert hands.spans() == [("fan", 4, 9)]
+
+
+def test_a_number_key_means_the_same_appliance_whatever_a_recording_has_labelled(hands, lab):
+    add_recording(lab, "other", [("fan", 1, 2)], 3)
+    hands.page.session.open_recording("other")
+    hands.press("1")
+
+    assert hands.spans() == [("fan", 1, 2), ("kettle", 0, 3)]
 
 
 def test_a_reversed_clamp_is_shown_corrected_until_the_user_says_otherwise(qtbot, tmp_path, lab):

@@ -161,13 +161,13 @@ def test_a_generated_campaign_is_guided_with_skip_and_counted(bench, qtbot):
     bench.fill(dialog.form.field("repeats"), "1")
     assert dialog.summary.text().startswith("2 scenarios")
     bench.click("Save", dialog)
-    bench.until(lambda: page.campaign.table.rowCount() == 2)
+    bench.until(lambda: len(page.campaign.table.rows) == 2)
     bench.window.activateWindow()
     bench.click("Start the guided run")
     bench.until(lambda: bench.status.on and page.prompt.isVisible() and page.prompt.countdown.text().endswith(" s"))
     qtbot.keyClick(bench.window, Qt.Key.Key_S)
     bench.until(lambda: page.recorder is None and page.campaign.summary.text().startswith("1 of 2 simulated"))
-    assert [page.campaign.table.item(line, 1).text() for line in (0, 1)] == ["0 of 1", "1 of 1"]
+    assert page.campaign.table.rows == [("kettle", 0, 1), ("monitor", 1, 0)]
     assert not page.prompt.isVisible()
 
 

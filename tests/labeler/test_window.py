@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 from app_window import find_button, open_window, wait_for_jobs
-from PyQt6.QtCore import Qt, QTimer
-from PyQt6.QtWidgets import QApplication, QFileDialog, QTextBrowser
+from PyQt6.QtCore import QPoint, QPointF, Qt, QTimer
+from PyQt6.QtGui import QWheelEvent
+from PyQt6.QtWidgets import QApplication, QFileDialog, QLabel, QTextBrowser
 from signals import add_recording
 
 from nilmlab import workflows
@@ -143,6 +144,23 @@ def test_a_form_gives_back_the_model_it_was_given(qtbot, make):
     qtbot.addWidget(form := ModelForm(type(value), value))
 
     assert form.value() == value
+
+
+def test_scrolling_over_a_form_changes_no_choice(qtbot):
+    qtbot.addWidget(form := ModelForm(Recipe, Recipe()))
+    buttons = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False
+    QApplication.sendEvent(form.field("kind"), QWheelEvent(QPointF(), QPointF(), QPoint(), QPoint(0, -120), *buttons))
+
+    assert form.value() == Recipe()
+
+
+def test_news_is_not_drawn_over_the_labs_place_when_a_job_starts(qtbot, tmp_path, lab):
+    window = open_window(qtbot, tmp_path, lab)
+    window.workspace.session.say("Done")
+    window.jobs.start("Job", endless, disposable=True)
+
+    shown = [label.text() for label in window.statusBar().findChildren(QLabel) if label.isVisible()]
+    assert (shown, window.statusBar().currentMessage()) == (["Done"], "")
 
 
 def test_a_form_names_the_field_that_is_wrong(qtbot):

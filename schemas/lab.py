@@ -8,7 +8,7 @@ from .appliances import Load, numbered
 from .documents import DocumentFile, lock_for
 from .errors import InputError
 from .lab_settings import LabSettings
-from .labels import labels_path
+from .labels import Ids, labels_path
 from .output import StrPath, safe_file_name
 
 SETTINGS = "lab.toml"
@@ -45,7 +45,7 @@ class Lab:
     def settings(self) -> LabSettings:
         return self.settings_file.value
 
-    def register(self, loads: Iterable[Load]) -> dict[Load, tuple[str, str]]:
+    def register(self, loads: Iterable[Load]) -> dict[Load, Ids]:
         """Add the loads that are new to lab.toml, and return each one's unit and state id."""
         wanted = list(dict.fromkeys(loads))
         settings = self.settings_file.update(lambda settings: settings.including(wanted))
@@ -63,14 +63,20 @@ class Lab:
         """Yield a free path for a new recording and hold its lock; a name that is taken gets a suffix."""
         for candidate in numbered(safe_file_name(name)):
             path = self.recording_path(candidate)
+            if _is_taken(path):
+                continue
             lock = lock_for(path)
             try:
                 lock.acquire(blocking=False)
             except TimeoutError:
                 continue
             try:
-                if not path.exists() and not labels_path(path).exists():
+                if not _is_taken(path):  # Its last holder may have just written it.
                     yield path
                     return
             finally:
                 lock.release()
+
+
+def _is_taken(recording: Path) -> bool:
+    return recording.exists() or labels_path(recording).exists()

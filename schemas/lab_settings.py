@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from .appliances import Appliance, Load, State, Unit, folded, fresh_id, require_distinct
 from .documents import Document, Model
 from .errors import InputError
+from .labels import Ids
 
 Named = TypeVar("Named", Appliance, Unit, State)
 
@@ -58,7 +59,7 @@ class LabSettings(Document):
             "which a label uses; add it there or delete the label."
         )
 
-    def ids_of(self, load: Load) -> tuple[str, str]:
+    def ids_of(self, load: Load) -> Ids:
         """Return the unit's and the state's id. Names match in any letter case."""
         appliance = _require(self.appliances, load.appliance, "appliance")
         unit = _require(appliance.units, load.unit, f"{appliance.name} unit")
@@ -70,11 +71,14 @@ class LabSettings(Document):
         unit_ids = set(self._unit_ids())
         for load in dict.fromkeys(loads):
             known = appliances.get(folded(load.appliance))
+            has_unit, has_state = known and _find(known.units, load.unit), known and _find(known.states, load.state)
+            if has_unit and has_state:
+                continue
             fields = known.model_dump() if known else {"name": load.appliance, "units": (), "states": ()}
-            if not (known and _find(known.units, load.unit)):
+            if not has_unit:
                 unit_ids.add(unit_id := fresh_id(f"{load.appliance}#{load.unit}", unit_ids))
                 fields["units"] += ({"id": unit_id, "name": load.unit},)
-            if not (known and _find(known.states, load.state)):
+            if not has_state:
                 state_id = fresh_id(load.state, [state["id"] for state in fields["states"]])
                 fields["states"] += ({"id": state_id, "name": load.state},)
             appliances[folded(load.appliance)] = Appliance.checked(fields, f"{load!s:.60}")

@@ -8,6 +8,7 @@ from ..dataset.set_file import class_name
 from ..dataset.suggestions import Suggestion
 from ..dataset.suggestions.events import cached_switchings
 from ..schemas import Lab, LabSettings, Progress, StrPath, silent
+from ..schemas.labels import Ids
 from ..training import predict
 
 _SNAP_S = 1.0
@@ -31,9 +32,9 @@ def predicted_labels(lab: StrPath, recording: str, run: StrPath, progress: Progr
     return sorted(suggestions, key=lambda suggestion: (suggestion.confidence, suggestion.start))
 
 
-def _ids_by_class(settings: LabSettings) -> dict[str, tuple[str, str]]:
+def _ids_by_class(settings: LabSettings) -> dict[str, Ids]:
     """A model knows no units, and often no states: the first of each is proposed."""
-    ids: dict[str, tuple[str, str]] = {}
+    ids: dict[str, Ids] = {}
     for target in ("state", "appliance"):
         for load in settings.loads:
             ids.setdefault(class_name(load, target).casefold(), settings.ids_of(load))

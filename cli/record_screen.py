@@ -11,7 +11,7 @@ import typer
 from ..daq.recorder import Recorder, Status
 from ..schemas import InputError, Lab, Load, is_lab, parse_loads
 from ..schemas.appliances import folded
-from ..schemas.wording import clock, counted
+from ..schemas.wording import clock
 
 _LOAD_KEYS = "1234567890abcdefghijklmnoptuvwxyz"
 _REFRESH_S = 0.1
@@ -77,19 +77,14 @@ def summary(status: Status) -> str:
     if not status.paths:
         return "Nothing was recorded."
     recorded = f"{status.duration_s:.1f} s at {status.sample_rate_hz:,.6g} Hz{' (simulated)' * status.simulated}"
-    return f"Recorded {recorded} into {', '.join(map(str, status.paths))}: {_counts(status)}."
-
-
-def _counts(status: Status) -> str:
-    counts = {"gap": status.gaps, "label": status.labels, "flagged span": status.flags}
-    return ", ".join(counted(count, name) for name, count in counts.items())
+    return f"Recorded {recorded} into {', '.join(map(str, status.paths))}: {status.counts}."
 
 
 def _headline(status: Status) -> str:
     if not status.path:
         return "Starting..."
     name = status.path.name + " (simulated)" * status.simulated
-    return f"Recording {name}  {clock(status.duration_s)}  {_counts(status)}"
+    return f"Recording {name}  {clock(status.duration_s)}  {status.counts}"
 
 
 def _screen(status: Status, loads: dict[str, Load] | None) -> list[tuple[str, str]]:

@@ -39,11 +39,10 @@ def command(
         raise InputError(f"--together, --repeats and --hold go with --loads; add that, or edit {file}.")
     progress = campaign_progress(lab, file)
     rows = [(row.name, f"{row.done} of {row.repeats}", clock(row.bench_s_left)) for row in progress.scenarios]
-    done = f"{progress.takes_done} of {progress.takes} takes done{' (simulated)' * progress.simulated}"
     left = (
         f"; about {clock(progress.bench_s_left)} at the bench left. "
         f"To go on: nilmlab record {lab}{'' if (lab / LAB_RIG).exists() else ' --rig RIG'} --scenario {file}"
         if progress.takes_done < progress.takes
         else "."
     )
-    show(progress, f"{table([('scenario', 'takes', 'time left'), *rows])}\n{done}{left}", as_json)
+    show(progress, f"{table([('scenario', 'takes', 'time left'), *rows])}\n{progress.tally}{left}", as_json)

@@ -41,6 +41,10 @@ class CampaignProgress:
     simulated: bool
     """Whether the takes that are counted are simulated ones."""
 
+    @property
+    def tally(self) -> str:
+        return f"{self.takes_done} of {self.takes} {'simulated ' * self.simulated}takes done"
+
 
 def generate_campaign(
     loads: Iterable[str | Load], *, together: int = 1, repeats: int = 1, lab: StrPath | None = None, **timing: Any

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ...schemas import Load, Model, Rig
 from ...schemas.scenario import Campaign
+from ...schemas.wording import counted
 from ..guided.prompt import Prompt
 
 
@@ -53,6 +54,10 @@ class Status(Model):
     def path(self) -> Path | None:
         """The file being written, which `Recording` can open at once; None before the first samples."""
         return self.paths[-1] if self.paths else None
+
+    @property
+    def counts(self) -> str:
+        return f"{counted(self.gaps, 'gap')}, {counted(self.labels, 'label')}, {counted(self.flags, 'flagged span')}"
 
     @property
     def duration_s(self) -> float:

@@ -23,7 +23,7 @@ def test_a_generated_campaign_is_recorded_and_built(cli, tmp_path):
     result = cli.json("record", lab, "--rig", rig, "--scenario", file, "--day", "Monday")
     assert (result["labels"], result["flags"], result["gaps"]) == (4, 0, 0)
     assert 0.7 < result["duration_s"] / planned["bench_s_left"] < 1.5
-    assert "3 of 3 takes done (simulated)." in cli("scenario", lab, file).out
+    assert "3 of 3 simulated takes done." in cli("scenario", lab, file).out
     cli("build", lab, "-o", tmp_path / "set.h5")
     assert cli.json("info", tmp_path / "set.h5")["samples"] > 50
 

@@ -1,3 +1,5 @@
+"""`nilmlab export`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +25,7 @@ def command(
     from ..dataset import export
     from ..schemas import InputError, require_extra
 
+    format = format and format.lower()
     if (source / "run.json").exists() or format == "onnx":
         if format not in (None, "onnx"):
             raise InputError(f"{source} is a run, which has no format '{format}'; use onnx.")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ..daq import Recording, find_mains, iter_cycles
 from ..daq.cycles import STATED_DIRECTIONS
-from ..schemas import Lab, Progress, StrPath, is_lab, silent
+from ..schemas import InputError, Lab, Progress, StrPath, is_lab, silent
 from ..schemas.appliances import folded
 
 Signs = tuple[int, ...]
@@ -57,12 +58,13 @@ def decide_signs(evidence: Sequence[ClampEvidence]) -> list[Signs]:
 
 
 def clamp_signs(lab: StrPath, progress: Progress = silent) -> dict[str, Signs]:
-    """Return the signs of every recording by name, as a build applies them."""
-    paths, evidence = Lab(lab).recording_paths(), []
+    """Return the signs of every recording that can be read, by name, as a build applies them."""
+    paths, evidence = Lab(lab).recording_paths(), {}
     for done, path in enumerate(paths):
         progress("Checking clamps", done, len(paths))
-        evidence.append(clamp_evidence(path))
-    return dict(zip((path.stem for path in paths), decide_signs(evidence), strict=True))
+        with suppress(InputError):
+            evidence[path.stem] = clamp_evidence(path)
+    return dict(zip(evidence, decide_signs(list(evidence.values())), strict=True))
 
 
 def recording_signs(path: StrPath, progress: Progress = silent) -> Signs:

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, cast
@@ -16,7 +16,7 @@ from ..daq.recording import Signals
 from ..schemas import ConflictError, InputError, StrPath
 from ..schemas.recipe import Grouping, SplitRecipe
 from ..schemas.set_info import SPLITS, SetInfo
-from .set_file import FORMAT, NOT_SAMPLE_ARRAYS, Catalogue, Numbers, read_catalogue
+from .set_file import FORMAT, NOT_SAMPLE_ARRAYS, Catalogue, Mask, Numbers, read_catalogue
 
 
 class Samples(NamedTuple):
@@ -97,14 +97,14 @@ class SampleSet(Generic[Layout]):
         return np.flatnonzero(self.catalogue.rows["split"] == SPLITS.index(split))
 
     def read(self, indices: ArrayLike | None = None) -> Layout:
-        """Return these samples in this order, or all: as `Samples`, or of a low-rate set as `PowerSamples`."""
+        """Return samples by number or by mask, or all: as `Samples`, or of a low-rate set as `PowerSamples`."""
         layout = PowerSamples if self.info.kind == "low-rate" else Samples
         return cast(Layout, layout._make(self.read_array(name, indices) for name in layout._fields))
 
     def read_array(self, name: str, indices: ArrayLike | None = None) -> NDArray[Any]:
         """Return rows of one of the file's per-sample arrays, such as `targets`."""
         stored = self._file[name]
-        rows = self._stored_rows if indices is None else self._stored_rows[np.asarray(indices, np.intp)]
+        rows = self._stored_rows if indices is None else self._stored_rows[_as_index(indices)]
         values = np.empty((len(rows), *stored.shape[1:]), stored.dtype)
         firsts = np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist()
         for first, end in zip(firsts, [*firsts[1:], len(rows)], strict=False):
@@ -121,7 +121,7 @@ class SampleSet(Generic[Layout]):
 
     def class_counts(self, indices: ArrayLike) -> NDArray[np.int64]:
         """Return for each class the number of these samples in which it is on."""
-        return self.catalogue.class_counts(np.asarray(indices, np.intp))
+        return self.catalogue.class_counts(_as_index(indices))
 
     @cached_property
     def control(self) -> Signals:
@@ -145,10 +145,10 @@ class SampleSet(Generic[Layout]):
             if reason in (None, reasons[number])
         ]
 
-    def subset(self, indices: Sequence[int] | Numbers) -> Self:
+    def subset(self, indices: ArrayLike) -> Self:
         """Return a set of these samples alone, in their stored order, with `info` to match."""
         subset = copy.copy(self)
-        subset._keep(np.unique(np.asarray(indices, np.intp)))
+        subset._keep(np.unique(np.arange(len(self))[_as_index(indices)]))
         return subset._with_split(subset.catalogue, self.info.split_by, self.info.validation_by)
 
     def resplit(self, split: SplitRecipe, seed: int = 0) -> Self:
@@ -193,3 +193,9 @@ class SampleSet(Generic[Layout]):
                 raise ConflictError(f"{self.path} was rebuilt while it was in use; start again.")
             self._handle, self._stored_info = (os.getpid(), file), stored_info
         return self._handle[1]
+
+
+def _as_index(indices: ArrayLike) -> Mask | Numbers:
+    """An empty list would become floats, and a mask must not become the numbers 0 and 1."""
+    array = np.asarray(indices)
+    return array if array.dtype == bool else array.astype(np.intp)

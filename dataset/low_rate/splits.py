@@ -19,7 +19,11 @@ _UNTIMED_APART_S = 1e9
 
 
 def split_samples(
-    catalogue: Catalogue, samples: PowerSamples, recipe: Recipe, memory: SplitMemory | None = None
+    catalogue: Catalogue,
+    samples: PowerSamples,
+    recipe: Recipe,
+    memory: SplitMemory | None = None,
+    size: int | None = None,
 ) -> tuple[Assignment, Recipe]:
     """Return the splits, and the resolved `recipe` with the on-power of this training split.
 
@@ -28,7 +32,7 @@ def split_samples(
     """
     asked, low_rate = recipe.split, recipe.low_rate or LowRate()
     if asked.by in ("none", "shuffled"):
-        assignment = assign_splits(catalogue, asked, recipe.seed)
+        assignment = assign_splits(catalogue, asked, recipe.seed, size=size)
     else:
         assignment = _Timeline(catalogue, samples, low_rate.chosen_step_s).split(recipe, memory)
     if asked.by != "none":

@@ -6,7 +6,6 @@ from hashlib import blake2b
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...schemas import InputError, Load
 from ...schemas.appliances import folded
@@ -19,7 +18,7 @@ from ..building.sources import clamp_note, describe_sources
 from ..building.survey import survey_lab
 from ..building.workers import Job
 from ..sample_set import PowerSamples
-from ..set_file import ROW, Catalogue, write_catalogue
+from ..set_file import ROW, Catalogue, Mask, first_copies, write_catalogue
 from ..splits import SplitMemory, describe_split
 from .cutting import cut_samples
 from .meters import Meters, choose
@@ -59,7 +58,7 @@ def write_set(job: Job, file: Any) -> SetInfo:
     samples = _chosen(samples, kept(table))
     memory = SplitMemory(job.lab, recipe)
     catalogue = _catalogue(table[kept(table)], samples, sources, recordings, recipe.classes)
-    assignment, resolved = split_samples(catalogue, samples, recipe, memory)
+    assignment, resolved = split_samples(catalogue, samples, recipe, memory, recipe.size)
     reasons = split_reasons(assignment, recipe)
     table["reason"][kept(table)] = reasons
     catalogue = assignment.catalogue[reasons == Reason.KEPT]
@@ -107,12 +106,11 @@ def _judge(table: Table, samples: PowerSamples, without_copies: bool) -> None:
     drop(table, known_steps < _FEWEST_STEPS, Reason.TOO_SHORT)
     if without_copies:
         rows = np.flatnonzero(kept(table))
-        _, firsts, family = np.unique(table["fingerprint"][rows], return_index=True, return_inverse=True)
-        recordings = table["recording"][rows]
-        table["reason"][rows[recordings != recordings[firsts][family]]] = Reason.DUPLICATE
+        copies, firsts = (rows[found] for found in first_copies(table["fingerprint"][rows]))
+        table["reason"][copies[table["recording"][copies] != table["recording"][firsts]]] = Reason.DUPLICATE
 
 
-def _chosen(samples: PowerSamples, which: NDArray[Any]) -> PowerSamples:
+def _chosen(samples: PowerSamples, which: Mask) -> PowerSamples:
     return PowerSamples._make(array[which] for array in samples)
 
 

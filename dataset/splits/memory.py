@@ -25,7 +25,7 @@ class SplitMemory:
         file = self._recipe.split.file
         return SplitFile.load(file).by if file and Path(file).exists() else None
 
-    def recall(self, by: Grouping, sources: Sequence[SetSource] = ()) -> SplitFile:
+    def recall(self, by: Grouping, sources: Sequence[SetSource]) -> SplitFile:
         """Return the earlier sides, also under the names that the groups of `sources` have now."""
         path = self._path(by)
         earlier = SplitFile.load(path) if path.exists() else SplitFile(by=by)

@@ -160,6 +160,9 @@ def test_reading_agrees_with_plain_h5py_in_any_order(small):
         assert np.array_equal(samples.read(order).current, file["current"][:][order])
         assert samples.read([]).current.shape == (0, 1, 10, 230)
         assert np.array_equal(samples.subset(order).control, file["control"][:][sorted(set(order))])
+        tested = samples.column("split") == "test"
+        assert np.array_equal(samples.read(tested).current, file["current"][:][tested])
+        assert len(samples.subset(tested)) == tested.sum()
         test = pickle.loads(pickle.dumps(SampleSet(small / "set.h5", split="test")))
         assert np.array_equal(test[2].voltage, file["voltage"][samples.indices("test")[2]])
         with pytest.raises(InputError, match="no 'hous'"):

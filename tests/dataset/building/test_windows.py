@@ -75,6 +75,7 @@ def test_a_capacitor_follows_its_day_and_a_stated_polarity_wins(lab):
     store(lab, "solar", bench([("kettle", 0, 1)], 1, seed=5)[1] * [[1], [-1]], [("solar", 0, 1)], polarity="normal")
     expected = {"monday_capacitor": -1, "monday_kettle": -1, "solar": 1, "tuesday_capacitor": 1, "tuesday_kettle": 1}
     assert clamp_signs(lab) == {name: (sign,) for name, sign in expected.items()}
+    lab.recording_path("damaged").write_bytes(b"no recording")
     assert recording_signs(lab.recording_path("monday_capacitor")) == (-1,)
     samples = built(lab)
     assert np.abs(current_of(samples, "capacitor") - wave({1: (2, -np.pi / 2 - 0.05)}, CYCLE)).max() < 0.02

@@ -160,6 +160,12 @@ def test_a_labs_waveforms_give_power_and_their_reviewed_labels_give_status(lab):
     assert np.isnan(submeters).all()
 
 
+@pytest.mark.parametrize("by", ["time", "shuffled"])
+def test_a_size_is_drawn_however_the_set_is_split(lab, by):
+    add_house(lab, "home", household(10))
+    assert len(low_rate_set(lab, size=10, split={"by": by})) == 10
+
+
 def test_the_on_power_of_labelled_appliances_is_fitted_to_the_aggregate(lab):
     for day in "abc":
         add_recording(lab, day, [("kettle", 1, 2), ("lamp", 1.5, 3)], 4, rate=2000, seed=ord(day), day=day)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas import ImportOptions, InputError
+from .arrow import to_numpy
 from .time_base import Times
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -42,7 +43,7 @@ class Clock:
         import pyarrow.compute
 
         compute: Any = pyarrow.compute
-        # Python's values, NumPy's masks and `to_numpy` would make Arrow load pandas, which takes a quarter of a second.
+        # Python's values and NumPy's masks would make Arrow load pandas.
         text = columns[0]
         if len(columns) > 1:
             text = compute.binary_join_element_wise(*sorted(columns, key=lambda one: ":" in one[0].as_py()), " ")
@@ -54,7 +55,7 @@ class Clock:
                 local_s, offset_s = _iso(text, compute)
             except pa.ArrowInvalid:
                 local_s, offset_s = self._spelt(text, compute)
-            times[np.from_dlpack(lengths) > 0] = self.to_utc(local_s, offset_s)
+            times[to_numpy(lengths) > 0] = self.to_utc(local_s, offset_s)
         return times
 
     def to_utc(self, local_s: Times, offset_s: Times | None = None) -> Times:
@@ -94,11 +95,11 @@ class Clock:
 
     def _spelt(self, text: Any, compute: Any) -> tuple[Times, Times | None]:
         parts = compute.extract_regex(compute.utf8_lower(text), SPELLING)
-        self._require(np.from_dlpack(parts.is_valid().cast("int8")) > 0, text)
+        self._require(to_numpy(parts.is_valid().cast("int8")) > 0, text)
 
         def field(name: str, convert: Any = _whole) -> NDArray[Any]:
             coded = parts.field(name).dictionary_encode()
-            return np.array([convert(value) for value in coded.dictionary.to_pylist()])[np.from_dlpack(coded.indices)]
+            return np.array([convert(value) for value in coded.dictionary.to_pylist()])[to_numpy(coded.indices)]
 
         hour, minute, second, half = field("hour"), field("minute"), field("second"), field("half", lambda h: h[:1])
         self._require((hour <= 24) & (minute < 60) & (second <= 60), text)
@@ -138,7 +139,7 @@ def _iso(text: Any, compute: Any) -> tuple[Times, Times | None]:
     import pyarrow as pa
 
     def seconds(text: Any, zone: str | None) -> Times:
-        return np.from_dlpack(text.cast(pa.timestamp("us", zone)).cast(pa.int64())) / 1e6
+        return to_numpy(text.cast(pa.timestamp("us", zone)).cast(pa.int64())) / 1e6
 
     zone = re.search(r"(?<=:\d\d)[.\d]*(Z|[-+][\d:]+)$", text[0].as_py())
     if not zone:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ...schemas import InputError
 from ...schemas.import_options import DecimalMark
+from .arrow import to_numpy
 from .layout import Layout
 from .text import NO_READING, decimal_mark, is_comment, is_number, open_text, split, to_number
 
@@ -115,10 +116,7 @@ def _parse(content: bytes, layout: Layout, numbers: Sequence[int], clocks: Seque
         return None
     values = np.empty((len(numbers), len(table)))
     for row, column in zip(values, table.columns, strict=False):
-        # Unlike `to_numpy`, DLPack does not load pandas, which takes longer than a hundred small files.
-        np.concatenate(
-            [one.to_numpy(False) if one.null_count else np.from_dlpack(one) for one in column.chunks], out=row
-        )
+        np.concatenate(list(map(to_numpy, column.chunks)), out=row)
     return values, [column.combine_chunks() for column in table.columns[len(numbers) :]]
 
 

@@ -147,7 +147,7 @@ def _quantum(times: Times) -> float:
     sample = highest if len(highest) > 1 else times[-2000:]
     worths = 10.0 ** np.arange(top, math.ceil(math.log10(4 * noise)) - 1, -1)
 
-    def divide(worths: Times, times: Times) -> NDArray[np.bool_]:
+    def divide(worths: NDArray[Any], times: Times) -> NDArray[np.bool_]:
         counts = times / worths[:, None]
         return np.abs(counts - counts.round()).max(1) < 1e-6 + noise / worths
 

@@ -111,13 +111,13 @@ def some_of(names: Sequence[str]) -> str:
     return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
 
 
-def write_catalogue(file: Any, info: SetInfo, catalogue: Catalogue, dropped: NDArray[np.void]) -> None:
-    """Write all but the per-sample arrays. A dropped row's reason is its number among `info.dropped`."""
+def write_catalogue(file: Any, info: SetInfo, catalogue: Catalogue) -> None:
+    """Write all but the per-sample arrays and the samples that are left out."""
     file.attrs.update(format=FORMAT, format_version=info.format_version)
     text = h5py.string_dtype()
     file.create_dataset("info", data=info.model_dump_json(), dtype=text)
     file.create_dataset("classes", data=list(catalogue.classes), dtype=text)
-    file["samples"], file["dropped"], file["load_targets"] = catalogue.rows, dropped, catalogue.targets
+    file["samples"], file["load_targets"] = catalogue.rows, catalogue.targets
     members = [(number, *load) for number, loads in enumerate(catalogue.loads) for load in loads]
     file["loads"] = np.array(members, [("loads", "i4"), *((name, text) for name in Load._fields)])
 

@@ -1,6 +1,7 @@
 """Samples before they are cut: where each lies, and why it is left out if it is."""
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,8 +68,8 @@ def runs(keys: NDArray[np.integer], chosen: Mask) -> dict[int, Numbers]:
     return dict(zip(values.tolist(), np.split(rows, firsts[1:]), strict=False))
 
 
-def dropped_rows(table: Table) -> tuple[Table, dict[str, int]]:
-    """Return what set.h5 keeps of the samples that are left out, and their counts by reason."""
+def write_dropped(file: Any, table: Table) -> dict[str, int]:
+    """Write the samples that are left out, and return their counts by reason. A row's reason is a number in those."""
     left_out = ~kept(table)
     reasons, counts = np.unique(table["reason"][left_out], return_counts=True)
     rows = np.zeros(counts.sum(), DROPPED_ROW)
@@ -76,4 +77,5 @@ def dropped_rows(table: Table) -> tuple[Table, dict[str, int]]:
     rows["reason"] = np.searchsorted(reasons, table["reason"][left_out])
     for edge in ("start", "end"):
         rows[edge] = np.ceil(table[edge][left_out]).clip(0)
-    return rows, {str(Reason(reason)): int(count) for reason, count in zip(reasons, counts, strict=True)}
+    file["dropped"] = rows
+    return {str(Reason(reason)): int(count) for reason, count in zip(reasons, counts, strict=True)}

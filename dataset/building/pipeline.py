@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..alignment import CONTROL_NAMES
 from ..polarity import Signs
 from ..set_file import write_catalogue
 from ..splits import describe_split
-from .candidates import Reason, Table, candidate_fields, drop, dropped_rows, kept
+from .candidates import Reason, Table, candidate_fields, drop, kept, write_dropped
 from .notes import recording_notes
 from .selection import select
 from .sources import clamp_note, describe_sources, usable_sources
@@ -63,7 +64,7 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
     assignment, memory, class_notes = select(job, table, sources, survey.loads)
     catalogue, sources = assignment.catalogue, assignment.catalogue.sources
     notes += [note, clamp_note(sources), *class_notes, *recording_notes(table, sources, job.recipe.points_per_cycle)]
-    rows, (dropped, counts) = table[kept(table)], dropped_rows(table)
+    rows, dropped = table[kept(table)], write_dropped(file, table)
     del table
     file["targets"] = catalogue.targets[catalogue.rows["loads"]]
     _write_waveforms(job, file, list(_batches(job, kind, survey, sources, rows)))
@@ -81,7 +82,7 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
         points_per_cycle=job.recipe.points_per_cycle,
         frequency_hz=round(float(rows["frequency_hz"].mean(dtype=float)), 3),
         control_names=CONTROL_NAMES,
-        dropped=counts,
+        dropped=dropped,
         unreviewed_s=whole_lab.unreviewed_s,
         sources=sources,
         licence=job.lab.settings.licence,
@@ -89,25 +90,35 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
         notes=tuple(filter(None, [*notes, *memory.notes])),
         **describe_split(catalogue, assignment.by, assignment.validation_by),
     )
-    write_catalogue(file, info, catalogue, dropped)
+    write_catalogue(file, info, catalogue)
     return info
 
 
 def _find_candidates(job: Job, kind: WaveformKind, survey: Survey, tasks: Sequence[Sequence[Scan[Any]]]) -> Table:
     scanned = job.map("Finding samples", kind.scan, [task for own in tasks for task in own])
-    tables = []
-    for number, (source, own) in enumerate(zip(survey.sources, tasks, strict=True)):
-        if own:
-            table = np.concatenate(list(islice(scanned, len(own))))
-            table["recording"] = number
-            if job.recipe.cleaning.flagged and source.flagged:
-                starts, ends = np.transpose(source.flagged)
-                touched = np.searchsorted(starts, table["end"]) > np.searchsorted(ends, table["start"], "right")
-                drop(table, touched, Reason.FLAGGED)
-            tables.append(kind.judge(table, source, job.recipe))
-    if sum(map(len, tables)) > _MANY_CANDIDATES:
-        job.pool.close()
-    return np.concatenate(tables) if tables else np.zeros(0, candidate_fields(1))
+    table = np.zeros(0, candidate_fields(1))
+    # The list waits on disk, so that it and the workers never need their memory at once.
+    with TemporaryFile() as found:
+        for number, (source, own) in enumerate(zip(survey.sources, tasks, strict=True)):
+            if own:
+                table = np.concatenate(list(islice(scanned, len(own))))
+                table["recording"] = number
+                if job.recipe.cleaning.flagged:
+                    _drop_flagged(table, source)
+                table = kind.judge(table, source, job.recipe)
+                found.write(table.view(np.uint8).data)
+        tables = np.empty(found.tell() // table.itemsize, table.dtype)
+        if len(tables) > _MANY_CANDIDATES:
+            job.pool.close()
+        found.seek(0)
+        found.readinto(tables.view(np.uint8).data)
+    return tables
+
+
+def _drop_flagged(table: Table, source: Source) -> None:
+    starts, ends = np.reshape(source.flagged, (-1, 2)).T
+    touched = np.searchsorted(starts, table["end"]) > np.searchsorted(ends, table["start"], "right")
+    drop(table, touched, Reason.FLAGGED)
 
 
 def _batches(

@@ -12,7 +12,7 @@ from ...schemas.appliances import folded
 from ...schemas.low_rate import LowRate
 from ...schemas.run import UNKNOWN
 from ...schemas.set_info import SetInfo, SetSource
-from ..building.candidates import Reason, Table, drop, dropped_rows, kept
+from ..building.candidates import Reason, Table, drop, kept, write_dropped
 from ..building.selection import split_reasons
 from ..building.sources import clamp_note, describe_sources
 from ..building.survey import survey_lab
@@ -63,7 +63,6 @@ def write_set(job: Job, file: Any) -> SetInfo:
     table["reason"][kept(table)] = reasons
     catalogue = assignment.catalogue[reasons == Reason.KEPT]
 
-    dropped, counts = dropped_rows(table)
     memory.save()
     info = SetInfo(
         kind="low-rate",
@@ -72,7 +71,7 @@ def write_set(job: Job, file: Any) -> SetInfo:
         simulated=any(source.simulated for source in sources),
         licence=job.lab.settings.licence,
         citation=job.lab.settings.citation,
-        dropped=counts,
+        dropped=write_dropped(file, table),
         unreviewed_s=survey.unreviewed_s,
         sources=sources,
         notes=tuple(filter(None, [*notes, *memory.notes])),
@@ -81,7 +80,7 @@ def write_set(job: Job, file: Any) -> SetInfo:
     for name, array in _chosen(samples, reasons == Reason.KEPT)._asdict().items():
         file[name] = array
     file.create_dataset("control", (len(catalogue), 0), "f4")
-    write_catalogue(file, info, catalogue, dropped)
+    write_catalogue(file, info, catalogue)
     return info
 
 

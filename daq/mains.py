@@ -50,7 +50,7 @@ def cycle_edges(voltage: Signals, sample_rate_hz: float) -> Positions:
         if not in_band or not (fit := _fit_fundamental(voltage, period)):
             return np.empty(0)
     positions = np.concatenate([[-0.5], fit.centres, [len(voltage) - 0.5]])
-    first, last = fit.turns[[0, -1]] + (positions[[0, -1]] - fit.centres[[0, -1]]) / period
+    first, last = fit.turns[[0, -1]] + (positions[[0, -1]] - fit.centres[[0, -1]]) / fit.period
     whole_turns = np.arange(np.ceil(first), np.floor(last) + 1)
     return np.interp(whole_turns, np.concatenate([[first], fit.turns, [last]]), positions)
 
@@ -71,7 +71,7 @@ def fit_harmonics(windows: Signals, period: float, harmonics: int) -> Phasors:
     return (sums.view(np.float32) @ solver).view(np.complex64)
 
 
-def rotations(turns: NDArray[np.float64], harmonics: int) -> Phasors:
+def rotations(turns: NDArray[np.floating], harmonics: int) -> Phasors:
     """Return (turns, 1 + harmonics): what advances the mean and each harmonic by these fractions of a cycle."""
     powers = np.ones((1 + harmonics, len(turns)), complex)
     # Powers of one exponential cost far less than a sine and a cosine for each harmonic.

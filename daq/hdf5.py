@@ -101,7 +101,9 @@ def _open_datasets(path: Path) -> Datasets:
     growing = is_unclosed(path)
     try:
         file = open_hdf5(path, FORMAT, "recording", swmr=growing)
-    except InputError:
+    except InputError as error:
+        if path.is_file() and path.suffix.lower() != ".h5":
+            raise InputError(f"{path} is not a nilmlab recording; add it to a lab with nilmlab import.") from error
         if growing or not is_unclosed(path):
             raise
         return _open_datasets(path)  # The recorder opened it in this very instant.

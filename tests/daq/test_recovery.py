@@ -7,6 +7,7 @@ from nilmlab.daq import Recording, recover
 from nilmlab.daq.recorder.live_file import LiveFile
 from nilmlab.daq.recovery import lookup3
 from nilmlab.daq.sources.base import Block
+from nilmlab.schemas import InputError
 
 
 @pytest.fixture
@@ -45,3 +46,9 @@ def test_a_damaged_file_is_named_and_untouched_and_the_others_are_recovered(lab,
     assert "Recovered cut" in printed.out
     assert "a stump.h5" in printed.err
     assert lab.recording_path("a stump").read_bytes() == stump
+
+
+def test_a_file_of_another_kind_is_sent_to_import(tmp_path):
+    (tmp_path / "scope.csv").write_text("1,2")
+    with pytest.raises(InputError, match="nilmlab import"):
+        Recording(tmp_path / "scope.csv")

@@ -3,7 +3,7 @@
 import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +12,7 @@ from threading import Thread
 
 from threadpoolctl import threadpool_limits
 
-from ...schemas import InputError, Lab, Progress
+from ...schemas import InputError, Lab, NilmlabError, Progress
 from ...schemas.errors import require_extra
 from ...schemas.recipe import Recipe
 from ..parallel import Result, Task, in_order
@@ -75,7 +75,12 @@ def local_workers(lab: Lab, count: int | None, module: str) -> Iterator[Pool]:
     start = partial(ProcessPoolExecutor, count, initializer=_start, initargs=(module, os.getpid()), env=single_threaded)
     with closing(Pool(start, count)) as processes:
         processes.submit(int)  # They start up while the labels are read.
-        yield processes
+        try:
+            yield processes
+        except BrokenExecutor as error:
+            raise NilmlabError(
+                f"A process that was building {lab.root} ended, perhaps for want of memory; try --workers 1."
+            ) from error
 
 
 def _start(module: str, parent_id: int) -> None:
@@ -94,7 +99,7 @@ def _start(module: str, parent_id: int) -> None:
 @contextmanager
 def cluster_workers(cluster: str) -> Iterator[Pool]:
     require_extra("cluster", "distributed")
-    from distributed import Client
+    from distributed import Client, KilledWorker
 
     try:
         client = Client(cluster, timeout=_CONNECT_S, set_as_default=False)
@@ -104,4 +109,7 @@ def cluster_workers(cluster: str) -> Iterator[Pool]:
         threads = sum(client.nthreads().values())  # pyright: ignore[reportAttributeAccessIssue]
         if not threads:
             raise InputError(f"The Dask scheduler at {cluster} has no workers; start some with: dask worker {cluster}")
-        yield Pool(partial(client.get_executor, pure=False), threads)
+        try:
+            yield Pool(partial(client.get_executor, pure=False), threads)
+        except (CancelledError, KilledWorker) as error:
+            raise NilmlabError(f"The Dask cluster at {cluster} broke off; check its logs, and build again.") from error

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import psutil
 import pytest
 from built_sets import RATE, bench, built, record, store
 from signals import CHANNELS
@@ -13,7 +14,7 @@ from nilmlab.dataset import SampleSet, build, import_files
 from nilmlab.dataset.builder import build_for_scoring
 from nilmlab.dataset.building import pipeline, workers
 from nilmlab.dataset.coverage import coverage
-from nilmlab.schemas import ConflictError, InputError, Lab, Load
+from nilmlab.schemas import ConflictError, InputError, Lab, Load, NilmlabError
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,21 @@ def test_threads_and_processes_write_the_same_file(small, tmp_path, monkeypatch)
     monkeypatch.setattr(pipeline, "_MANY_CANDIDATES", 0)
     build(small / "lab", tmp_path / "processes.h5", workers=2)
     assert {path.read_bytes() for path in tmp_path.glob("*.h5")} == {(small / "set.h5").read_bytes()}
+
+
+def test_a_worker_that_is_killed_gives_a_sentence_and_no_file(small, tmp_path, monkeypatch):
+    others = psutil.Process().children()
+
+    def kill_workers(stage, done, total):
+        if stage == "Finding samples" and not done:
+            for child in psutil.Process().children():
+                if child not in others and "LokyProcess" in " ".join(child.cmdline()):
+                    child.kill()
+
+    monkeypatch.setattr(workers, "_WORTH_A_PROCESS_S", 0)
+    with pytest.raises(NilmlabError, match="--workers 1"):
+        build(small / "lab", tmp_path / "set.h5", workers=2, progress=kill_workers)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_cluster_of_two_processes_writes_the_same_file(cli, small, tmp_path):

@@ -38,6 +38,7 @@ def actions(folder: Path, minutes: float) -> Iterator[tuple[str, str]]:
         file, truth = recording.labels_file, recording.labels
     file.update(lambda labels: labels.replace(labels=(), reviewed=()))
     window = Window(QSettings(str(folder / "preferences.ini"), QSettings.Format.IniFormat))
+    window.resize(1366, 768)
     window.show()
 
     def page(title: str) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from ..schemas import Progress, silent
 from .cycles import STATED_DIRECTIONS, Cycles, Mains, gap_free_spans, read_cycles, require_mains
 from .recording import Recording
-from .steps import SIGNATURE_HARMONICS, Signatures, find_steps, power_w, reactive_var
+from .steps import SIGNATURE_HARMONICS, Signatures, find_steps, power_w, reactive_var, size_va
 
 _STRIDE_S = 600.0
 _CONTEXT_S = 20.0
@@ -32,6 +32,18 @@ class Switching:
     @property
     def delta_var(self) -> float:
         return float(reactive_var(self.added))
+
+    def may_switch(self, sign: int) -> bool:
+        """Say whether it can be a switch-on (1) or a switch-off (-1).
+
+        The power's sign does not always tell: a capacitor or an idle motor draws hardly any, and may read negative.
+        """
+        slight_va = 0.1 * size_va(self.added)
+        if size_va(self.before) < slight_va:
+            return sign > 0
+        if size_va(self.before + self.added) < slight_va:
+            return sign < 0
+        return bool(sign * self.delta_w > -slight_va)
 
 
 def find_switchings(

@@ -174,12 +174,13 @@ class ImportDialog(QDialog):
         self._footer.insertWidget(2, JobProgress(job))
 
     def _report(self, report: ImportReport) -> None:
-        reasons = [left_out.reason for left_out in (*report.failed, *report.skipped, *report.passed_over)]
-        self._say("\n".join([report.summary, *reasons[:_LISTED]]), "danger" if report.failed else "")
+        left_out = (*report.failed, *report.skipped, *report.passed_over)
+        remarks = [*(each.reason for each in left_out), *report.notes]
+        self._say("\n".join([report.summary, *remarks[:_LISTED]]), "danger" if report.failed else "")
         self._session.say(report.summary)
         if report.imported:
             self._session.open_recording(report.imported[0].name)
-        if not reasons:
+        if not remarks:
             self.accept()
 
     def _say(self, text: str, role: TextRole = "") -> None:

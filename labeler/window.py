@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from PyQt6.QtCore import QSettings, Qt
+from PyQt6.QtCore import QSettings, QSize, Qt
 from PyQt6.QtGui import QAction, QActionGroup, QCloseEvent
 from PyQt6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMenuBar, QWidget
 
@@ -48,7 +48,8 @@ class Window(QMainWindow):
         self._page_menu = QMenu("&Actions", self)
         self._make_menus()
         self.setWindowIcon(icon("logo"))
-        self.resize(1366, 768)
+        if screen := self.screen():
+            self.resize(QSize(1366, 768).boundedTo(screen.availableSize()))
         self.restoreGeometry(preferences.value("geometry", b""))
         self._show_start()
 

@@ -44,20 +44,22 @@ class Evidence:
             # The switch-off comes first: it shows the load warmed up and free of any inrush.
             for edge, sign in ((label.end, -1), (label.start, 1)):
                 near = _within(self.switchings, edge - tolerance, edge + tolerance) if edges[edge] == 1 else []
-                if len(near) == 1 and sign * near[0].delta_w > 0:
+                if len(near) == 1 and near[0].may_switch(sign):
                     yield (label.unit, label.state), sign * near[0].added
                     break
-        for load in self.steady:
-            middle = (load.start + load.end) // 2
-            on = [(label.unit, label.state) for label in labels.labels if label.start <= middle < label.end]
-            if len(on) == 1:
-                yield on[0], load.signature
+        middles = [(load.start + load.end) // 2 for load in self.steady]
+        on: list[list[Ids]] = [[] for _ in middles]
+        for label in labels.labels:
+            for ids in on[bisect_left(middles, label.start) : bisect_left(middles, label.end)]:
+                ids.append((label.unit, label.state))
+        yield from ((ids[0], load.signature) for ids, load in zip(on, self.steady, strict=True) if len(ids) == 1)
 
 
-def gather_evidence(recording: Recording, switchings: list[Switching]) -> Evidence:
+def gather_evidence(recording: Recording, switchings: list[Switching], progress: Progress = silent) -> Evidence:
     evidence = Evidence(recording.sample_rate_hz, switchings, [], [])
     if mains := find_mains(recording.header.channels):
         for start, end, _ in recording.segments:
+            progress("Measuring steady loads", start, recording.samples)
             if _within(switchings, start, end):
                 evidence.eventful.append(Span(start, end))
                 continue

@@ -146,14 +146,13 @@ def _continuations(
     noise_va = switching.noise_va + 0.002 * float(size_va(switching.before))
     new = _Running(at, added, noise_va)
     ignoring = _IGNORED + 4 * float(np.log1p(added_va / (5 + 0.1 * size_va(switching.before[:, 1:]) + noise_va)))
-    # A capacitor or an idle motor adds current but hardly any power, of either sign.
-    is_reactive = abs(switching.delta_w) < 0.1 * added_va
-    may_be_on, may_be_off = switching.delta_w > 0 or is_reactive, switching.delta_w < 0 or is_reactive
+    may_be_on, may_be_off = switching.may_switch(1), switching.may_switch(-1)
     changes = _changes(list({load for story in stories for load in story.running}), new, precedents)
     endable = [_endable(story.running) if may_be_off else set() for story in stories]
     endings = _endings(list(set().union(*endable)), new)
     backgrounds = np.array([story.background for story in stories])
-    was_on = (size_va(backgrounds + added) < size_va(backgrounds)) & (power_w(backgrounds) > -0.8 * power_w(added) - 2)
+    has_the_power = (power_w(backgrounds) > -0.8 * switching.delta_w - 2) | (switching.delta_w > 0)
+    was_on = has_the_power & (size_va(backgrounds + added) < size_va(backgrounds))
     for number, (cost, running, background, history) in enumerate(stories):
         yield _Story(cost + ignoring, running, background, history)
         for load in running & changes.keys():

@@ -101,7 +101,8 @@ class Suggester:
 
     def _evidence_of(self, recording: Recording, progress: Progress) -> Evidence:
         if (key := signal_key(recording)) not in self._evidence:
-            self._evidence[key] = gather_evidence(recording, cached_switchings(self._lab, recording, progress))
+            switchings = cached_switchings(self._lab, recording, progress)
+            self._evidence[key] = gather_evidence(recording, switchings, progress)
         return self._evidence[key]
 
     def _known_changes(self, evidence: Evidence) -> list[Change]:

@@ -90,7 +90,8 @@ def value_scale(bounds: Bounds, most_ticks: int) -> tuple[float, float, list[tup
     low, high = grain * np.floor((low - margin) / grain), grain * np.ceil((high + margin) / grain)
     step = round_step((high - low) / max(most_ticks, 2))
     if len(ticks := multiples(step, low, high)) < 2:
-        ticks = sorted(multiples(step := round_step(step / 2.6), low, high), key=abs)[:3]
+        ticks = multiples(step := round_step(step / 2.6), low, high)
+        ticks = sorted(sorted(ticks, key=abs)[:3])
     return (
         low,
         high,

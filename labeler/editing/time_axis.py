@@ -81,7 +81,7 @@ class TimeAxis:
             step_s = round_step(least_s)
         first_s, last_s = self.sample_at([left, right]) / self.rate_hz
         samples = np.array(multiples(step_s, first_s, last_s)) * self.rate_hz
-        texts = [self.time_text(sample, decimals_of(step_s)) for sample in samples.tolist()]
+        texts = [self.time_text(sample, decimals_of(step_s)).removesuffix(" 0:00:00") for sample in samples.tolist()]
         return list(zip(self.x_of(samples).tolist(), texts, strict=True))
 
 

@@ -41,6 +41,7 @@ class OpenRecording(QObject):
         self.clamp_signs = (1,) * self.overview.phases
         self.events: list[Span] = []
         """Each detected switching, from its first sample until it has settled."""
+        self.is_searched = False
         self._shown = recording.labels
         self._jobs: list[Job] = []
         self._event_search: Job | None = None
@@ -157,7 +158,7 @@ class OpenRecording(QObject):
         ]
 
     def _set_events(self, events: list[Span]) -> None:
-        self.events = events
+        self.events, self.is_searched = events, True
         self.__dict__.pop("landmarks", None)
         self.analysed.emit()
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _AXIS_HEIGHT = 22
 _TICK_WIDTH = 50
+_THREE_TICKS_HEIGHT = 36
 _MOST_IN_LEGEND = 8
 
 
@@ -64,7 +65,7 @@ class SignalPlots(Strip):
     ) -> None:
         low, high, ticks = value_scale(bounds, area.height() // 22)
         per_unit = area.height() / (high - low)
-        for value, text in ticks:
+        for value, text in ticks[:: 2 if area.height() < _THREE_TICKS_HEIGHT and len(ticks) > 2 else 1]:
             y = round(area.top() + (high - value) * per_unit)
             painter.fillRect(GUTTER, y, self.columns, 1, theme.colour("hover"))
             y = min(max(y, area.top() + 4), area.bottom() - 3)

@@ -69,8 +69,8 @@ class SuggestionQueue(QObject):
         commands.suggestion_named.connect(self._accept_current_as)
         self._opened.labels_changed.connect(self._refresh)
         self._selection.changed.connect(self._outline_group)
+        self._opened.analysed.connect(self._refresh)
         source.learned.connect(self._refresh)
-        self._refresh()
 
     @property
     def current(self) -> "Suggestion | None":
@@ -159,7 +159,8 @@ class SuggestionQueue(QObject):
         if self._predicted is not None:
             self._source.worker.cancel()
             self._take([each for each in self._predicted if not self._is_settled(each)])
-        elif suggester and self._opened.overview.phases:
+        # Unless they were asked for, they wait for the search that is under way, and do not start a second.
+        elif suggester and (self._opened.is_searched or self._go_to_first or self.waiting is not None):
             self._source.worker.request(partial(suggester.suggest, self._opened.recording), self._take)
 
     def _is_settled(self, each: "Suggestion") -> bool:
@@ -168,7 +169,9 @@ class SuggestionQueue(QObject):
         return bool(labelled) or not subtract_spans([span], self._opened.labels.reviewed)
 
     def _take(self, suggestions: "list[Suggestion]") -> None:
-        current = self.current
+        current, view = self.current, self._commands.view
+        # Suggestions that come by themselves, in the next recording, must not pull the user from other work.
+        self._go_to_first |= self.waiting is None and not self._selection.extent and view.width == view.axis.length
         dismissed = self._dismissed if self._predicted is None else ()
         self._set([each for each in suggestions if (each.start, each.end) not in dismissed])
         if self._go_to_first and self.waiting:

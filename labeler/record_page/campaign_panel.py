@@ -78,7 +78,6 @@ class CampaignPanel(QWidget):
         self._bar.setRange(0, progress.takes)
         self._bar.setValue(progress.takes_done)
         self._has_work = progress.takes_done < progress.takes
-        takes = f"{progress.takes_done} of {progress.takes} {'simulated ' * progress.simulated}takes done"
-        self.summary.setText(f"{takes}\n{clock(progress.bench_s_left)} of bench time left" if self._has_work else takes)
+        self.summary.setText(progress.tally + f"\n{clock(progress.bench_s_left)} of bench time left" * self._has_work)
         self.table.set_rows([(each.name, each.done, each.repeats - each.done) for each in progress.scenarios])
         self.set_idle(self._is_idle)

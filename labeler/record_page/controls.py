@@ -5,7 +5,7 @@ from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QFrame, QMainWindow, QPushButton, QSizePolicy
 
 from ...daq.recorder.messages import Status
-from ...schemas.wording import clock, counted
+from ...schemas.wording import clock
 from ..page import Page
 from ..widgets import button, column, row, set_role, text_label
 
@@ -41,8 +41,7 @@ class Controls(QFrame):
         facts = [rig_title]
         if status and status.path:
             headline = f"Recording {status.path.stem}"
-            facts += [f"{status.sample_rate_hz:,.0f} Hz", counted(status.gaps, "gap"), counted(status.labels, "label")]
-            facts += [counted(status.flags, "flag")] * bool(status.flags)
+            facts += [f"{status.sample_rate_hz:,.0f} Hz", status.counts]
         elif status:
             headline = "Waiting for the first samples…"
         else:

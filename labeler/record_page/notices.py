@@ -34,9 +34,8 @@ class OutcomeNotice(_Notice):
             self._session.report(status.error)
         if status.path:
             self._name = status.path.stem
-            counts = {"label": status.labels, "gap": status.gaps, "flag": status.flags}
-            facts = ", ".join([clock(status.duration_s), *(counted(n, thing) for thing, n in counts.items() if n)])
-            self.text.setText(f"Saved {', '.join(path.stem for path in status.paths)}: {facts}.")
+            names = ", ".join(path.stem for path in status.paths)
+            self.text.setText(f"Saved {clock(status.duration_s)} as {names}: {status.counts}.")
             set_role(self, "warning" if status.error or status.flags else "")
             self.show()
 

@@ -81,6 +81,14 @@ def test_a_change_of_state_and_a_load_that_was_already_on(lab):
     assert seconds(suggested(lab, path)) == [(0, 4), (8, 12), (12, 16)]
 
 
+def test_a_capacitor_that_reads_negative_power_is_still_on_while_its_current_flows(lab):
+    angle = mains_angle(12)
+    time = np.arange(len(angle)) / RATE
+    current = wave({1: (2, 1.75)}, angle) * ((time < 3) | ((time > 6) & (time < 9)))
+    path = add_signals(lab, "new", [wave({1: (220, 0)}, angle), current])
+    assert seconds(suggested(lab, path)) == [(0, 3), (6, 9)]
+
+
 def test_detect_lists_events_the_same_from_its_cache_and_passes_over_other_signals(lab, cli):
     add_recording(lab, "new", SPANS[:1], 10, labelled=False)
     add_signals(lab, "one_channel", [np.ones(5000)], channels=CHANNELS[:1])

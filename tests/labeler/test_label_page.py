@@ -108,7 +108,7 @@ def test_two_windows_keep_each_others_labels(hands, qtbot, tmp_path, lab):
     assert hands.spans() == [("fan", 4, 9), ("kettle", 11, 15)]
 
 
-def test_naming_one_suggestion_names_its_look_alikes(hands):
+def test_naming_one_suggestion_names_its_look_alikes(hands, lab):
     hands.press("G")
     hands.settle()
     assert hands.desk.queue.current.delta_w == pytest.approx(220 * 8, rel=0.02)
@@ -123,6 +123,12 @@ def test_naming_one_suggestion_names_its_look_alikes(hands):
 
     assert hands.spans() == [("kettle", 2, 6), ("kettle", 11, 14), ("kettle", 16, 19)]
     assert {label.origin for label in hands.saved().labels} == {"accepted"}
+
+    add_recording(lab, "next", [("kettle", 1, 3)], 5, labelled=False)
+    hands.page.session.open_recording("next")
+    hands.qtbot.waitUntil(lambda: hands.desk.queue.current is not None, timeout=30_000)
+    hands.press("Return")
+    assert hands.spans() == [("kettle", 1, 3)]
 
 
 def test_a_trained_run_suggests_labels_by_name(hands, lab, tmp_path):

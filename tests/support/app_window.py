@@ -11,6 +11,7 @@ def open_window(qtbot, tmp_path, lab=None, page=None):
     window = Window(QSettings(str(tmp_path / "preferences.ini"), QSettings.Format.IniFormat))
     # A job that is still running would make closing ask a question, which nobody answers.
     qtbot.addWidget(window, before_close_func=lambda window: wait_for_jobs(qtbot, window, cancel=True))
+    window.resize(1366, 768)
     if lab is not None:
         window.open_lab(lab)
     if page:

@@ -31,8 +31,9 @@ class Batches:
         self, classifier: Classifier, samples: SampleSet, indices: NDArray[Any], variations: Sequence[Variation] = ()
     ) -> None:
         self.classifier, self.samples, self.indices, self.variations = classifier, samples, indices, variations
-        # On a CPU the network has every core already.
-        self.workers = 0 if classifier.device.type == "cpu" else min(os.cpu_count() or 1, _MAX_WORKERS)
+        # A CPU is busy with the network. Low-rate windows are made in plain Python, which threads only slow down.
+        threads_help = classifier.device.type != "cpu" and classifier.task != "status"
+        self.workers = min(os.cpu_count() or 1, _MAX_WORKERS) if threads_help else 0
         self._cache: Batch | None = None
         self._in_memory: Any = None
         if variations and len(self) * sum(part.nbytes for part in self._read([0])) < _HOST_CACHE_BYTES:

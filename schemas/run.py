@@ -20,9 +20,11 @@ ByClass = dict[str, float | None]
 
 
 def score_text(score: float | None) -> str:
-    """Return three decimals, or four where three would round an imperfect score up to 1."""
+    """Return three decimals, four where three would round an imperfect score up to 1, and one for watts."""
     if score is None:
         return "n/a"
+    if score >= 2:
+        return f"{score:.1f}"
     return f"{min(score, 0.9999):.4f}" if 0.999 < score < 1 else f"{score:.3f}"
 
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..schemas.run import score_text
+from ..schemas.study import HEADINGS
+from ..schemas.wording import counted
 from .metrics import by_class, confusion, precision_recall
 
 _CURVE_STEPS = 400
@@ -25,6 +27,7 @@ def templates() -> Environment:
         loader=PackageLoader(__package__ or ""), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.filters["score"] = score_text
+    environment.globals.update(counted=counted, headings=HEADINGS)
     return environment
 
 

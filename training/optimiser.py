@@ -15,7 +15,8 @@ _sgd = partial(sgd, momentum=0.9, dampening=0, nesterov=True, maximize=False, fu
 
 class Optimiser:
     def __init__(self, network: nn.Module, settings: TrainingSettings) -> None:
-        self._parameters, self._settings = dict(network.named_parameters()), settings
+        self._parameters: dict[str, Tensor] = dict(network.named_parameters())
+        self._settings = settings
         self.state: dict[str, Tensor] = {}
         """All that it remembers of earlier steps."""
         for name, parameter in self._parameters.items():

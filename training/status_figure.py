@@ -29,7 +29,7 @@ def status_figure(samples: SampleSet, predictions: Predictions) -> Markup:
     return Markup(templates().get_template("status.html").render(cards=cards))
 
 
-def _card(samples: SampleSet, predictions: Predictions, row: int) -> dict[str, Any]:
+def _card(samples: SampleSet[Any], predictions: Predictions, row: int) -> dict[str, Any]:
     index, low_rate = int(predictions.indices[row]), samples.info.recipe.low_rate or LowRate()
     sample = samples[index]
     watts = sample.aggregate[low_rate.context_steps : -low_rate.context_steps]

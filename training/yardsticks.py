@@ -52,7 +52,7 @@ def read_lessons(samples: SampleSet, training: NDArray[Any], seed: int = 0) -> C
     return Clues._make(part[steps] for part in clues)
 
 
-def _low_rate_clues(samples: SampleSet, indices: NDArray[Any]) -> Clues:
+def _low_rate_clues(samples: SampleSet[Any], indices: NDArray[Any]) -> Clues:
     """The control sees only the hour of the day, and so scores a household's habits."""
     aggregate, _, start_s, targets = samples.read(indices)
     step_s = (samples.info.recipe.low_rate or LowRate()).chosen_step_s

@@ -71,10 +71,11 @@ def test_confusion_pairs_what_was_missed_with_what_was_invented():
 
 
 def test_an_imperfect_score_is_never_shown_as_one():
-    assert [score_text(value) for value in (1, 0.9996, 0.999999, 0.5, None)] == [
+    assert [score_text(value) for value in (1, 0.9996, 0.999999, 0.5, None, 77.131)] == [
         "1.000",
         "0.9996",
         "0.9999",
         "0.500",
         "n/a",
+        "77.1",
     ]

@@ -76,7 +76,7 @@ class Preset(Generic[S]):
     """Drops from samples what `features` has no use for, so that training has less to hold and to vary."""
     mixes: bool = False
     """Whether it mixes unasked, on a set whose combinations are few of those that it will meet."""
-    variation: "Callable[[SampleSet, NDArray[np.intp], S], Variation | None] | None" = None
+    variation: "Callable[[SampleSet[Any], NDArray[np.intp], S], Variation | None] | None" = None
     """From a set and its training indices, makes what varies each training batch before `features` sees it."""
     decide: "Callable[[NDArray[np.float32], SampleSet, S], NDArray[np.bool_]] | None" = None
     """From probabilities to on or off, where that is more than a threshold or the likeliest class."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...schemas import Progress
-from ...schemas.study import HEADINGS, StudyResult, Table, TableResult
+from ...schemas.study import StudyResult, Table, TableResult
 from ..figures import confusion_figure, precision_recall_figure, templates
 from .charts import example_images, history_charts, precision_recall_chart, sweep_chart, tsne_chart
 from .experiment import Experiment
@@ -17,7 +17,7 @@ def render_page(experiment: Experiment, result: StudyResult, progress: Progress)
         figures[table.name] = _figures(table, result.tables[table.name], experiment)
     progress("Figures", len(tables), len(tables))
     page = templates().get_template("study.html")
-    return page.render(study=experiment.study, result=result, figures=figures, headings=HEADINGS)
+    return page.render(study=experiment.study, result=result, figures=figures)
 
 
 def _figures(table: Table, result: TableResult, experiment: Experiment) -> dict[str, Any]:

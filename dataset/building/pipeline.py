@@ -11,6 +11,7 @@ import numpy as np
 
 from ...daq import Recording
 from ...daq.recording import Signals
+from ...schemas import Channel
 from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetInfo, SetSource
 from ..alignment import CONTROL_NAMES
@@ -21,7 +22,7 @@ from .candidates import Reason, Table, candidate_fields, drop, kept, write_dropp
 from .notes import recording_notes
 from .selection import select
 from .sources import clamp_note, describe_sources, usable_sources
-from .survey import Source, Survey, survey_lab
+from .survey import Source, Survey, SurveyedRecording, survey_lab
 from .tasks import TASK_SAMPLES, Scan
 from .workers import Job
 
@@ -48,6 +49,7 @@ class WaveformKind(NamedTuple):
 class _Batch(NamedTuple):
     cut: Cutter
     path: Path
+    channels: tuple[Channel, ...]
     rows: Table
     signs: Signs
     recipe: Recipe
@@ -129,11 +131,12 @@ def _batches(
         per_cycle = max(source.sample_rate_hz / 50, job.recipe.points_per_cycle)
         step = max(int(TASK_SAMPLES / 3 / per_cycle / (job.recipe.cycles or 1)), 1)
         for low in range(first, end, step):
-            yield _Batch(kind.cut, source.path, rows[low : min(low + step, end)], described.clamp_signs, job.recipe)
+            own = rows[low : min(low + step, end)]
+            yield _Batch(kind.cut, source.path, source.channels, own, described.clamp_signs, job.recipe)
 
 
 def _cut(batch: _Batch) -> Sequence[Signals]:
-    with Recording(batch.path) as recording:
+    with SurveyedRecording(batch.path, batch.channels) as recording:
         return batch.cut(recording, batch.rows, batch.signs, batch.recipe)
 
 

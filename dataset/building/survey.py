@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...daq import Recording, find_mains, read_cycles
-from ...schemas import InputError, Lab, Load, Progress, RecordingHeader, labels_path
+from ...schemas import Channel, InputError, Lab, Load, Progress, RecordingHeader, labels_path
 from ...schemas.appliances import folded
 from ...schemas.spans import Span, merge_spans
 from ...schemas.timeline import stretches
@@ -44,6 +44,7 @@ class Source:
     simulated: bool
     sample_rate_hz: float
     rig: str
+    channels: tuple[Channel, ...]
     phases: int
     """How many have both a voltage and a current."""
     parts: tuple[Part, ...]
@@ -65,6 +66,18 @@ class Source:
         if not len(cycles):
             return None
         return 60 if cycles.end[0] - cycles.start[0] < self.sample_rate_hz / 55 else 50
+
+
+class SurveyedRecording(Recording):
+    """Opens without reading the labels again, which in a long recording takes longer than a task's own work."""
+
+    def __init__(self, path: Path, channels: tuple[Channel, ...]) -> None:
+        super().__init__(path)
+        self._channels = channels
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return self._channels
 
 
 @dataclass(frozen=True)
@@ -140,6 +153,7 @@ def _survey(path: Path, numbers: dict[frozenset[tuple[str, str]], int]) -> Sourc
             recording.header.simulated,
             recording.sample_rate_hz,
             recording.header.describe(),
+            recording.channels,
             len(mains.voltage) if mains else 0,
             parts,
             merge_spans((flag.start, flag.end) for flag in labels.flags),

@@ -1,4 +1,4 @@
-"""Cutting a recording's work into tasks of bounded size."""
+"""Cutting a recording's work into tasks."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 from ...schemas.recipe import Recipe
 
 TASK_SAMPLES = 1_000_000
+_MOST_TASKS = 100  # Each reads all the labels of its recording, which grow with its length too.
 
 Piece = TypeVar("Piece")
 
@@ -21,11 +22,13 @@ class Scan(NamedTuple, Generic[Piece]):
 
 def bundle(path: Path, recipe: Recipe, sized_pieces: Iterable[tuple[Piece, int]]) -> Iterator[Scan[Piece]]:
     """Gather pieces, each given with its count of samples, into tasks."""
+    sized_pieces = list(sized_pieces)
+    enough = max(TASK_SAMPLES, sum(samples for _, samples in sized_pieces) / _MOST_TASKS)
     pieces, total = [], 0
     for piece, samples in sized_pieces:
         pieces.append(piece)
         total += samples
-        if total >= TASK_SAMPLES:
+        if total >= enough:
             yield Scan(path, recipe, pieces)
             pieces, total = [], 0
     if pieces:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...daq import Recording, find_mains
+from ...daq import find_mains
 from ...schemas import Channel, InputError, LabSettings, Load, parse_loads
 from ...schemas.appliances import folded
 from ...schemas.low_rate import DEFAULT_STEP_S, PUBLISHED_RULES, STEPS, LowRate, StatusRule
@@ -70,16 +70,14 @@ def is_fine_enough(period_s: float, step_s: float) -> bool:
 
 
 def _find_meters(source: Source, settings: LabSettings) -> Meters:
-    with Recording(source.path) as recording:
-        channels = recording.header.channels
     units = {unit.id: Load(appliance.name, unit.name) for appliance in settings.appliances for unit in appliance.units}
     quantity = "current" if source.phases else "power"
     submeters = {
         number: units.get(channel.submeter) or parse_loads(channel.submeter)[0]
-        for number, channel in enumerate(channels)
+        for number, channel in enumerate(source.channels)
         if channel.submeter and channel.quantity == quantity
     }
-    return Meters(source, aggregate_channels(channels), submeters)
+    return Meters(source, aggregate_channels(source.channels), submeters)
 
 
 def aggregate_channels(channels: Sequence[Channel]) -> tuple[int, ...]:

@@ -30,6 +30,15 @@ def test_samples_are_the_aligned_currents_of_what_is_labelled(lab):
         assert not ((samples.column("start") < event) & (samples.column("end") > event)).any()
 
 
+def test_a_correction_made_after_recording_reaches_the_samples(lab):
+    path = record(lab, "a", [("kettle", 0, 2)], 2)
+    before = built(lab, denoise=False).read().current
+    with Recording(path) as recording:
+        corrections = {recording.channels[1].name: Calibration(gain=2)}
+        recording.labels_file.update(lambda labels: labels.replace(corrections=corrections))
+    assert built(lab, "after.h5", denoise=False).read().current == pytest.approx(2 * before, abs=1e-4)
+
+
 def test_three_phases_at_60_hz_with_a_late_channel_and_one_reversed_clamp(lab):
     angle, lags = mains_angle(1.5, 15_360, 60.2), np.array([0, 2, 4]) * np.pi / 3
     voltage = [wave({1: (120, lag)}, angle) for lag in lags]
@@ -75,11 +84,11 @@ def test_a_capacitor_follows_its_day_and_a_stated_polarity_wins(lab):
     store(lab, "solar", bench([("kettle", 0, 1)], 1, seed=5)[1] * [[1], [-1]], [("solar", 0, 1)], polarity="normal")
     expected = {"monday_capacitor": -1, "monday_kettle": -1, "solar": 1, "tuesday_capacitor": 1, "tuesday_kettle": 1}
     assert clamp_signs(lab) == {name: (sign,) for name, sign in expected.items()}
-    lab.recording_path("damaged").write_bytes(b"no recording")
-    assert recording_signs(lab.recording_path("monday_capacitor")) == (-1,)
     samples = built(lab)
     assert np.abs(current_of(samples, "capacitor") - wave({1: (2, -np.pi / 2 - 0.05)}, CYCLE)).max() < 0.02
     assert any("reversed clamp was corrected in 2 of 5" in note for note in samples.info.notes)
+    lab.recording_path("damaged").write_bytes(b"no recording")
+    assert recording_signs(lab.recording_path("monday_capacitor")) == (-1,)
 
 
 def test_short_captures_get_the_longest_window_that_fits(lab):

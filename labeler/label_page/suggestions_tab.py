@@ -41,7 +41,7 @@ class SuggestionsTab(QStackedWidget):
         else:
             self.addWidget(empty_state("No events to find", "That needs the mains voltage and current.", from_run))
         self.addWidget(framed(column(self.table, row(*self._buttons, spacing=4), margin=6, spacing=4)))
-        self.addWidget(empty_state("Nothing left to suggest", "Look over the lanes, then mark them as reviewed."))
+        self.addWidget(empty_state("Nothing left to suggest", "What is labelled or reviewed gets no suggestion."))
         queue.changed.connect(self._fill)
         commands.selection.changed.connect(self._enable)
 

@@ -52,7 +52,11 @@ KEYS: dict[str, list[Key]] = {
     ],
     "Review": [
         ("Review the range, or else the view", "R", lambda desk: desk.commands.review()),
-        ("Review the whole recording", "Ctrl+R", lambda desk: desk.commands.review(Span(0, desk.view.axis.samples))),
+        (
+            "Review the whole recording",
+            "Ctrl+Shift+R",
+            lambda desk: desk.commands.review(Span(0, desk.view.axis.samples)),
+        ),
         ("Take the review back", "Shift+R", lambda desk: desk.commands.unreview()),
     ],
     "Suggestions": [

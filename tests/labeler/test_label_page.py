@@ -336,7 +336,7 @@ def test_a_damaged_file_is_one_sentence_and_the_other_recordings_still_open(qtbo
 
 def test_undo_in_a_copied_recording_does_not_reach_for_the_originals_edits(hands, lab):
     shutil.copy(lab.recording_path("bench"), lab.recording_path("copy"))
-    hands.press("Ctrl+R")
+    hands.press("Ctrl+Shift+R")
     assert hands.desk.opened.history.done
     hands.page.session.open_recording("copy")
     assert not hands.desk.opened.history.done

@@ -33,6 +33,14 @@ def mixed_precision(device: torch.device, wanted: bool) -> AbstractContextManage
     return nullcontext()
 
 
+@contextmanager
+def explaining_full_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError("The GPU's memory is full; lower --set batch_size=NUMBER, or pass --device cpu.") from error
+
+
 @dataclass(frozen=True)
 class Team:
     """The processes that share each batch. The first one validates, decides and writes."""

@@ -46,11 +46,12 @@ def train(
 
         # Only now is PyTorch known to be installed.
         from .checkpoint import Checkpoint
-        from .hardware import find_device, join_team
+        from .hardware import explaining_full_memory, find_device, join_team
         from .loop import fit
         from .preparation import prepare
         from .results import write_run
 
+        stack.enter_context(explaining_full_memory())
         team = stack.enter_context(join_team(find_device(device)))
         progress = progress if team.leads else silent
         classifier, training, validation = prepare(plan, team)

@@ -1,10 +1,12 @@
 import numpy as np
+import pytest
 import torch
 from training_sets import formula_set
 
 from nilmlab.dataset import SampleSet
 from nilmlab.dataset.mixing import Mixer
-from nilmlab.schemas import silent
+from nilmlab.schemas import InputError, silent
+from nilmlab.training import train
 from nilmlab.training.batches import Batches
 from nilmlab.training.classifier import Classifier
 from nilmlab.training.models import find_preset
@@ -26,3 +28,12 @@ def test_batches_are_the_same_from_workers_from_memory_and_made_on_the_spot(tmp_
     on_the_spot = list(plain.draw(rows, (1,)))
     plain.keep(silent)
     torch.testing.assert_close(list(plain.draw(rows, (1,))), on_the_spot)
+
+
+def test_a_full_gpu_is_explained(tmp_path, monkeypatch):
+    def fill_memory(*arguments):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr("nilmlab.training.loop.fit", fill_memory)
+    with pytest.raises(InputError, match="batch_size"):
+        train(formula_set(tmp_path), tmp_path / "run")

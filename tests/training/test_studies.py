@@ -130,6 +130,17 @@ def test_a_row_transferred_from_a_run_that_knows_the_test_recordings_is_marked_a
     assert (leaks["AWRG"], leaks["Transfer"]) == (False, True)
 
 
+def test_a_mean_that_lacks_a_failed_seed_says_so(bench, tmp_path, monkeypatch):
+    def train_all_but_seed_1(*arguments, seed, **options):
+        if seed == 1:
+            raise InputError("Training diverged.")
+        return train(*arguments, seed=seed, **options)
+
+    monkeypatch.setattr("nilmlab.training.studies.trials.train", train_all_but_seed_1)
+    table = run_study(*bench, tmp_path, only=("classes",), seeds=2, folds=1, **BUDGET).tables["classes"]
+    assert '"Same" (Grouped) has 1 of 2 seeds. Training diverged.' in table.notes
+
+
 def test_names_stay_text_in_every_format(finished):
     _, output = finished
     page, latex = ((output / name).read_text("utf-8") for name in ("report.html", "classes.tex"))

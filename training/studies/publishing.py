@@ -9,7 +9,7 @@ from ..run_folder import REPORT, read_run
 from .experiment import Experiment
 from .page import render_page
 from .ranking import ranking_notes
-from .scoring import control_notes, table_lines, yardstick_scores
+from .scoring import control_notes, table_lines, unfinished_notes, yardstick_scores
 from .sheets import latex_table, write_sheet
 
 RESULT = "study.json"
@@ -37,6 +37,7 @@ def _summarise(experiment: Experiment, failures: Mapping[Path, str], progress: P
         warnings = (
             [] if experiment.samples.info.kind == "low-rate" else control_notes(lines, next(iter(experiment.folds)))
         )
+        warnings += unfinished_notes(experiment.cells[table.name], failures)
         notes = tuple(filter(None, [table.note, *ranking_notes(lines), *warnings]))
         tables[table.name] = TableResult(title=table.title, metrics=table.metrics, lines=lines, notes=notes)
     return StudyResult(

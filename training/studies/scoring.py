@@ -17,7 +17,7 @@ from ..assessment import control_note
 from ..metrics import decide, score
 from ..run_folder import Predictions, read_predictions, read_run
 from ..yardsticks import read_clues, read_lessons, yardstick_votes
-from .experiment import Experiment
+from .experiment import Cell, Experiment
 from .trials import Trial
 
 FOREST, CONTROL = "Random forest", "Control"
@@ -73,8 +73,7 @@ def table_lines(
                 line = line.replace(leaks=leaks, samples=outcomes[0].scores.samples, epochs=epochs)
                 yield from _spread(line, table, [_outcome_values(outcome) for outcome in outcomes])
             else:
-                reasons = (failures.get(trial.folder) for folds in cell.seeds for trial in folds)
-                yield line.replace(missing=cell.missing or next(filter(None, reasons), "It has not been trained."))
+                yield line.replace(missing=cell.missing or _why_unfinished(cell, failures))
         for reported in row.reported:
             scores = dict(zip(table.metrics, (Spread(mean=value) for value in reported.scores), strict=False))
             yield Line(
@@ -84,6 +83,23 @@ def table_lines(
         leaks = experiment.folds[protocol][0].info.leaks
         line = Line(label=name, origin="yardstick", protocol=protocol, leaks=leaks, samples=scores.samples)
         yield from _spread(line, table, [_values(scores)])
+
+
+def unfinished_notes(cells: Sequence[Cell], failures: Mapping[Path, str]) -> list[str]:
+    """Name the rows whose mean lacks some seeds, since those that fail are seldom the best."""
+    return [
+        f'"{cell.row.label}" ({cell.protocol}) has {len(cell.finished)} of {len(cell.seeds)} seeds. '
+        + _why_unfinished(cell, failures)
+        for cell in cells
+        if 0 < len(cell.finished) < len(cell.seeds)
+    ]
+
+
+def _why_unfinished(cell: Cell, failures: Mapping[Path, str]) -> str:
+    reasons = (failures.get(trial.folder) for folds in cell.seeds for trial in folds)
+    return next(
+        filter(None, reasons), "The rest has not been trained." if cell.finished else "It has not been trained."
+    )
 
 
 def control_notes(lines: Sequence[Line], protocol: str) -> list[str]:

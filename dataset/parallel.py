@@ -25,6 +25,6 @@ def in_order(submit: Callable[[Task], Future[Result]], tasks: Iterable[Task], wo
         yield running.popleft().result()
 
 
-def on_threads(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
-    with ThreadPoolExecutor(THREADS) as pool:
-        yield from in_order(partial(pool.submit, function), tasks, THREADS)
+def on_threads(function: Callable[[Task], Result], tasks: Iterable[Task], threads: int = THREADS) -> Iterator[Result]:
+    with ThreadPoolExecutor(threads) as pool:
+        yield from in_order(partial(pool.submit, function), tasks, threads)

@@ -1,9 +1,7 @@
 """Feeding a network: features are kept on the device if they fit, else made ahead of it by worker threads."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from ..dataset import SampleSet
+from ..dataset.parallel import on_threads
 from ..schemas import Progress
 from .classifier import Classifier
 from .models.base import Variation
@@ -71,7 +70,7 @@ class Batches:
         together = max(1, _SMALL_JOB // len(batches[0])) if self.classifier.small else 1
         groups = [batches[first : first + together] for first in range(0, len(batches), together)]
         jobs = ((np.concatenate(group), (*seed, number)) for number, group in enumerate(groups))
-        made = _ahead(self._make, jobs, self.workers) if self.workers else map(self._make, jobs)
+        made = on_threads(self._make, jobs, self.workers) if self.workers else map(self._make, jobs)
         for group, tensors in zip(groups, map(self.classifier.tensors, made), strict=True):
             yield from _split(tensors, group)
 
@@ -100,15 +99,3 @@ class Batches:
 
 def _split(tensors: Batch, batches: Sequence[NDArray[Any]]) -> Iterator[Batch]:
     return zip(*(tensor.split([len(rows) for rows in batches]) for tensor in tensors), strict=True)
-
-
-def _ahead(function: Callable[[Any], Any], jobs: Iterable[Any], workers: int) -> Iterator[Any]:
-    """`map`, with threads a bounded number of jobs ahead. The rasteriser and NumPy let go of the GIL."""
-    pending: deque[Future[Any]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
-        for job in jobs:
-            pending.append(pool.submit(function, job))
-            if len(pending) > workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import from_json, to_json
 
 from .errors import InputError
-from .output import StrPath, atomic_file
+from .output import StrPath, atomic_file, patiently
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -55,7 +55,9 @@ class Document(Model):
             text = content.decode("utf-8-sig")
             data = tomllib.loads(text) if syntax == "TOML" else from_json(text)
         except ValueError as error:
-            raise InputError(f"{origin} is not valid UTF-8 {syntax}: {error}; correct or restore it.") from error
+            raise InputError(
+                f"{origin} is not valid UTF-8 {syntax}: {error}; correct it, save it as UTF-8 or restore it."
+            ) from error
         if not data:
             raise InputError(f"{origin} is empty; fill it in or restore it.")
         version = data.get("format_version") if isinstance(data, dict) else None
@@ -121,7 +123,7 @@ def _is_toml(path: StrPath) -> bool:
 
 def _read(path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        return patiently(Path.read_bytes, path)
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}); check the path.") from error
 

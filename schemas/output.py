@@ -7,14 +7,16 @@ import shutil
 import sys
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from .errors import ConflictError
 
 StrPath = str | os.PathLike[str]
+Result = TypeVar("Result")
 
 _MAX_NAME_BYTES = 160
 # A process's id follows. Those of another computer on a shared disk, or of WSL beside Windows, mean nothing here.
@@ -34,7 +36,7 @@ def atomic_file(path: StrPath, *, force: bool = False) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        _replace(scratch, path)
+        patiently(scratch.replace, path)
     finally:
         with suppress(OSError):
             scratch.unlink()
@@ -57,12 +59,12 @@ def atomic_folder(path: StrPath, *, force: bool = False) -> Iterator[Path]:
     try:
         yield scratch
         if not path.exists():
-            _replace(scratch, path)
+            patiently(scratch.replace, path)
             return
         for entry in scratch.iterdir():
             if (path / entry.name).is_dir():
                 shutil.rmtree(path / entry.name)
-            _replace(entry, path / entry.name)
+            patiently(entry.replace, path / entry.name)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -73,6 +75,16 @@ def safe_file_name(text: str) -> str:
     name = name.encode(errors="replace")[:_MAX_NAME_BYTES].decode(errors="ignore").strip(" .")
     is_device = re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name, re.IGNORECASE)
     return f"_{name}" if is_device or not name else name
+
+
+def patiently(action: Callable[[Path], Result], path: Path) -> Result:
+    """On Windows, a virus scanner, a reader or a replacement holds a file for a moment."""
+    for pause_s in (0.01, 0.05, 0.2, 1.0):
+        try:
+            return action(path)
+        except PermissionError:
+            time.sleep(pause_s)
+    return action(path)
 
 
 def _scratch_in(folder: Path, suffix: str = "") -> Path:
@@ -91,15 +103,3 @@ def _remove_abandoned(folder: Path) -> None:
         with suppress(OSError, ValueError):
             if not pid_exists(int(path.name.split("-")[2])):
                 (shutil.rmtree if path.is_dir() else Path.unlink)(path)
-
-
-def _replace(source: Path, target: Path) -> None:
-    # On Windows, virus scanners and readers hold a file for a moment.
-    for pause_s in (0.01, 0.05, 0.2, 1.0):
-        try:
-            source.replace(target)
-        except PermissionError:
-            time.sleep(pause_s)
-        else:
-            return
-    source.replace(target)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -56,6 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # PyTorch and its like make a million lasting objects, which the collector would search again and again.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # On matrices as small as these, more threads only spin.
     app = typer.Typer(
         add_completion=False,
         pretty_exceptions_enable=False,

@@ -12,7 +12,7 @@ _CHANGING_THRESHOLD = 5.0
 _STANDING = 1.2
 # Loads change far less here than at low harmonics, and any rate from 4 kHz up has its noise here.
 _QUIET_HARMONICS = (18, 45)
-_BATCH_POINTS = 350_000  # Fewer would mean more calls, and more would leave the processor's cache.
+_BATCH_POINTS = 170_000  # Stays in the processor's cache.
 
 
 def denoise(waveforms: Signals) -> Signals:

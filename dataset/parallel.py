@@ -14,8 +14,17 @@ THREADS = min(os.cpu_count() or 1, 4)
 """More would only wait for Python's lock."""
 
 
+def keep_freed_memory() -> None:
+    """Spare a process from fetching its arrays' pages anew for every task, which costs a fifth of its time.
+
+    On Linux, malloc keeps up to twice the largest block that was ever freed. This one is never touched.
+    """
+    bytes(30_000_000)
+
+
 def in_order(submit: Callable[[Task], Future[Result]], tasks: Iterable[Task], workers: int) -> Iterator[Result]:
     """Yield each task's result. `Executor.map` would start them all, however slowly the results are used."""
+    keep_freed_memory()
     running: deque[Future[Result]] = deque()
     for task in tasks:
         running.append(submit(task))

@@ -75,7 +75,7 @@ def _judge_holds(signal: Signals, edges: NDArray[np.int64]) -> tuple[bool, bool]
     is_uneven = False
     for hold in holds:
         is_uneven |= 6 * hold <= longest
-    return False, longest >= 8 and is_uneven and peak > 0
+    return False, bool(longest >= 8 and is_uneven and peak > 0)
 
 
 @numba.njit(cache=True, nogil=True)

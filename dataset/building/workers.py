@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from ...schemas import InputError, Lab, NilmlabError, Progress
 from ...schemas.errors import require_extra
 from ...schemas.recipe import Recipe
-from ..parallel import Result, Task, in_order
+from ..parallel import Result, Task, in_order, keep_freed_memory
 
 _RECORDING_S, _BYTES_PER_S = 0.01, 20e6  # Roughly what a build costs.
 _WORTH_A_PROCESS_S = 2.5
@@ -93,6 +93,7 @@ def _start(module: str, parent_id: int) -> None:
 
     Thread(target=end_with_parent, daemon=True).start()  # A build that is killed cannot stop its workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle.
+    keep_freed_memory()
     import_module(module)
 
 

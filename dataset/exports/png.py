@@ -22,8 +22,7 @@ def png_files(images: Images, phases: int) -> Iterator[bytes]:
     channels = planes // phases
     header = _chunk(b"IHDR", struct.pack(">IIBBxxx", phases * width, height, 8, _COLOUR_TYPES[channels]))
     for rows in _scanlines(images.reshape(count, phases, channels, height, width)):
-        deflate = zlib.compressobj(1, strategy=zlib.Z_RLE)
-        pixels = _chunk(b"IDAT", deflate.compress(rows.data) + deflate.flush())
+        pixels = _chunk(b"IDAT", zlib.compress(rows.data, 1))
         yield b"\x89PNG\r\n\x1a\n" + header + pixels + _chunk(b"IEND", b"")
 
 

@@ -87,8 +87,8 @@ def _timeline(samples: SampleSet[PowerSamples], training: Numbers, context: int)
     gaps = np.repeat(np.flatnonzero([True, *~follows, True]) * STEPS, 2 * MARGIN_STEPS)
     return (
         np.insert(aggregate[:, context:-context].ravel(), gaps, np.nan),
-        np.insert(np.hstack(submeters), gaps, np.nan, 1),
-        np.insert(np.hstack(targets), gaps, UNKNOWN, 1),
+        np.insert(np.concatenate(submeters, 1), gaps, np.nan, 1),
+        np.insert(np.concatenate(targets, 1), gaps, UNKNOWN, 1),
     )
 
 

@@ -5,16 +5,20 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+import numpy as np
+from imagecodecs import PNG, png_encode
+from numpy.typing import NDArray
+
 from ...schemas import InputError, Progress
 from ...schemas.set_info import SPLITS
 from ..csv_text import write_csv
+from ..features.raster import Images
 from ..features.spectrum import spectrum_image
 from ..features.vi_image import colour_vi_image
 from ..parallel import on_threads
 from ..sample_set import SampleSet
 from ..set_file import Numbers
 from .batches import COLUMNS, columns, split_indices
-from .png import png_files
 
 _KINDS = ("vi", "spectrum")
 _BATCH = 32  # Stays in the processor's cache.
@@ -44,8 +48,18 @@ def _draw(samples: SampleSet, folder: Path, batch: tuple[str, Numbers]) -> None:
     split, indices = batch
     voltage, current = (samples.read_array(name, indices) for name in ("voltage", "current"))
     for kind, images in zip(_KINDS, (colour_vi_image(voltage, current), spectrum_image(current)), strict=True):
-        for index, content in zip(indices.tolist(), png_files(images, samples.info.phases), strict=True):
-            (folder / _name(split, kind, index)).write_bytes(content)
+        for index, pixels in zip(indices.tolist(), _pixels(images, samples.info.phases), strict=True):
+            # Trying the filters, as Pillow must, takes three times as long and makes line drawings no smaller.
+            (folder / _name(split, kind, index)).write_bytes(png_encode(pixels, level=1, filter=PNG.FILTER.NONE))
+
+
+def _pixels(images: Images, phases: int) -> NDArray[np.uint8]:
+    """Return 8 bits with colour last, and the phases from left to right."""
+    count, _, height, width = images.shape
+    images *= 255
+    images += 0.5
+    planes = images.astype(np.uint8).reshape(count, phases, -1, height, width).transpose(2, 0, 3, 1, 4)
+    return np.stack(list(planes), -1).reshape(count, height, phases * width, -1)
 
 
 def _rows(samples: SampleSet, batches: list[tuple[str, Numbers]]) -> Iterator[list[object]]:

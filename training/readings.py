@@ -76,9 +76,8 @@ def _read_windows(run: Run, recording: Recording, progress: Progress) -> Reading
     # A row goes by the nearest window on its own side of every change.
     windows, places = (each + changes.searchsorted(each) * recording.samples for each in (judged_at, rows.middle))
     probabilities = probabilities[_nearest(windows, places)]
-    at_change = (np.diff(changes.searchsorted(rows.middle)) > 0) | (np.diff(rows.stretch) > 0)
-    on = decide_on(run, steadied(probabilities, at_change), rows.watts)
-    return Readings(rows, probabilities, on)
+    at_change, at_gap = np.diff(changes.searchsorted(rows.middle)) > 0, np.diff(rows.stretch) > 0
+    return Readings(rows, probabilities, decide_on(run, steadied(probabilities, at_change, at_gap), rows.watts))
 
 
 def _read_events(run: Run, recording: Recording, progress: Progress) -> Readings | None:

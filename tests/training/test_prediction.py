@@ -51,6 +51,16 @@ def test_no_period_spans_a_gap(trained, lab):
     assert [round(period.start_s) for period in predict(trained / "run", writer.path).periods] == [0, 2]
 
 
+def test_each_short_capture_is_judged_by_itself(trained, lab):
+    angle, names = mains_angle(0.22), ["kettle", "fan", "kettle", "laptop"]
+    with new_recording(
+        lab, "scope", RecordingHeader(sample_rate_hz=RATE, channels=CHANNELS, dtype="float32")
+    ) as writer:
+        for start_s, name in enumerate(names):
+            writer.append(np.array([wave({1: (220, 0)}, angle), wave(CURRENTS[name], angle)]), start_s * 10**9)
+    assert [period.appliance for period in predict(trained / "run", writer.path).periods] == names
+
+
 def test_an_event_is_named_on_a_reversed_clamp_and_a_load_that_never_switches_is_not(trained, lab):
     angle = mains_angle(6)
     is_on = (np.arange(len(angle)) > 2 * RATE) & (np.arange(len(angle)) < 4 * RATE)
@@ -63,7 +73,8 @@ def test_an_event_is_named_on_a_reversed_clamp_and_a_load_that_never_switches_is
 def test_doubt_does_not_switch_an_appliance_but_a_step_or_lasting_certainty_does():
     wavering = np.resize([0.9, 0.9, 0.2], 150)
     probabilities = np.concatenate([wavering, [0.1] * 3, wavering, [0.0] * 60, wavering]).astype(np.float32)
-    on = steadied(probabilities[:, None], np.isin(np.arange(1, len(probabilities)), [150, 153]))[:, 0] > 0.5
+    at_change = np.isin(np.arange(1, len(probabilities)), [150, 153])
+    on = steadied(probabilities[:, None], at_change, at_gap=np.zeros_like(at_change))[:, 0] > 0.5
     assert np.flatnonzero(np.diff(on)) + 1 == pytest.approx([150, 153, 303, 363], abs=1)
 
 

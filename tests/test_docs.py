@@ -1,19 +1,35 @@
 import re
+import shlex
 import shutil
+import sys
 from pathlib import Path
+from types import ModuleType
 
+import numpy as np
 import pytest
 
-from nilmlab.daq import simulate
-from nilmlab.dataset import build
+from nilmlab.cli.main import COMMANDS
+from nilmlab.daq import Recording, simulate
+from nilmlab.dataset import build, import_files
+from nilmlab.dataset.importers.formats import FORMATS, one_file_each
 from nilmlab.training import train
+from nilmlab.training.models import MODELS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+def examples(page, language="python"):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def example_module(page, name):
+    """Return the page's example of a file to add to the project."""
+    module = ModuleType(name)
+    module.__package__ = name.rpartition(".")[0]
+    (source,) = examples(ROOT / "docs" / page, "py")
+    exec(source, vars(module))
+    return module
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +47,34 @@ def test_the_examples_run(page, workspace, tmp_path, monkeypatch):
     names = {"__name__": "__main__"}
     for example in examples(page):
         exec(compile(example, page.name, "exec"), names)
+
+
+def test_the_example_model_trains(workspace, tmp_path, monkeypatch):
+    name = "nilmlab.training.models.cycle"
+    monkeypatch.setitem(sys.modules, name, example_module("training.md", name))
+    monkeypatch.setitem(MODELS, "cycle", "cycle")
+    history = train(workspace / "set.h5", tmp_path / "run", "cycle", epochs=3, report=False).history
+    assert history[-1].train_loss < history[0].train_loss
+
+
+def test_the_example_importer_reads_its_file(lab, tmp_path, monkeypatch):
+    module = example_module("importing.md", "nilmlab.dataset.importers.raw")
+    monkeypatch.setitem(FORMATS, "raw", one_file_each(module.read_raw, ".raw"))
+    np.tile(np.array([100, 2000], "<i2"), 500).tofile(tmp_path / "bench.raw")
+    import_files(lab, tmp_path / "bench.raw")
+    with Recording(lab.recording_path("bench")) as recording:
+        assert recording.read() == pytest.approx(np.full((2, 500), 2))
+
+
+def test_every_command_that_is_shown_has_its_options(cli):
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    lines = re.findall(r"^nilmlab ([a-z]+ .*)|`nilmlab ([a-z]+ [^`]*)`", text, re.MULTILINE)
+    shown = [shlex.split(line or quoted, comments=True) for line, quoted in lines]
+    shown = [words for words in shown if words[0] in COMMANDS]
+    assert len(shown) > 50
+    for command, *words in shown:
+        known = re.findall(r"-[\w-]+", cli(command, "--help").out)
+        assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", " ".join(words))) <= set(known), words
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -70,9 +70,7 @@ def prepare(folder: Path) -> None:
     raw.set_annotations(mne.Annotations(*zip(*spans, strict=True)))
     raw.save(folder / "hour_raw.fif", verbose="error")
     with Recording(Lab(folder / "day").recording_paths()[0]) as day:
-        began = time.process_time()
         Overview(day, folder / "day" / ".cache").build()
-        print(f"The day's overview took {time.process_time() - began:.0f} s of CPU, once.")
 
 
 def measure_frames(show: Callable[[float, float], None], paints: Paints, duration_s: float) -> dict[str, Any]:

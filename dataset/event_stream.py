@@ -12,7 +12,7 @@ from ..schemas.recipe import Recipe
 from .building.candidates import kept
 from .building.event_currents import Event, cut_events, measure_events
 from .building.survey import NOTHING_ON
-from .polarity import recording_signs
+from .polarity import Signs
 
 _BLOCK_EVENTS = 64
 _SOMETHING_ON = NOTHING_ON + 1
@@ -26,14 +26,14 @@ class Events(NamedTuple):
     current: Signals
 
 
-def iter_events(recording: Recording, recipe: Recipe, adds: Mapping[int, bool]) -> Iterator[Events]:
+def iter_events(recording: Recording, recipe: Recipe, signs: Signs, adds: Mapping[int, bool]) -> Iterator[Events]:
     """Yield in blocks the current of each switching whose two sides can be measured.
 
     `adds` says by sample whether a switching adds its current or removes it.
     """
     # A load that never settles would be a poor lesson, but still needs a name.
     recipe = recipe.replace(cleaning=recipe.cleaning.replace(transients=False, contradictions=False))
-    signs, changes = recording_signs(recording.path), sorted({*recording.segment_edges, *adds})
+    changes = sorted({*recording.segment_edges, *adds})
     events = [
         Event(edges, (NOTHING_ON, _SOMETHING_ON) if adds[edges[1]] else (_SOMETHING_ON, NOTHING_ON))
         for edges in zip(changes, changes[1:], changes[2:], strict=False)

@@ -111,7 +111,7 @@ def fitting_mains(recording: Recording, recipe: Recipe) -> Mains:
     return mains
 
 
-def iter_windows(recording: Recording, recipe: Recipe, wanted: Choice | None = None) -> Iterator[Windows]:
+def iter_windows(recording: Recording, recipe: Recipe) -> Iterator[Windows]:
     """Yield a recording's windows in blocks, with the clamps decided as a build decides them."""
     require_mains(recording)
-    yield from WindowStream(recording, recipe, recording_signs(recording.path), wanted).advance()
+    yield from WindowStream(recording, recipe, recording_signs(recording.path)).advance()

@@ -55,12 +55,15 @@ class Classifier:
         return logits.softmax(1) if self.task == "single-label" else logits.sigmoid()
 
     @torch.no_grad()
-    def probabilities(self, samples: Any) -> NDArray[np.float32]:
+    def probabilities(self, samples: Any, progress: Progress = silent) -> NDArray[np.float32]:
         """Return (samples, classes), or (samples, classes, steps) for status. Targets are not read."""
-        firsts = range(0, len(samples[0]), self.block)
-        blocks = (samples._make(part[first : first + self.block] for part in samples) for first in firsts)
+        count, logits = len(samples[0]), []
         with self.cores():
-            logits = [self.network.head(self.embed(*self.tensors(self.inputs(block)))) for block in blocks]
+            for first in range(0, count, self.block):
+                progress("Predicting", first, count)
+                block = samples._make(part[first : first + self.block] for part in samples)
+                logits.append(self.network.head(self.embed(*self.tensors(self.inputs(block)))))
+            progress("Predicting", count, count)
             return self.activate(torch.cat(logits)).cpu().numpy()
 
     def scan(

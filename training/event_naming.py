@@ -9,6 +9,7 @@ from ..daq import Recording
 from ..daq.steps import size_va
 from ..daq.switchings import find_switchings
 from ..dataset.event_stream import iter_events
+from ..dataset.polarity import Signs
 from ..dataset.streaming import fitting_mains
 from ..dataset.suggestions.evidence import gather_evidence
 from ..schemas import Progress, Span
@@ -17,7 +18,9 @@ from .run import Run
 _LESSER_STATE = 0.1  # The weight of an event that bears another state's name.
 
 
-def name_activations(run: Run, recording: Recording, progress: Progress) -> Iterator[tuple[Span, int, float]]:
+def name_activations(
+    run: Run, recording: Recording, signs: Signs, progress: Progress
+) -> Iterator[tuple[Span, int, float]]:
     """Pair the switchings, and yield each pair's span with the class that its events vote for and its probability."""
     recipe = run.info.dataset.recipe
     switchings = find_switchings(recording, mains=fitting_mains(recording, recipe), progress=progress)
@@ -27,7 +30,7 @@ def name_activations(run: Run, recording: Recording, progress: Progress) -> Iter
     largest = {edge: each for each in by_size for edge in (each.start, each.end)}
     adds = {each.sample: each.sample in largest and largest[each.sample].start == each.sample for each in switchings}
     votes: dict[int, NDArray[np.float32]] = {}
-    for samples, voltage, current in iter_events(recording, recipe, adds):
+    for samples, voltage, current in iter_events(recording, recipe, signs, adds):
         votes.update(zip(samples.tolist(), run(voltage, current), strict=True))
         progress("Predicting", len(votes), len(adds))
     for each in activations:

@@ -6,7 +6,7 @@ from ..daq import Recording
 from ..dataset.streaming import WindowStream
 from ..schemas import InputError
 from .energy import active_power_w
-from .readings import decide_on
+from .metrics import decide_on
 from .run import Run
 
 _NEWEST_CYCLES = 4
@@ -35,5 +35,5 @@ class LiveReader:
         repeated = np.arange(run.info.dataset.cycles) % self._cycles
         voltage, current = blocks[-1].voltage[-1:, :, repeated], blocks[-1].current[-1:, :, repeated]
         probabilities = run(voltage, current)
-        on = decide_on(run, probabilities, active_power_w(voltage, current))[0]
+        on = decide_on(probabilities, run.task, active_power_w(voltage, current))[0]
         return {run.info.classes[number]: float(probabilities[0, number]) for number in np.flatnonzero(on)}

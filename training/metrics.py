@@ -8,12 +8,20 @@ from numpy.typing import NDArray
 
 from ..schemas.run import UNKNOWN, Scores, Task
 
+_IDLE_W = 1.5
+
 
 def decide(probabilities: NDArray[Any], task: Task) -> NDArray[np.bool_]:
     """Return the likeliest class for a single label, else all that are likelier on than off."""
     if task == "single-label":
         return probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1])
     return probabilities > 0.5
+
+
+def decide_on(probabilities: NDArray[Any], task: Task, watts: NDArray[Any]) -> NDArray[np.bool_]:
+    """Like `decide`, where nothing may be on, for which a model that knows one label at a time has no answer."""
+    on = decide(probabilities, task)
+    return on & (watts > _IDLE_W)[:, None] if task == "single-label" else on
 
 
 def score(targets: NDArray[Any], decisions: NDArray[Any], classes: Sequence[str], task: Task = "multi-label") -> Scores:

@@ -7,27 +7,25 @@ from numpy.typing import NDArray
 
 from ..daq import Recording, iter_cycles
 from ..daq.switchings import find_switchings
-from ..dataset.polarity import recording_signs
-from ..dataset.streaming import fitting_mains, iter_windows
+from ..dataset.polarity import Signs, recording_signs
+from ..dataset.set_file import Numbers
+from ..dataset.streaming import WindowStream, fitting_mains
 from ..schemas import Progress
 from ..schemas.low_rate import LowRate
 from .event_naming import name_activations
-from .metrics import decide
+from .metrics import decide_on
 from .run import Run
 from .steadying import steadied
 
 _ROW_CYCLES = 10
 _JUDGED_EVERY_S = 1.0
-_IDLE_W = 1.5  # A model that knows one label at a time has no answer for "nothing".
-
-Positions = NDArray[np.int64]
 
 
 class Rows(NamedTuple):
     """A recording cut into a few cycles at a time, or into the steps of low-rate power."""
 
-    start: Positions
-    end: Positions
+    start: Numbers
+    end: Numbers
     watts: NDArray[Any]
     stretch: NDArray[Any]
     """The same number for rows that follow one another without a gap."""
@@ -49,40 +47,38 @@ def take_readings(run: Run, recording: Recording, progress: Progress) -> Reading
     return read(run, recording, progress)
 
 
-def decide_on(run: Run, probabilities: NDArray[np.float32], watts: NDArray[Any]) -> NDArray[np.bool_]:
-    on = decide(probabilities, run.task)
-    return on & (watts > _IDLE_W)[:, None] if run.task == "single-label" else on
-
-
 def _read_windows(run: Run, recording: Recording, progress: Progress) -> Readings | None:
     recipe = run.info.dataset.recipe
     switchings = find_switchings(recording, mains=fitting_mains(recording, recipe), progress=progress)
     changes = np.unique([*recording.segment_edges, *(switching.sample for switching in switchings)])
-    pace = _JUDGED_EVERY_S * recording.sample_rate_hz
+    signs, pace = recording_signs(recording.path), _JUDGED_EVERY_S * recording.sample_rate_hz
 
-    def wanted(start: Positions, end: Positions) -> NDArray[np.bool_]:
+    def wanted(start: Numbers, end: Numbers) -> NDArray[np.bool_]:
         """Between two changes little happens, so a few windows tell it all; the last is the most settled."""
         room = changes[changes[:-1].searchsorted(start, "right")] - end
         return (room >= -1) & ((start // pace < end // pace) | (room < end - start))
 
     blocks = []
-    for start, end, voltage, current in iter_windows(recording, recipe, wanted):
+    for start, end, voltage, current in WindowStream(recording, recipe, signs, wanted).advance():
         blocks.append(((start + end) / 2, run(voltage, current)))
         progress("Predicting", end[-1], recording.samples)
-    if not blocks or not (rows := _power_rows(recording, changes)):
+    if not blocks or not (rows := _power_rows(recording, signs, changes)):
         return None
     judged_at, probabilities = map(np.concatenate, zip(*blocks, strict=True))
-    rows = Rows(*(part[np.isin(rows.stretch, rows.stretch[_nearest(rows.middle, judged_at)])] for part in rows))
+    has_a_window = np.isin(rows.stretch, rows.stretch[_nearest(rows.middle, judged_at)])
+    rows = Rows._make(part[has_a_window] for part in rows)
     # A row goes by the nearest window on its own side of every change.
     windows, places = (each + changes.searchsorted(each) * recording.samples for each in (judged_at, rows.middle))
     probabilities = probabilities[_nearest(windows, places)]
     at_change, at_gap = np.diff(changes.searchsorted(rows.middle)) > 0, np.diff(rows.stretch) > 0
-    return Readings(rows, probabilities, decide_on(run, steadied(probabilities, at_change, at_gap), rows.watts))
+    on = decide_on(steadied(probabilities, at_change, at_gap), run.task, rows.watts)
+    return Readings(rows, probabilities, on)
 
 
 def _read_events(run: Run, recording: Recording, progress: Progress) -> Readings | None:
-    named = list(name_activations(run, recording, progress))
-    if not (rows := _power_rows(recording, np.unique([span for span, _, _ in named]))):
+    signs = recording_signs(recording.path)
+    named = list(name_activations(run, recording, signs, progress))
+    if not (rows := _power_rows(recording, signs, np.unique([span for span, _, _ in named]))):
         return None
     middle, probabilities = rows.middle, np.zeros((len(rows.start), len(run.info.classes)), np.float32)
     for span, number, probability in named:
@@ -99,26 +95,21 @@ def _read_steps(run: Run, recording: Recording, progress: Progress) -> Readings 
     if not len(series.steps):
         return None
     samples, read = cut_samples(series, low_rate)
-    blocks = []
-    for first in range(0, len(read), run.block):
-        progress("Predicting", first, len(read))
-        blocks.append(run.probabilities(samples._make(part[first : first + run.block] for part in samples)))
-    progress("Predicting", len(read), len(read))
-    probabilities = np.concatenate(blocks)
+    probabilities = run.probabilities(samples, progress)
     on = tidy_decisions(probabilities > run.info.settings["threshold"], run.info.classes, low_rate)
     rows = Rows(series.start, series.end, series.aggregate, series.steps - np.arange(len(series.steps)))
     return Readings(rows, probabilities.swapaxes(1, 2)[read], on.swapaxes(1, 2)[read])
 
 
-def _power_rows(recording: Recording, cuts: NDArray[Any]) -> Rows | None:
+def _power_rows(recording: Recording, signs: Signs, cuts: NDArray[Any]) -> Rows | None:
     """Return the active power of every few cycles. No row spans one of the `cuts`."""
-    signs, blocks = np.array(recording_signs(recording.path)), []
+    blocks = []
     for cycles in iter_cycles(recording):
         at_cuts = ((cycles.start + cycles.end) / 2).searchsorted(
             cuts[slice(*cuts.searchsorted([cycles.start[0], cycles.end[-1]]))]
         )
         edges = np.unique([*range(0, len(cycles), _ROW_CYCLES), *at_cuts, len(cycles)])
-        watts = np.add.reduceat(cycles.active_w @ signs, edges[:-1]) / np.diff(edges)
+        watts = np.add.reduceat(cycles.active_w @ np.array(signs), edges[:-1]) / np.diff(edges)
         blocks.append(np.array([cycles.start[edges[:-1]], cycles.end[edges[1:] - 1], watts])[:, np.isfinite(watts)])
     start, end, watts = np.hstack([np.empty((3, 0)), *blocks])
     if not len(start):

@@ -79,6 +79,8 @@ class Recipe(Document):
     points_per_cycle: int = Field(default=230, ge=32, le=5000)
     phases: int | None = Field(default=None, ge=1, le=3)
     denoise: bool = True
+    include_simulated: bool = False
+    """Use simulated recordings even where the lab has real ones, whose classes they then share."""
     size: int | None = Field(default=None, ge=3, le=10**9)
     """Draw exactly this many samples, after the groups are assigned."""
     max_per_stretch: int | None = Field(default=None, ge=1, le=1_000_000)

@@ -7,6 +7,7 @@ from hashlib import file_digest
 from pathlib import Path
 
 from ...schemas import InputError
+from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetSource
 from ...schemas.wording import counted
 from ..polarity import ClampEvidence, clamp_evidence, decide_signs
@@ -45,6 +46,18 @@ def usable_sources(job: Job, survey: Survey) -> tuple[Survey, list[str]]:
     others = [source.name for source in reviewed if source.phases != phases]
     notes = [f"Left out for not having {lack}: {some_of(others)}."] if others else []
     return replace(survey, sources=usable), notes
+
+
+def without_simulated(sources: Sequence[Source], recipe: Recipe) -> tuple[tuple[Source, ...], list[str]]:
+    """Leave out the simulated recordings if some are real, unless the recipe asks for both. Return a note too."""
+    real = tuple(source for source in sources if not source.simulated)
+    if recipe.include_simulated or len(real) in (0, len(sources)):
+        return tuple(sources), []
+    names = [source.name for source in sources if source.simulated]
+    return real, [
+        f"Left out for being simulated, as the lab has real recordings: {some_of(names)}. "
+        "To use them too, set include_simulated = true in a recipe."
+    ]
 
 
 def describe_sources(job: Job, survey: Survey, whole_lab: Survey) -> tuple[SetSource, ...]:

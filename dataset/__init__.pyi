@@ -7,6 +7,8 @@ from .importers import import_files as import_files
 from .sample_set import PowerSamples as PowerSamples
 from .sample_set import Samples as Samples
 from .sample_set import SampleSet as SampleSet
+from .staleness import SetStatus as SetStatus
+from .staleness import set_status as set_status
 from .streaming import iter_windows as iter_windows
 from .suggestions import Suggester as Suggester
 from .suggestions import detect as detect

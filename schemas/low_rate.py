@@ -38,6 +38,8 @@ PUBLISHED_RULES = {
 class LowRate(Model):
     """Read only by recipes of kind `low-rate`."""
 
+    published: bool = False
+    """Start from the paper's thresholds, caps and durations, which fit the appliances of UK-DALE."""
     step_s: float | None = Field(default=None, ge=0.05, le=86_400)
     """Left out, a minute; but no finer than the readings, and finer for waveform recordings too short for it."""
     context_steps: int = Field(default=255, ge=MARGIN_STEPS, le=STEPS)

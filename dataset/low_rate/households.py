@@ -26,6 +26,9 @@ _LONGEST_RUN_STEPS = 4 * LENGTH
 _HEATER, _MOTOR, _BACKGROUND = (0.6, 1.5), (0.4, 2.5), (0.5, 2.0)
 _PACE, _HEATING_TIME, _STAGE_TIME, _END_STAGE_TIME = (0.55, 1.4), (0.4, 1.9), (0.4, 2.2), (0.12, 1.6)
 
+Window = tuple[Signals, Signals, Status, float]
+"""The aggregate, the sub-meters, their status, and the time of the first target."""
+
 
 class Activation(NamedTuple):
     watts: Signals
@@ -42,31 +45,34 @@ class Households:
         low_rate = samples.info.recipe.low_rate or LowRate()
         self._classes, self._invented_share = samples.info.classes, invented_share
         self._edges_min = np.arange(LENGTH + 1) * low_rate.chosen_step_s / 60
-        self._aggregate, self._submeters, self._status = _timeline(samples, training, low_rate.context_steps)
+        recorded = samples.read(training)
+        self._aggregate, self._submeters, self._status, self._time_s = _timeline(recorded, low_rate)
         self._known_steps = np.flatnonzero((self._status != UNKNOWN).any(0))
         self._activations = [_activations(*one) for one in zip(self._submeters, self._status, strict=True)]
 
     def __call__(self, batch: PowerSamples, random: Generator) -> PowerSamples:
+        """A window's `start_s` is that of the recorded time that it was made from."""
         windows = [self._window(random) for _ in batch.aggregate]
-        aggregate, submeters, status = map(np.stack, zip(*windows, strict=True))
+        aggregate, submeters, status, start_s = map(np.stack, zip(*windows, strict=True))
         core = np.s_[..., MARGIN_STEPS:-MARGIN_STEPS]
-        return PowerSamples(aggregate, submeters[core], np.full(len(windows), np.nan), status[core])
+        return PowerSamples(aggregate, submeters[core], start_s, status[core])
 
-    def _crop(self, random: Generator, pace: float = 1.0) -> tuple[Signals, Signals, Status]:
-        offsets = (np.arange(LENGTH) - random.integers(MARGIN_STEPS, LENGTH - MARGIN_STEPS)) * pace
-        steps = (random.choice(self._known_steps) + offsets.round().astype(np.intp)).clip(0, len(self._aggregate) - 1)
-        return self._aggregate[steps], self._submeters[:, steps], self._status[:, steps]
+    def _crop(self, random: Generator, pace: float = 1.0) -> Window:
+        place, known = random.integers(MARGIN_STEPS, LENGTH - MARGIN_STEPS), random.choice(self._known_steps)
+        steps = (known + ((np.arange(LENGTH) - place) * pace).round().astype(np.intp)).clip(0, len(self._aggregate) - 1)
+        start_s = self._time_s[known] - 60 * self._edges_min[place - MARGIN_STEPS]
+        return self._aggregate[steps], self._submeters[:, steps], self._status[:, steps], start_s
 
-    def _window(self, random: Generator) -> tuple[Signals, Signals, Status]:
+    def _window(self, random: Generator) -> Window:
         if random.random() >= self._invented_share or not any(self._activations):
             return self._crop(random)
-        aggregate, submeters, status = self._crop(random, _factor(_BACKGROUND, random))
+        aggregate, submeters, status, start_s = self._crop(random, _factor(_BACKGROUND, random))
         metered = np.isfinite(submeters)
         if not metered.any():
             return self._crop(random)
         aggregate = _background(aggregate, submeters) * float(_factor(_BACKGROUND, random))
         if random.random() < 0.3:
-            others, theirs, _ = self._crop(random, _factor(_BACKGROUND, random))
+            others, theirs, *_ = self._crop(random, _factor(_BACKGROUND, random))
             # An appliance with no meter is still in that background, and would be called off.
             if np.isfinite(theirs[(status != UNKNOWN).any(1)]).all():
                 aggregate += _background(others, theirs) * random.uniform(0.3, 1)
@@ -75,12 +81,12 @@ class Households:
             aggregate += watts
             submeters[number], status[number] = np.where(metered[number], [watts, on], [[np.nan], [UNKNOWN]])
         known = [name for name, own in zip(self._classes, status, strict=True) if (own != UNKNOWN).any()]
-        return aggregate + distractor_w(self._edges_min, known, random).astype(np.float32), submeters, status
+        return aggregate + distractor_w(self._edges_min, known, random).astype(np.float32), submeters, status, start_s
 
 
-def _timeline(samples: SampleSet[PowerSamples], training: Numbers, context: int) -> tuple[Signals, Signals, Status]:
+def _timeline(samples: PowerSamples, low_rate: LowRate) -> tuple[Signals, Signals, Status, NDArray[np.float64]]:
     """Join the training samples' own steps, with a gap wherever they do not follow each other, and at both ends."""
-    aggregate, submeters, _, targets = samples.read(training)
+    (aggregate, submeters, start_s, targets), context = samples, low_rate.context_steps
     # Where two samples follow each other, the first one's context is the start of the second.
     ahead, next_start = aggregate[:-1, -context:], aggregate[1:, context : 2 * context]
     follows = ((ahead == next_start) | np.isnan(ahead) & np.isnan(next_start)).all(1)
@@ -89,6 +95,7 @@ def _timeline(samples: SampleSet[PowerSamples], training: Numbers, context: int)
         np.insert(aggregate[:, context:-context].ravel(), gaps, np.nan),
         np.insert(np.concatenate(submeters, 1), gaps, np.nan, 1),
         np.insert(np.concatenate(targets, 1), gaps, UNKNOWN, 1),
+        np.insert((start_s[:, None] + np.arange(STEPS) * low_rate.chosen_step_s).ravel(), gaps, np.nan),
     )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .console import ForceOption, JsonOption, progress_display, show
+from .console import JsonOption, progress_display, show
 
 
 def command(
@@ -18,11 +18,13 @@ def command(
             "For a run: onnx."
         ),
     ] = None,
-    force: ForceOption = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace an earlier export in the folder. Other files stay.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Write a dataset, a lab or a run for other tools."""
-    from ..dataset import export
+    from ..dataset import export, set_status
     from ..schemas import InputError, require_extra
 
     format = format and format.lower()
@@ -39,4 +41,6 @@ def command(
     with progress_display() as progress:
         done = export(source, output, format, force=force, progress=progress)
     text = f"Wrote {done.files:,} files ({done.bytes / 1e6:,.1f} MB) to {done.folder}; dataset-card.md describes them."
+    if source.is_file() and (warning := set_status(source).warning):
+        typer.echo(warning, err=True)
     show(done, text, as_json)

@@ -1,5 +1,6 @@
-"""Opening our HDF5 files for reading."""
+"""Opening and creating our HDF5 files."""
 
+import io
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ import h5py
 from ..schemas import InputError, RecordingHeader
 
 FORMAT = "nilmlab-recording"
+# Newer layouts cannot be read by the HDF5 in MATLAB and Debian; this one is the first with SWMR.
+LIBVER = ("v110", "v110")
 _SUPERBLOCK_START = b"\x89HDF\r\n\x1a\n\x03"
 WRITING_FLAGS_AT = 11
 HDF5_ERRORS = (OSError, RuntimeError, KeyError)
@@ -112,3 +115,43 @@ def _open_datasets(path: Path) -> Datasets:
     except BaseException:
         file.close()
         raise
+
+
+class _ErrorDeferringFile(io.FileIO):
+    """Keeps a failed write from HDF5, which crashes when it closes a file that it could not write."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        try:
+            while rest and not self.failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = OSError(error.errno, error.strerror)
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = self.failure or OSError(error.errno, error.strerror)
+            return 0
+
+    def check(self) -> None:
+        if self.failure:
+            raise self.failure
+
+
+@contextmanager
+def create_hdf5(path: Path, **options: Any) -> Iterator[Any]:
+    """Yield a new h5py file. A full disk raises `OSError` when the block ends, or earlier from `file.check()`."""
+    with _ErrorDeferringFile(path, "w+") as raw:
+        try:
+            with h5py.File(raw, "w", libver=LIBVER, **options) as file:
+                file.__dict__["check"] = raw.check
+                yield file
+        except Exception:
+            raw.check()  # It is the cause of whatever followed.
+            raise
+        raw.check()

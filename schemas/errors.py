@@ -1,6 +1,10 @@
 """The errors a user can act on. Each message is one sentence: the file, the place and the remedy."""
 
+import errno
 from importlib.util import find_spec
+
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+"""A full disk, a used-up quota, and a limit on a file's size, such as FAT32's 4 GB."""
 
 
 class NilmlabError(Exception):
@@ -25,9 +29,14 @@ class MissingExtraError(NilmlabError):
 
 def explain(error: NilmlabError | OSError, place: object = "A file") -> str:
     """Return the sentence for an error; `place` stands in where the system names no file."""
-    if isinstance(error, OSError):
-        return f"{error.filename or place} cannot be used ({error.strerror or error}); check it."
-    return str(error)
+    if not isinstance(error, OSError):
+        return str(error)
+    place, cause = error.filename or place, error.strerror or error
+    if error.errno in NO_SPACE:
+        return f"{place} was not written, as the disk is full or limits file size; free space or use another disk."
+    if isinstance(error, PermissionError):
+        return f"{place} cannot be used ({cause}); close it in other programs, and check that it is not read-only."
+    return f"{place} cannot be used ({cause}); check it."
 
 
 def require_extra(extra: str, module: str) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from ..schemas import InputError, StrPath, atomic_file
@@ -79,7 +79,7 @@ class Checkpoint:
         history = _HISTORY.dump_json(attempt.history).decode()
         metadata = {"fingerprint": self._fingerprint, "history": history, "best_epoch": str(attempt.best_epoch)}
         with atomic_file(self.path, force=True) as scratch:
-            save_file(tensors, scratch, metadata)
+            scratch.write_bytes(save(tensors, metadata))  # `save_file` hides a full disk in an error of its own.
         self._due = began + _WORK_PER_SAVE * (time.monotonic() - began)
 
     def discard(self) -> None:

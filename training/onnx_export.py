@@ -41,7 +41,8 @@ def export_onnx(run: StrPath, output: StrPath, *, force: bool = False, progress:
             )
         assert program is not None
         program.model.metadata_props["nilmlab_run"] = loaded.info.model_dump_json(
-            include={"model": True, "task": True, "settings": True, "dataset": {"classes", "recipe", "simulated"}}
+            include={"model": True, "task": True, "settings": True, "dataset": {"classes", "recipe", "simulated"}},
+            exclude={"dataset": {"recipe": {"split": {"file"}}}},  # A path on this computer.
         )
         program.save(folder / "model.onnx")
         with torch.no_grad():

@@ -5,13 +5,12 @@ import shutil
 from pathlib import Path
 from typing import Self
 
-import h5py
 import numpy as np
 
 from ...schemas import NilmlabError, RecordingHeader, atomic_file
-from ..hdf5 import HDF5_ERRORS
+from ..hdf5 import HDF5_ERRORS, create_hdf5
 from ..sources.base import Block
-from ..writer import ALIGNMENT, LIBVER, SEGMENT_CHUNK_ROWS, RecordingWriter, lay_out, open_for_swmr
+from ..writer import ALIGNMENT, SEGMENT_CHUNK_ROWS, RecordingWriter, lay_out, open_for_swmr
 
 # Beyond about 8,180 chunks an index block outgrows a disk page, and a power cut could tear it.
 MAX_CHUNKS = 8_000
@@ -32,17 +31,11 @@ class LiveFile:
         self._chunk_rows = max(min(round(_CHUNK_S * header.sample_rate_hz), _MAX_CHUNK_BYTES // row_bytes), 1024)
         self._chunk_bytes = self._chunk_rows * row_bytes
         self._require_space(first.codes.nbytes)
-        with atomic_file(path) as scratch:
-            try:
-                self.file = h5py.File(scratch, "w", libver=LIBVER, alignment_interval=ALIGNMENT, rdcc_nbytes=0)
-                lay_out(self.file, header, self._chunk_rows, fill_time="never")
-                self._writer = RecordingWriter(self.file, path, header)
-                self._writer.append(*first)
-                self._writer.commit()
-                self.file.close()
-            except HDF5_ERRORS as error:
-                _broken.append(self)
-                raise NilmlabError(f"{path} cannot be written; check that its disk is local and has space.") from error
+        with atomic_file(path) as scratch, create_hdf5(scratch, alignment_interval=ALIGNMENT, rdcc_nbytes=0) as file:
+            lay_out(file, header, self._chunk_rows, fill_time="never")
+            writer = RecordingWriter(file, path, header)
+            writer.append(*first)
+            writer.commit()
         self.file = open_for_swmr(path)
         self._writer = RecordingWriter(self.file, path, header)
         # HDF5's flush only hands the data to the system.

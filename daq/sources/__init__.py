@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from ...schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Rig, StrPath, atomic_file, is_lab
+from ...schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Rig, StrPath, is_lab
 from ...schemas.rig import ReplaySettings
 from ...schemas.simulator import SimulatedSettings
+from ..outputs import output_file
 from .base import Source
 
 LAB_RIG = "rig.toml"
@@ -28,7 +29,7 @@ def copy_example_rig(name: str, output: StrPath, *, force: bool = False) -> None
     examples = example_rigs()
     if name not in examples:
         raise InputError(f"There is no example rig '{name}'; choose one of {', '.join(examples)}.")
-    with atomic_file(output, force=force) as scratch:
+    with output_file(output, ".toml", force=force) as scratch:
         scratch.write_bytes(examples[name].read_bytes())
 
 

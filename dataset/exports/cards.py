@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import tomli_w
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic_core import to_json
 
-from ...schemas import Lab
+from ...schemas import Lab, Recipe
 from ...schemas.set_info import SetSource
 from ...schemas.wording import counted
 from ..sample_set import SampleSet
@@ -19,7 +19,7 @@ from .batches import split_indices
 
 
 def write_set_card(samples: SampleSet, format: str, folder: Path) -> None:
-    info = samples.info
+    info = samples.info.replace(recipe=without_local_paths(samples.info.recipe))
     _write(
         "set",
         folder,
@@ -32,6 +32,12 @@ def write_set_card(samples: SampleSet, format: str, folder: Path) -> None:
         terms=info,
         recipe=tomli_w.dumps(info.recipe.model_dump(mode="json", exclude_none=True)),
     )
+
+
+def without_local_paths(recipe: Recipe) -> Recipe:
+    """Return the recipe as others may see it. A Windows path splits at both kinds of slash."""
+    file = recipe.split.file
+    return recipe.replace(split=recipe.split.replace(file=file and PureWindowsPath(file).name))
 
 
 def write_lab_card(lab: Lab, format: str, folder: Path) -> None:

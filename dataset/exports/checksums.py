@@ -2,35 +2,38 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from ...schemas import Progress, silent
+from ...schemas import Progress
 from ..parallel import on_threads
 
-_NAME = "SHA256SUMS"
+CHECKSUMS = "SHA256SUMS"
 _BATCHES = 100
 
 
 def write_checksums(folder: Path, progress: Progress) -> list[int]:
     """Return the sizes of the folder's files, this one included."""
-    content, sizes = _checksums(folder, progress)
-    return [*sizes, (folder / _NAME).write_bytes(content)]
+    names = list(_visible_files(folder))
+    hashed = hash_files(folder, names, partial(progress, "Computing checksums"))
+    lines = [f"{digest}  {name}\n" for name, (digest, _) in zip(names, hashed, strict=True)]
+    return [*(size for _, size in hashed), (folder / CHECKSUMS).write_bytes("".join(lines).encode())]
 
 
-def is_unchanged(folder: Path) -> bool:
-    """Say whether a folder holds an export's files as they were written, and no others."""
-    return (folder / _NAME).exists() and (folder / _NAME).read_bytes() == _checksums(folder, silent)[0]
+def read_checksums(folder: Path) -> dict[str, str]:
+    """Return each listed file's digest, by name."""
+    lines = (folder / CHECKSUMS).read_text("utf-8", "replace").splitlines() if (folder / CHECKSUMS).is_file() else []
+    return {line[66:].removeprefix("./"): line[:64] for line in lines}
 
 
-def _checksums(folder: Path, progress: Progress) -> tuple[bytes, list[int]]:
-    names = [name for name in _visible_files(folder) if name != _NAME]
+def hash_files(folder: Path, names: Sequence[str], advance: Callable[[int, int], None]) -> list[tuple[str, int]]:
+    """Return each file's digest and size."""
     step, hashed = len(names) // _BATCHES + 1, []
     for batch in on_threads(partial(_hash, folder), (names[low : low + step] for low in range(0, len(names), step))):
         hashed += batch
-        progress("Computing checksums", len(hashed), len(names))
-    return "".join(line for line, _ in hashed).encode(), [size for _, size in hashed]
+        advance(len(hashed), len(names))
+    return hashed
 
 
 def _visible_files(folder: str | Path, prefix: str = "") -> Iterator[str]:
@@ -40,9 +43,9 @@ def _visible_files(folder: str | Path, prefix: str = "") -> Iterator[str]:
             yield from _visible_files(entry.path, f"{name}/") if entry.is_dir() else [name]
 
 
-def _hash(folder: Path, names: list[str]) -> list[tuple[str, int]]:
+def _hash(folder: Path, names: Sequence[str]) -> list[tuple[str, int]]:
     hashed = []
     for name in names:
         with (folder / name).open("rb", buffering=0) as file:
-            hashed.append((f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\n", file.tell()))
+            hashed.append((hashlib.file_digest(file, "sha256").hexdigest(), file.tell()))
     return hashed

@@ -1,20 +1,27 @@
 """A lab as a NILMTK dataset: a building for each house, with its mains and its sub-meters."""
 
+import errno
 import warnings
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import pandas as pd
+from tables import HDF5ExtError
 
 from ...daq import Recording
+from ...daq.hdf5 import HDF5_ERRORS
 from ...schemas import InputError, Lab, Progress
 from ..polarity import Signs, clamp_signs
 from .meters import NS, Meter, meter_readings
 
 _PAUSE_S = 60  # Between recordings that have to be moved in time, so that NILMTK sees a gap.
+_CHECKED_ROWS = 1 << 20
 _LEVELS = ["physical_quantity", "type"]
 # Where NILMTK's vocabulary differs from ours by more than spaces for underscores.
 _TYPES = {
@@ -32,9 +39,7 @@ def write(lab: Lab, folder: Path, progress: Progress) -> None:
         with Recording(path) as recording:
             houses[recording.labels.house] += [(segment.start_ns, path) for segment in recording.segments[:1]]
     devices, done, moved = {}, count(1), []
-    # Unlike Blosc, zlib is part of every HDF5 library.
-    with pd.HDFStore(folder / "nilmtk.h5", "w", complevel=1, complib="zlib") as store, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*pickle")  # NILMTK's format keeps its metadata that way.
+    with _create_store(folder / "nilmtk.h5") as store:
         for house, recordings in sorted(houses.items()):
             building = _Building(store, len(store.root._v_children) + 1)
             for _, path in sorted(recordings):
@@ -52,6 +57,32 @@ def write(lab: Lab, folder: Path, progress: Progress) -> None:
             "meter_devices": devices,
             "moved_in_time": moved,
         }
+
+
+@contextmanager
+def _create_store(path: Path) -> Iterator[Any]:
+    """PyTables passes over most failed writes, so the finished file is read back."""
+    failure = OSError(errno.ENOSPC, "writing failed")
+
+    def read(_: str, node: Any) -> None:
+        dict(node.attrs)
+        if isinstance(node, h5py.Dataset) and node.name and node.name.endswith("/table"):
+            blocks = range(0, len(node), _CHECKED_ROWS)
+            if sum(len(node[first : first + _CHECKED_ROWS]) for first in blocks) != node.attrs["NROWS"]:
+                raise failure
+
+    try:
+        # Unlike Blosc, zlib is part of every HDF5 library.
+        with warnings.catch_warnings(), pd.HDFStore(path, "w", complevel=1, complib="zlib") as store:
+            warnings.filterwarnings("ignore", ".*pickle")  # NILMTK's format keeps its metadata that way.
+            yield store
+    except HDF5ExtError as error:
+        raise failure from error
+    try:
+        with h5py.File(path, "r") as file:
+            file.visititems(read)
+    except HDF5_ERRORS as error:
+        raise failure from error
 
 
 class _Building:

@@ -37,7 +37,7 @@ with atomic(sys.argv[1]) as scratch:
 
 def test_a_folder_that_exists_is_written_from_inside_as_it_may_be_another_disk(tmp_path):
     with atomic_folder(tmp_path) as scratch:
-        assert scratch.parent == tmp_path
+        assert scratch.is_relative_to(tmp_path)
 
 
 def test_a_file_is_overwritten_only_by_force(tmp_path):

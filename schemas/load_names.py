@@ -1,0 +1,105 @@
+"""Matching the loads that a file names to a lab's appliances, so that one appliance never becomes two."""
+
+import re
+from collections.abc import Iterable, Sequence
+from os.path import commonprefix
+
+from .appliances import Appliance, Load, State, Unit, folded
+from .errors import InputError
+
+_SHORTEST_CHECKED = 4  # Shorter names differ in one letter by chance.
+
+
+def current_name(appliances: Sequence[Appliance], load: Load) -> Load:
+    """Return a load as lab.toml names it today. Ids are the first names, so what was renamed is still found.
+
+    The parts that are new to the lab stay as they are.
+    """
+    appliance = find_appliance(appliances, load.appliance)
+    unit = appliance and _named(appliance.units, load.unit)
+    if not unit:
+        first_id = folded(f"{load.appliance}#{load.unit}")
+        found = ((one, own) for one in appliances for own in one.units if folded(own.id) == first_id)
+        appliance, unit = next(found, (appliance, None))
+    appliance = appliance or next((one for one in appliances if folded(load.appliance) in _former_names(one)), None)
+    if not appliance:
+        return load
+    by_id = (own for own in appliance.units if folded(own.id.rpartition("#")[2]) == folded(load.unit))
+    unit = unit or _named(appliance.units, load.unit) or next(by_id, None)
+    by_id = (own for own in appliance.states if folded(own.id) == folded(load.state))
+    state = _named(appliance.states, load.state) or next(by_id, None)
+    return Load(appliance.name, unit.name if unit else load.unit, state.name if state else load.state)
+
+
+def resolve_loads(appliances: Sequence[Appliance], loads: Iterable[Load], origin: str) -> dict[Load, Load]:
+    """Return each load's `current_name`, and refuse a new name that looks like a mistake in the file `origin`."""
+    resolved = {load: current_name(appliances, load) for load in loads}
+    names = {folded(one.name): one.name for one in appliances}
+    units = {folded(one.name): [unit.name for unit in one.units] for one in appliances}
+    states = {folded(one.name): [state.name for state in one.states] for one in appliances}
+    former = [name for one in appliances for name in _former_names(one)]
+    for load in resolved.values():
+        key = folded(load.appliance)
+        if known := find_appliance(appliances, load.appliance):
+            _require_complete(known, load, origin)
+        if key not in names:
+            _refuse_misspelling(load.appliance, [*names.values(), *former], "appliance", origin)
+            names[key] = load.appliance
+        for what, name, others in (("unit", load.unit, units), ("state", load.state, states)):
+            if folded(name) not in map(folded, listed := others.setdefault(key, [])):
+                _refuse_misspelling(name, listed, f"{load.appliance} {what}", origin)
+                listed.append(name)
+    return resolved
+
+
+def find_appliance(appliances: Iterable[Appliance], name: str) -> Appliance | None:
+    return next((one for one in appliances if folded(one.name) == folded(name)), None)
+
+
+def _named(items: Iterable[Unit | State], name: str) -> Unit | State | None:
+    return next((item for item in items if folded(item.name) == folded(name)), None)
+
+
+def _former_names(appliance: Appliance) -> set[str]:
+    """A unit's id starts with the name that its appliance had when the unit was added."""
+    return {folded(unit.id.rpartition("#")[0]) for unit in appliance.units} - {""}
+
+
+def _require_complete(known: Appliance, load: Load, origin: str) -> None:
+    """Leaving out a unit or a state must not make up the unit `1` or the state `on`."""
+    units, states = [unit.name for unit in known.units], [state.name for state in known.states]
+    if load.state == "on" and not _named(known.states, "on"):
+        what, listed, example = "states", states, load._replace(state=states[0])
+    elif load.unit == "1" and not any(map(str.isdigit, units)):
+        what, listed, example = "units", units, load._replace(unit=units[0])
+    else:
+        return
+    raise InputError(f"{origin}: '{load}' has the {what} {', '.join(listed)} in lab.toml; write it like {example}.")
+
+
+def _refuse_misspelling(name: str, others: Iterable[str], what: str, origin: str) -> None:
+    if like := next((other for other in others if _is_misspelling(name, other)), None):
+        raise InputError(
+            f"{origin}: the new {what} '{name}' looks like a misspelling of '{like}'; correct it, "
+            "or if they really differ, add both to lab.toml first."
+        )
+
+
+def _is_misspelling(one: str, other: str) -> bool:
+    """Say whether two names differ only in spaces and punctuation, or in one letter, or in two that are swapped."""
+    one, other = folded(one), folded(other)
+    words = [re.findall(r"[^\W_]+", name) for name in (one, other)]
+    first, second = ("".join(each) for each in words)
+    if re.findall(r"\d+(?:\.\d+)?", one) != re.findall(r"\d+(?:\.\d+)?", other) or not (first and second):
+        return False
+    if first == second:
+        return True
+    start = len(commonprefix([first, second]))
+    end = len(commonprefix([first[start:][::-1], second[start:][::-1]]))
+    left, right = first[start : len(first) - end], second[start : len(second) - end]
+    if len(left) == 2 and left == right[::-1]:
+        return len(first) > 2
+    is_other_word = start == 0 and len(left) == len(right)  # As dryer and fryer.
+    is_series = any(each[-1] == part for each, part in zip(words, (left, right), strict=True))  # As lamp_a and lamp_b.
+    is_slight = max(len(left), len(right)) == 1 and (left + right).isascii()
+    return is_slight and max(len(first), len(second)) >= _SHORTEST_CHECKED and not (is_other_word or is_series)

@@ -22,6 +22,7 @@ COMMANDS = {
     "scenario": "scenario",
     "record": "record",
     "recover": "recover",
+    "restore": "restore",
     "selftest": "selftest",
     "simulate": "simulate",
     "import": "import_",

@@ -9,15 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..schemas import (
-    Channel,
-    DocumentFile,
-    InputError,
-    Labels,
-    RecordingHeader,
-    StrPath,
-    labels_path,
-)
+from ..schemas import Channel, InputError, Labels, RecordingHeader, StrPath
+from ..schemas.label_history import LabelsFile
+from ..schemas.transaction import finish_transaction
 from .hdf5 import Datasets, open_datasets
 
 Signals = NDArray[np.float32]
@@ -45,6 +39,7 @@ class Recording:
         self.path = Path(path)
         self.name = self.path.stem
         self.segments = []
+        finish_transaction(self.path.parent)
         with ExitStack() as opened:
             self._data = Datasets(writing, self.path) if writing else opened.enter_context(open_datasets(self.path))
             self.header = self._data.header
@@ -79,11 +74,8 @@ class Recording:
         return [*(segment.start for segment in self.segments), self.samples]
 
     @cached_property
-    def labels_file(self) -> DocumentFile[Labels]:
-        file = DocumentFile(labels_path(self.path), Labels(recording_id=self.header.id))
-        if file.value.recording_id != self.header.id:
-            raise InputError(f"{file.path} belongs to another recording than {self.path.name}; move it away.")
-        return file
+    def labels_file(self) -> LabelsFile:
+        return LabelsFile(self.path, self.header)
 
     @property
     def labels(self) -> Labels:

@@ -1,7 +1,7 @@
 """Writing a recording."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,11 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from ..schemas import Lab, Labels, RecordingHeader, atomic_file, labels_path
-from .hdf5 import FORMAT
+from ..schemas import Lab, Labels, RecordingHeader, labels_path
+from ..schemas.label_history import LabelHistory, commit_labels
+from ..schemas.transaction import Transaction, transaction
+from .hdf5 import FORMAT, create_hdf5
 
-# Newer layouts cannot be read by the HDF5 in MATLAB and Debian; this one is the first with SWMR.
-LIBVER = ("v110", "v110")
 ALIGNMENT = 4096  # A disk's page: a block that lies within one cannot be torn by a power cut.
 SEGMENT_CHUNK_ROWS = 256
 
@@ -22,7 +22,9 @@ SEGMENT_CHUNK_ROWS = 256
 class RecordingWriter:
     """Appends codes to an open recording file. Readers see them after `commit`."""
 
-    def __init__(self, file: Any, path: Path, header: RecordingHeader) -> None:
+    def __init__(self, file: Any, path: Path, header: RecordingHeader, check: Callable[[], None] = lambda: None) -> None:
+        """`check` raises if a write has failed."""
+        self._check = check
         self.path = path
         self.header = header
         self.labels = Labels(recording_id=header.id)
@@ -40,6 +42,7 @@ class RecordingWriter:
         self._codes.resize(self.samples + codes.shape[1], axis=0)
         self._codes[self.samples :] = np.ascontiguousarray(codes.T)
         self.samples += codes.shape[1]
+        self._check()
 
     def commit(self) -> None:
         self._committed[:] = (self.samples, self.segments)
@@ -83,10 +86,17 @@ def new_recording(lab: Lab, name: str, header: RecordingHeader) -> Iterator[Reco
 
     This is for data that can be made again, such as imports.
     """
-    with lab.claim_recording(name) as path, atomic_file(path) as scratch:
-        with h5py.File(scratch, "w", libver=LIBVER) as file:
-            lay_out(file, header, 16384)
-            writer = RecordingWriter(file, path, header)
+    with lab.claim_recording(name) as path, transaction(path) as change:
+        with staged_recording(change, path, header) as writer:
             yield writer
-            writer.commit()
-        writer.labels.save(labels_path(path))
+        commit_labels(change, [(LabelHistory(labels_path(path), header.id), writer.labels)], "import")
+
+
+@contextmanager
+def staged_recording(change: Transaction, path: Path, header: RecordingHeader) -> Iterator[RecordingWriter]:
+    """Write the samples of a recording that becomes `path` when the transaction is committed."""
+    with create_hdf5(change.stage(path)) as file:
+        lay_out(file, header, 16384)
+        writer = RecordingWriter(file, path, header, file.check)
+        yield writer
+        writer.commit()

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
@@ -68,12 +69,15 @@ class Document(Model):
             )
         return cls.checked(data, origin)
 
+    def serialize(self, path: StrPath) -> bytes:
+        """Return the bytes that the file `path` would hold."""
+        if _is_toml(path):
+            return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True)).encode()
+        return to_json(self, indent=1)
+
     def save(self, path: StrPath) -> bytes:
         """Replace the file atomically, and return what was written."""
-        if _is_toml(path):
-            content = tomli_w.dumps(self.model_dump(mode="json", exclude_none=True)).encode()
-        else:
-            content = to_json(self, indent=1)
+        content = self.serialize(path)
         with atomic_file(path, force=True) as scratch:
             scratch.write_bytes(content)
         return content
@@ -102,12 +106,18 @@ class DocumentFile(Generic[D]):
 
     def update(self, change: Callable[[D], D]) -> D:
         """Apply `change` to the latest version, and return the result once it is on disk."""
-        with lock_for(self.path):
+        with self._locked():
             self.reload()
             changed = change(self.value)
             if changed is not self.value or not self.path.exists():
-                self._content, self.value = changed.save(self.path), changed
+                self._content, self.value = self._save(changed), changed
         return self.value
+
+    def _locked(self) -> AbstractContextManager[object]:
+        return lock_for(self.path)
+
+    def _save(self, changed: D) -> bytes:
+        return changed.save(self.path)
 
 
 def lock_for(path: Path) -> "BaseFileLock":

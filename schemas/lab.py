@@ -10,6 +10,7 @@ from .errors import InputError
 from .lab_settings import LabSettings
 from .labels import Ids, labels_path
 from .output import StrPath, safe_file_name
+from .transaction import finish_transaction
 
 SETTINGS = "lab.toml"
 
@@ -52,6 +53,7 @@ class Lab:
         return {load: settings.ids_of(load) for load in wanted}
 
     def recording_paths(self) -> list[Path]:
+        finish_transaction(self.recordings_folder)
         # macOS leaves `._NAME.h5` beside files that it copies to other disks.
         return sorted(self.recordings_folder.glob("[!.]*.h5"))
 
@@ -61,6 +63,7 @@ class Lab:
     @contextmanager
     def claim_recording(self, name: str) -> Iterator[Path]:
         """Yield a free path for a new recording and hold its lock; a name that is taken gets a suffix."""
+        finish_transaction(self.recordings_folder)
         for candidate in numbered(safe_file_name(name)):
             path = self.recording_path(candidate)
             if _is_taken(path):

@@ -16,6 +16,7 @@ from .errors import ConflictError
 from .spans import Span, merge_spans
 
 MAX_LABELS = 1_000_000
+LABELS_SUFFIX = ".labels.json"
 
 Origin = Literal["manual", "scenario", "accepted", "imported", "simulated"]
 Polarity = Literal["auto", "normal", "reversed"]
@@ -100,7 +101,7 @@ class Labels(Document):
 
 
 def labels_path(recording_path: Path) -> Path:
-    return recording_path.with_suffix(".labels.json")
+    return recording_path.with_suffix(LABELS_SUFFIX)
 
 
 def _impossibility(ordered: list[Label]) -> str | None:

@@ -65,7 +65,7 @@ def _create_store(path: Path) -> Iterator[Any]:
     failure = OSError(errno.ENOSPC, "writing failed")
 
     def read(_: str, node: Any) -> None:
-        dict(node.attrs)
+        list(node.attrs)
         if isinstance(node, h5py.Dataset) and node.name and node.name.endswith("/table"):
             blocks = range(0, len(node), _CHECKED_ROWS)
             if sum(len(node[first : first + _CHECKED_ROWS]) for first in blocks) != node.attrs["NROWS"]:

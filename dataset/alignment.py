@@ -73,7 +73,6 @@ def condition(aligned: Signals, offsets_a: Signals, signs: Sequence[int], denois
 CONTROL_NAMES = (
     "current_offset_a",
     "voltage_offset_v",
-    "current_noise_a",
     "voltage_noise_v",
     "voltage_v",
     *(f"voltage_{order}_{part}_v" for order in (3, 5, 7, 9, 11) for part in ("cos", "sin")),
@@ -85,6 +84,6 @@ def control_values(aligned: Signals, offsets_a: Signals) -> NDArray[np.float32]:
     voltage = aligned[:, 0, 0].mean(1)
     harmonics = np.fft.rfft(voltage, norm="forward").astype(np.complex64)
     distortion = np.ascontiguousarray(harmonics[:, 3:12:2]).view(np.float32) * np.sqrt(2)
-    noise = np.median(np.abs(np.diff(aligned[:, ::-1, 0, 0], 2)), axis=-1) / (0.6745 * np.sqrt(6))
+    noise = np.median(np.abs(np.diff(aligned[:, 0, 0, 0], 2)), axis=-1) / (0.6745 * np.sqrt(6))
     columns = [offsets_a[:, 0], voltage.mean(1), noise, np.abs(harmonics[:, 1]) * np.sqrt(2), distortion]
     return np.column_stack(columns).astype(np.float32)

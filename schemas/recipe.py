@@ -27,7 +27,14 @@ class Cleaning(Model):
     transients: bool = True
     duplicates: bool = True
     contradictions: bool = True
-    """Marked on, but no different from the recording's own idle."""
+    """Marked on, but drawing no current, or no more than the recording's own idle."""
+    unexplained: bool = True
+    """With a load that no label explains."""
+    spikes: bool = True
+    scales: bool = True
+    """From a recording whose numbers cannot be in the right units, such as milliamperes taken for amperes."""
+    max_current_a: float = Field(default=200.0, gt=0, le=1e6)
+    """The largest steady RMS current that the supply can give."""
     flagged: bool = True
     """In a span that is flagged as needing a person's look."""
     edge_s: float = Field(default=0.05, ge=0, le=60)
@@ -100,6 +107,7 @@ NAMED_RECIPES = {
     "windows": {},
     "events": {"kind": "events"},
     "low-rate": {"kind": "low-rate"},
+    "low-rate-published": {"kind": "low-rate", "low_rate": {"published": True}},
     "corpus15": {"size": 74_726},
 }
 

@@ -32,6 +32,10 @@ class Reason(IntEnum):
     BETWEEN_SPLITS = 15
     NOT_DRAWN = 16
     NO_STATUS = 17
+    WRONG_SCALE = 18
+    SPIKE = 19
+    NO_CURRENT = 20
+    UNEXPLAINED_LOAD = 21
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ")
@@ -50,6 +54,12 @@ def candidate_fields(phases: int) -> list[tuple[str, str] | tuple[str, str, tupl
         ("reason", "u1"),
         ("frequency_hz", "f4"),
         ("offset_a", "f4", (phases,)),
+        # What it draws; for an event, on the side with the load.
+        ("voltage_v", "f4", (phases,)),
+        ("current_a", "f4"),
+        ("power_w", "f4"),
+        ("signature", "c8", (4 * phases,)),
+        ("only_noise", "?"),
     ]
 
 
@@ -66,6 +76,18 @@ def runs(keys: NDArray[np.integer], chosen: Mask) -> dict[int, Numbers]:
     rows = np.flatnonzero(chosen)
     values, firsts = np.unique(keys[rows], return_index=True)
     return dict(zip(values.tolist(), np.split(rows, firsts[1:]), strict=False))
+
+
+def stretch_keys(table: Table) -> NDArray[np.int64]:
+    """Return a number that only the rows of one stretch share, and that never falls."""
+    return table["recording"].astype(np.int64) << 32 | table["part"]
+
+
+def quantile_rows(keys: NDArray[np.integer], values: NDArray[np.floating], share: float = 0.5) -> Numbers:
+    """Return for each key, in rising order, the number of the row whose value is that quantile of the key's."""
+    order = np.lexsort((values, keys))
+    _, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
+    return order[firsts + ((counts - 1) * share).astype(np.intp)]
 
 
 def write_dropped(file: Any, table: Table) -> dict[str, int]:

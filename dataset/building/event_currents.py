@@ -16,7 +16,7 @@ from ..set_file import Mask
 from .candidates import Reason, Table, candidate_fields
 from .copies import fingerprints
 from .faults import find_faults, read_excerpt
-from .label_checks import DRIFT_SHARE, median_phasors
+from .label_checks import DRIFT_SHARE, measure_levels, median_phasors, signatures
 from .survey import NOTHING_ON
 from .tasks import TASK_SAMPLES
 
@@ -49,7 +49,9 @@ def measure_events(recording: Recording, events: Sequence[Event], recipe: Recipe
     """Return a candidate for each event."""
     # The two sides are the one with the load, then the one without.
     sides = [("side_start", "f8", (2,)), ("side_end", "f8", (2,)), ("side_cycles", "i4", (2,))]
-    table = np.zeros(len(events), [*candidate_fields(recipe.phases or 1), *sides])
+    # The signature of the sample, and that of the change right at the label.
+    steps = [(name, "c8", (4 * (recipe.phases or 1),)) for name in ("step", "first_step")]
+    table = np.zeros(len(events), [*candidate_fields(recipe.phases or 1), *sides, *steps])
     for row, event in zip(table, events, strict=True):
         row["part"], row["loads"] = event.part, max(event.targets)
         row["start"], row["end"] = event.searched(recipe, recording.sample_rate_hz)
@@ -67,7 +69,8 @@ def cut_events(recording: Recording, rows: Table, signs: Signs, recipe: Recipe) 
             read_aligned(recording, row["side_start"][[side]], row["side_end"][[side]], (cycles, points))
             for side, cycles in enumerate(row["side_cycles"].tolist())
         )
-        control.append(control_values(on, row["offset_a"][None]))
+        # The load lowers and distorts the voltage, so the control is read on the side without it.
+        control.append(control_values(off, row["offset_a"][None]))
         on[:, 1] -= off[:, 1].mean(-2, keepdims=True)
         added.append(on.reshape(*on.shape[:3], -1, count, points).mean(3))
     # The subtraction has taken the sensor's offset away.
@@ -79,7 +82,7 @@ def _measure(recording: Recording, event: Event, recipe: Recipe, row: Any) -> Re
     """Fill in an event's row, or say why it gives no sample."""
     count, position = recipe.cycles or 1, event.edges[1]
     first, last = event.searched(recipe, recording.sample_rate_hz)
-    excerpts = [read_excerpt(recording, first, position, count), read_excerpt(recording, position, last, count)]
+    excerpts = [read_excerpt(recording, first, position, recipe), read_excerpt(recording, position, last, recipe)]
     for excerpt in excerpts:
         if len(excerpt.cycles) < count:
             has_room = excerpt.codes.shape[1] > (count + 1) / 49 * recording.sample_rate_hz
@@ -87,14 +90,14 @@ def _measure(recording: Recording, event: Event, recipe: Recipe, row: Any) -> Re
     outward = [excerpts[_BEFORE].cycles[::-1], excerpts[_AFTER].cycles]
     vectors = [np.nan_to_num(cycles.current[..., 1:]).reshape(len(cycles), -1) for cycles in outward]
     lengths = [count * max(min(_STEADY_CYCLES, (len(cycles) + 1) // 2) // count, 1) for cycles in outward]
-    faulty = [find_faults(excerpt, excerpt.cycles, 1, recipe.cleaning) > 0 for excerpt in excerpts]
+    faulty = [find_faults(excerpt, excerpt.cycles, 1, recipe) > 0 for excerpt in excerpts]
     skipped = _steady_places(vectors, [faulty[_BEFORE][::-1], faulty[_AFTER]], lengths, recipe)
     if isinstance(skipped, Reason):
         return skipped
     steady = [cycles[skip : skip + length] for cycles, skip, length in zip(outward, skipped, lengths, strict=True)]
     steady[_BEFORE] = steady[_BEFORE][::-1]
     for excerpt, cycles in zip(excerpts, steady, strict=True):
-        if fault := find_faults(excerpt, cycles, len(cycles), recipe.cleaning)[0]:
+        if fault := find_faults(excerpt, cycles, len(cycles), recipe)[0]:
             return Reason(fault)
     loaded = _loaded_side(event, steady)
     on, off = steady[loaded], steady[1 - loaded]
@@ -104,6 +107,12 @@ def _measure(recording: Recording, event: Event, recipe: Recipe, row: Any) -> Re
     row["frequency_hz"] = len(on) * recording.sample_rate_hz / (on.end[-1] - on.start[0])
     row["fingerprint"] = fingerprints(excerpts[loaded], on, len(on))[0]
     row["switched_on"] = event.switched_on[loaded]
+    levels = measure_levels(on, len(on))
+    for name, column in levels.items():
+        row[name] = column[0]
+    row["step"] = levels["signature"][0] - median_phasors(signatures(off))
+    nearest = [median_phasors(signatures(cycles[: 3 * _STEADY_CYCLES])) for cycles in outward]
+    row["first_step"] = nearest[loaded] - nearest[1 - loaded]
     return Reason.KEPT
 
 

@@ -1,16 +1,19 @@
 """The `events` kind: a sample for each labelled switching."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from ...daq import Recording
 from ...schemas import Load
 from ...schemas.recipe import Recipe
-from ...schemas.set_info import SetInfo
-from .candidates import Reason, Table
+from ...schemas.set_info import SetInfo, SetSource
+from .candidates import Reason, Table, kept
 from .event_currents import Event, cut_events, measure_events
+from .label_checks import magnitude, resembles
 from .pipeline import WaveformKind, write_waveform_set
 from .survey import NOTHING_ON, Source, Survey
 from .tasks import Scan, bundle
@@ -18,7 +21,8 @@ from .workers import Job
 
 
 def write_set(job: Job, file: Any) -> SetInfo:
-    return write_waveform_set(job, file, WaveformKind(lambda survey: (1, ""), _plan, _scan, _judge, cut_events))
+    kind = WaveformKind(lambda survey: (1, ""), _plan, _scan, _judge, _compare, cut_events)
+    return write_waveform_set(job, file, kind)
 
 
 def _plan(survey: Survey, recipe: Recipe) -> tuple[Survey, list[list[Scan[Event]]]]:
@@ -56,3 +60,16 @@ def _scan(task: Scan[Event]) -> Table:
 
 def _judge(table: Table, source: Source, recipe: Recipe) -> Table:
     return table
+
+
+def _compare(table: Table, survey: Survey, sources: Sequence[SetSource], recipe: Recipe) -> None:
+    """Leave out an event whose label lies at its load's usual step, but whose sample includes a later step too."""
+    if not recipe.cleaning.unexplained:
+        return
+    signs = np.array([source.clamp_signs for source in sources], np.float32).repeat(4, axis=1)[table["recording"]]
+    steps, first_steps, usable = table["step"] * signs, table["first_step"] * signs, kept(table)
+    for row in np.flatnonzero(usable & (magnitude(steps - first_steps) > magnitude(first_steps) / 2)):
+        others = steps[usable & (table["loads"] == table["loads"][row]) & (np.arange(len(table)) != row)]
+        like_first, like_sample = (resembles(step, others).sum() for step in (first_steps[row], steps[row]))
+        if like_first > like_sample:
+            table["reason"][row] = Reason.UNEXPLAINED_LOAD

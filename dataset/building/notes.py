@@ -1,5 +1,6 @@
 """What a build of waveforms tells the user about the recordings that went into it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,11 +9,33 @@ from ...schemas.set_info import SetSource
 from ..set_file import some_of
 from .candidates import Reason, Table, kept
 
+TO_MEND = {
+    Reason.UNEXPLAINED_LOAD: ("a load that no label explains", "label it, or move the label's edge"),
+    Reason.NO_CURRENT: ("no current while a load is labelled", "check the labels, and that the clamp was connected"),
+}
+
+
+def left_out_notes(table: Table, sources: Sequence[SetSource]) -> Iterator[str]:
+    """Name the recordings that the user can mend, and every one that gives no sample."""
+    counts = np.zeros((len(sources), max(Reason) + 1), int)
+    np.add.at(counts, (table["recording"], table["reason"]), 1)
+    for reason, (fault, remedy) in TO_MEND.items():
+        if names := [
+            f"{sources[number].name} ({counts[number, reason]:,})" for number in counts[:, reason].nonzero()[0]
+        ]:
+            yield f"Samples with {fault} are left out of {', '.join(names)}; {remedy}."
+    barren: defaultdict[str, list[str]] = defaultdict(list)
+    for source, own in zip(sources, counts, strict=True):
+        # Recordings of a wrong scale have their own note.
+        if not own[[Reason.KEPT, Reason.WRONG_SCALE]].any():
+            barren[str(Reason(own.argmax())) if own.any() else "no event"].append(source.name)
+    for reason, names in barren.items():
+        yield f"No sample is left of these recordings ({reason}): {', '.join(names)}."
+
 
 def recording_notes(table: Table, sources: Sequence[SetSource], points_per_cycle: int) -> Iterator[str]:
     clean = np.isin(table["reason"], (Reason.KEPT, Reason.NOT_DRAWN))
-    if barren := [sources[number].name for number in np.setdiff1d(table["recording"], table["recording"][clean])]:
-        yield f"No sample is left of the recordings: {some_of(barren)}."
+    yield from left_out_notes(table, sources)
     if copies := [f"{source.name} (of {source.copy_of})" for source in sources if source.copy_of]:
         yield f"Copies take their original's house, day and split: {some_of(copies)}."
     frequencies_hz = table["frequency_hz"][kept(table)]

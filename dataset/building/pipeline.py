@@ -11,7 +11,7 @@ import numpy as np
 
 from ...daq import Recording
 from ...daq.recording import Signals
-from ...schemas import Channel
+from ...schemas import Channel, InputError
 from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetInfo, SetSource
 from ..alignment import CONTROL_NAMES
@@ -19,10 +19,13 @@ from ..polarity import Signs
 from ..set_file import write_catalogue
 from ..splits import describe_split
 from .candidates import Reason, Table, candidate_fields, drop, kept, write_dropped
+from .copies import find_copies
+from .label_checks import drop_without_current
 from .notes import recording_notes
+from .scales import drop_wrong_scales
 from .selection import select
 from .sources import clamp_note, describe_sources, usable_sources
-from .survey import Source, Survey, SurveyedRecording, survey_lab
+from .survey import NOTHING_ON, Source, Survey, SurveyedRecording, survey_lab
 from .tasks import TASK_SAMPLES, Scan
 from .workers import Job
 
@@ -42,6 +45,8 @@ class WaveformKind(NamedTuple):
     """A task's candidates."""
     judge: Callable[[Table, Source, Recipe], Table]
     """A recording's candidates, after the rules that need all of them."""
+    compare: Callable[[Table, Survey, Sequence[SetSource], Recipe], None]
+    """Marks what is left out by the rules that need the whole lab."""
     cut: Cutter
     """Some candidates' waveforms, as (samples, 2, phases, cycles, points), and their control values."""
 
@@ -61,9 +66,11 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
     cycles, note = (job.recipe.cycles, "") if job.recipe.cycles else kind.choose_cycles(survey)
     job = replace(job, recipe=job.recipe.replace(cycles=cycles, phases=survey.sources[0].phases))
     sources = describe_sources(job, survey, whole_lab)
+    sources, repeats = find_copies(job, survey, sources)
     survey, tasks = kind.plan(survey, job.recipe)
     table = _find_candidates(job, kind, survey, tasks)
-    assignment, memory, class_notes = select(job, table, sources, survey.loads)
+    notes += _check_across_recordings(job, kind, table, survey, sources)
+    assignment, memory, class_notes = select(job, table, sources, survey.loads, repeats)
     catalogue, sources = assignment.catalogue, assignment.catalogue.sources
     notes += [note, clamp_note(sources), *class_notes, *recording_notes(table, sources, job.recipe.points_per_cycle)]
     rows, dropped = table[kept(table)], write_dropped(file, table)
@@ -115,6 +122,24 @@ def _find_candidates(job: Job, kind: WaveformKind, survey: Survey, tasks: Sequen
         found.seek(0)
         found.readinto(tables.view(np.uint8).data)
     return tables
+
+
+def _check_across_recordings(
+    job: Job, kind: WaveformKind, table: Table, survey: Survey, sources: Sequence[SetSource]
+) -> list[str]:
+    """Apply the rules that need the whole lab, and return the notes on recordings of a wrong scale."""
+    cleaning, notes = job.recipe.cleaning, []
+    if not kept(table).any():
+        return notes
+    if cleaning.scales:
+        notes += drop_wrong_scales(table, survey.sources, job.lab.settings.grid, cleaning.max_current_a)
+        if not (kept(table) & (table["loads"] != NOTHING_ON)).any() and notes:
+            raise InputError(f"{job.lab.root} gives no sample. {' '.join(notes)}")
+    with np.errstate(invalid="ignore", over="ignore"):  # In the samples that are left out already.
+        kind.compare(table, survey, sources, job.recipe)
+        if cleaning.contradictions:
+            drop_without_current(table, cleaning.scales)
+    return notes
 
 
 def _drop_flagged(table: Table, source: Source) -> None:

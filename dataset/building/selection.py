@@ -12,8 +12,9 @@ from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetSource
 from ..set_file import ROW, UNUSED, Catalogue, class_name
 from ..splits import Assignment, SplitMemory, assign_splits, draw_quota
-from .candidates import Reason, Table, drop, kept, runs
-from .copies import mark_copies
+from .candidates import Reason, Table, drop, kept, runs, stretch_keys
+from .copies import Repeat, mark_copies
+from .notes import TO_MEND, left_out_notes
 from .sources import NO_MAINS
 from .workers import Job
 
@@ -24,13 +25,19 @@ class Selection(NamedTuple):
     notes: list[str]
 
 
-def select(job: Job, table: Table, sources: tuple[SetSource, ...], loads: tuple[tuple[Load, ...], ...]) -> Selection:
+def select(
+    job: Job,
+    table: Table,
+    sources: tuple[SetSource, ...],
+    loads: tuple[tuple[Load, ...], ...],
+    repeats: Sequence[Repeat],
+) -> Selection:
     """Mark in `table` what is left out, and return the rest with its splits."""
     recipe = job.recipe
     classes, targets, notes = _classes(job, table, loads)
     if recipe.kind == "events":
         drop(table, (targets.sum(1) == 0)[table["loads"]], Reason.OTHER_CLASS)
-    sources = mark_copies(table, sources, recipe.cleaning.duplicates)
+    sources = mark_copies(table, sources, recipe.cleaning.duplicates, repeats)
     if recipe.max_per_stretch:
         _thin_stretches(table, recipe.max_per_stretch)
     if not kept(table).any() or not classes:
@@ -54,8 +61,7 @@ def split_reasons(assignment: Assignment, recipe: Recipe) -> NDArray[np.uint8]:
 
 
 def _thin_stretches(table: Table, most: int) -> None:
-    stretches = table["recording"].astype(np.int64) << 32 | table["part"]
-    for rows in runs(stretches, kept(table)).values():
+    for rows in runs(stretch_keys(table), kept(table)).values():
         if len(rows) > most:
             evenly = np.linspace(0, len(rows), most, endpoint=False).astype(int)
             table["reason"][np.delete(rows, evenly)] = Reason.NOT_DRAWN
@@ -110,6 +116,8 @@ def _known_classes(settings: LabSettings, recipe: Recipe) -> dict[str, str]:
 def _nothing_left(job: Job, table: Table, sources: Sequence[SetSource]) -> str:
     if not len(table):
         return f"{job.lab.root} has no change of state inside a recording; label one, or use --recipe windows."
+    if np.isin(table["reason"], list(TO_MEND)).any():
+        return f"{job.lab.root} gives no sample of an appliance. {' '.join(left_out_notes(table, sources))}"
     if kept(table).any():
         return f"{job.lab.root} has no usable sample with an appliance on; label and review some in the app."
     if (table["reason"] == Reason.LOST_VOLTAGE).all():

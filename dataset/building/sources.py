@@ -37,14 +37,23 @@ def usable_sources(job: Job, survey: Survey) -> tuple[Survey, list[str]]:
             raise InputError(f"{candidates[0].path} {NO_MAINS}.")
         if job.recipe.split.by != "none" or not reviewed:
             raise InputError(f"{root} has no labels; label its recordings in the app, or import with a manifest.csv.")
-    common = Counter(source.phases for source in reviewed if source.phases).most_common(1)
+    waveforms, notes = without_simulated([source for source in reviewed if source.phases], job.recipe)
+    if notes and not any(part.loads != NOTHING_ON for source in waveforms for part in source.reviewed_parts):
+        raise InputError(f"{root} has no reviewed label in a real recording. {notes[0]}")
+    common = Counter(source.phases for source in waveforms).most_common(1)
     phases = job.recipe.phases or (common[0][0] if common else 1)
     lack = f"voltage and current on {counted(phases, 'phase')}"
-    usable = tuple(source for source in reviewed if source.phases == phases)
+    usable = tuple(source for source in waveforms if source.phases == phases)
     if not usable:
         raise InputError(f"{reviewed[0].path} does not have {lack}; label recordings that do.")
-    others = [source.name for source in reviewed if source.phases != phases]
-    notes = [f"Left out for not having {lack}: {some_of(others)}."] if others else []
+    unreviewed = [source for source in survey.sources if not source.reviewed_parts]
+    for reason, sources in (
+        (f"not having {lack}", [source for source in reviewed if source.phases != phases]),
+        ("having no labels", [source for source in unreviewed if not source.is_labelled]),
+        ("having no reviewed span", [source for source in unreviewed if source.is_labelled]),
+    ):
+        if sources:
+            notes.append(f"Left out for {reason}: {', '.join(source.name for source in sources)}.")
     return replace(survey, sources=usable), notes
 
 
@@ -55,7 +64,7 @@ def without_simulated(sources: Sequence[Source], recipe: Recipe) -> tuple[tuple[
         return tuple(sources), []
     names = [source.name for source in sources if source.simulated]
     return real, [
-        f"Left out for being simulated, as the lab has real recordings: {some_of(names)}. "
+        f"Left out for being simulated, as the lab has real recordings: {', '.join(names)}. "
         "To use them too, set include_simulated = true in a recipe."
     ]
 

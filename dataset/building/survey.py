@@ -1,7 +1,6 @@
 """What a lab's recordings and labels hold, read without their signals."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from itertools import pairwise
@@ -10,9 +9,9 @@ from typing import NamedTuple
 
 from ...daq import Recording, find_mains, read_cycles
 from ...schemas import Channel, InputError, Lab, Load, Progress, RecordingHeader, labels_path
-from ...schemas.appliances import folded
 from ...schemas.spans import Span, merge_spans
 from ...schemas.timeline import stretches
+from .originals import identify_sources
 
 NOTHING_ON = 0
 
@@ -58,6 +57,10 @@ class Source:
     @property
     def reviewed_parts(self) -> list[Part]:
         return [part for part in self.parts if part.reviewed]
+
+    @property
+    def is_labelled(self) -> bool:
+        return any(part.loads != NOTHING_ON for part in self.parts)
 
     def nominal_hz(self) -> int | None:
         """Return 50 or 60, or None if the recording does not begin with mains. This reads a little signal."""
@@ -111,18 +114,7 @@ def survey_lab(lab: Lab, progress: Progress) -> Survey:
         except InputError as error:
             raise InputError(f"{labels_path(path)}: {error}") from error
     progress("Reading labels", len(paths), len(paths))
-    return Survey(tuple(_with_true_sittings(sources)), tuple(loads))
-
-
-def _with_true_sittings(sources: Sequence[Source]) -> Iterator[Source]:
-    """Spell each house and day one way, and give a replay or a copied file those of its original."""
-    by_id = {source.id: source for source in reversed(sources)}
-    spellings: dict[tuple[str, str], str] = {}
-    for source in sources:
-        original = by_id.get(source.origin) or by_id[source.id]
-        typed = {"house": original.house.strip(), "day": original.day.strip()}
-        spelt = {field: spellings.setdefault((field, folded(text)), text) for field, text in typed.items()}
-        yield replace(source, copy_of="" if original is source else original.name, **spelt)
+    return Survey(identify_sources(lab, sources), tuple(loads))
 
 
 def _origin(header: RecordingHeader) -> str:

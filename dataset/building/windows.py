@@ -10,21 +10,21 @@ from numpy.lib.recfunctions import require_fields
 from ...daq import Recording
 from ...daq.recording import Signals
 from ...schemas.recipe import DEFAULT_CYCLES, Recipe
-from ...schemas.set_info import SetInfo
+from ...schemas.set_info import SetInfo, SetSource
 from ..alignment import condition, control_values, read_aligned
 from ..offsets import OffsetReadings, read_offsets, settle_offsets
 from ..polarity import Signs
 from .candidates import Reason, Table, candidate_fields, drop, kept, runs
 from .copies import fingerprints
 from .faults import find_faults, read_excerpt
-from .label_checks import same_as_idle, unsettled
+from .label_checks import measure_levels, same_as_idle, unsettled
 from .pipeline import WaveformKind, write_waveform_set
 from .survey import NOTHING_ON, Source, Survey
 from .tasks import TASK_SAMPLES, Scan, bundle
+from .unexplained import find_unexplained
 from .workers import Job
 
 _SLOWEST_HZ = 49.5
-_SIGNATURE = slice(1, 8, 2)
 
 
 class Piece(NamedTuple):
@@ -34,7 +34,7 @@ class Piece(NamedTuple):
 
 
 def write_set(job: Job, file: Any) -> SetInfo:
-    return write_waveform_set(job, file, WaveformKind(_choose_cycles, _plan, _scan, _judge, _cut))
+    return write_waveform_set(job, file, WaveformKind(_choose_cycles, _plan, _scan, _judge, _compare, _cut))
 
 
 def _choose_cycles(survey: Survey) -> tuple[int, str]:
@@ -80,10 +80,9 @@ def _measure(recording: Recording, piece: Piece, recipe: Recipe) -> Table:
     fields = [
         *candidate_fields(phases),
         ("exact_offset", "?", (phases,)),
-        ("signature", "c8", (4 * phases,)),
-        *((name, "f4") for name in ("lowest_a", "highest_a", "voltage_v")),
+        *((name, "f4") for name in ("lowest_a", "highest_a")),
     ]
-    excerpt = read_excerpt(recording, piece.start, piece.end, count)
+    excerpt = read_excerpt(recording, piece.start, piece.end, recipe)
     cycles = excerpt.cycles[: len(excerpt.cycles) // count * count]
     if not len(cycles):
         return _unusable(piece, (count + 1) / _SLOWEST_HZ * recording.sample_rate_hz, count, fields, excerpt.codes)
@@ -92,12 +91,12 @@ def _measure(recording: Recording, piece: Piece, recipe: Recipe) -> Table:
     table["frequency_hz"] = count * recording.sample_rate_hz / (table["end"] - table["start"])
     table["fingerprint"] = fingerprints(excerpt, cycles, count)
     with np.errstate(invalid="ignore", over="ignore"):
-        table["reason"] = find_faults(excerpt, cycles, count, recipe.cleaning)
+        table["reason"] = find_faults(excerpt, cycles, count, recipe)
         table["offset_a"], table["exact_offset"] = read_offsets(cycles, count)
-        table["signature"] = cycles.current[..., _SIGNATURE].reshape(len(table), count, -1).mean(1)
+        for name, column in measure_levels(cycles, count).items():
+            table[name] = column
         rms_a = np.linalg.norm(cycles.current_rms_a, axis=1).reshape(-1, count)
     table["lowest_a"], table["highest_a"] = rms_a.min(1), rms_a.max(1)
-    table["voltage_v"] = cycles.voltage_rms_v[:, 0].reshape(-1, count).min(1)
     drop(table, ~np.isfinite(table["highest_a"] + table["offset_a"].sum(1)), Reason.MISSING_VALUES)
     return table
 
@@ -118,14 +117,16 @@ def _judge(table: Table, source: Source, recipe: Recipe) -> Table:
     cleaning = recipe.cleaning
     table["loads"], segments = np.array([(part.loads, part.segment) for part in source.parts])[table["part"]].T
     if cleaning.lost_voltage and kept(table).any():
-        drop(table, table["voltage_v"] < 0.5 * np.quantile(table["voltage_v"][kept(table)], 0.9), Reason.LOST_VOLTAGE)
+        volts = table["voltage_v"][:, 0]
+        drop(table, volts < 0.5 * np.quantile(volts[kept(table)], 0.9), Reason.LOST_VOLTAGE)
     for rows in runs(segments, kept(table)).values():
         readings = OffsetReadings(table["offset_a"][rows], table["exact_offset"][rows])
         table["offset_a"][rows] = settle_offsets(table["start"][rows], readings)
     if cleaning.transients:
         _drop_transients(table, source, recipe)
     if cleaning.contradictions:
-        _drop_contradicted(table)
+        flat = table["highest_a"] <= 1e-5 * np.abs(table["offset_a"]).max(1)
+        drop(table, flat & (table["loads"] != NOTHING_ON), Reason.SAME_AS_IDLE)
     return require_fields(table, np.dtype(candidate_fields(recipe.phases or 1)))
 
 
@@ -142,10 +143,17 @@ def _drop_transients(table: Table, source: Source, recipe: Recipe) -> None:
                 table["reason"][inward[: unsettled(table[inward], level_a, reach)]] = Reason.TRANSIENT
 
 
-def _drop_contradicted(table: Table) -> None:
+def _compare(table: Table, survey: Survey, sources: Sequence[SetSource], recipe: Recipe) -> None:
+    """Unexplained loads go first, so that labelled windows are then compared with windows that are really idle."""
+    if recipe.cleaning.unexplained:
+        drop(table, find_unexplained(table, survey, sources), Reason.UNEXPLAINED_LOAD)
+    if recipe.cleaning.contradictions:
+        for first, end in pairwise(np.searchsorted(table["recording"], np.arange(len(sources) + 1))):
+            _drop_same_as_idle(table[first:end])
+
+
+def _drop_same_as_idle(table: Table) -> None:
     """Compare each stretch with the idle windows nearest to it, since a background may drift."""
-    flat = table["highest_a"] <= 1e-5 * np.abs(table["offset_a"]).max(1)
-    drop(table, flat & (table["loads"] != NOTHING_ON), Reason.SAME_AS_IDLE)
     idle = np.flatnonzero(kept(table) & (table["loads"] == NOTHING_ON))
     if len(idle):
         for rows in runs(table["part"], kept(table) & (table["loads"] != NOTHING_ON)).values():

@@ -103,7 +103,7 @@ def test_a_label_that_draws_nothing_is_dropped_but_three_watts_stay(lab, scale):
     signals[1] += wave({1: (0.5, 0.4)}, angle)
     signals[1, 6 * RATE :] += wave({1: (3 / 220, 0)}, angle[6 * RATE :])
     store(lab, "a", signals * scale, [("fridge", 2, 4), ("headphones", 6, 9)])
-    samples = built(lab, split=EVERYTHING)
+    samples = built(lab, split=EVERYTHING, cleaning={"scales": scale == 1})
     assert samples.info.classes == ("headphones",)
     assert samples.info.dropped == {"same as idle": 9}
     assert "No sample is left of: fridge." in samples.info.notes

@@ -1,0 +1,172 @@
+"""Windows that hold a load which no label explains."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from ...daq.mains import Phasors
+from ...schemas import Load
+from ...schemas.set_info import SetSource
+from ..set_file import Mask, Numbers
+from .backgrounds import (
+    SCATTERS,
+    STEP_SHARE,
+    Background,
+    Stretches,
+    Trace,
+    corrected_backgrounds,
+    measure_stretches,
+    own_background,
+)
+from .candidates import Table, quantile_rows
+from .label_checks import STANDBY_A, magnitude, median_phasors, resembles
+from .survey import NOTHING_ON, Survey
+
+_HELD_WINDOWS = 3
+_DRIFT_SHARE = 0.25  # What a background may drift by, unseen, while something else is on.
+_BEYOND_OWN = 1.5
+
+
+def find_unexplained(table: Table, survey: Survey, sources: Sequence[SetSource]) -> Mask:
+    """Say which windows of a lab draw more than their labels and a steady background account for."""
+    edges = np.searchsorted(table["recording"], np.arange(len(sources) + 1))
+
+    def traces() -> Iterator[Trace]:
+        return (
+            Trace.of(table, np.arange(*span), source) for span, source in zip(pairwise(edges), sources, strict=True)
+        )
+
+    backgrounds, measured = [], []
+    for number, trace in enumerate(traces()):
+        backgrounds.append(own_background(trace))
+        measured.append(measure_stretches(table, number, trace, backgrounds[-1]))
+    stretches = Stretches(*map(np.concatenate, zip(*measured, strict=True)))
+    rigs = [(source.simulated, *(channel.name for channel in source.channels)) for source in survey.sources]
+    corrected = corrected_backgrounds(backgrounds, stretches, sources, rigs)
+    takes = _Takes(stretches, survey.loads)
+    found = np.zeros(len(table), bool)
+    for number, trace in enumerate(traces()):
+        background = corrected.get(number) or backgrounds[number]
+        added = trace.current - (background.current if background else 0)
+        steps = _steps_under_labels(trace)
+        unexplained = _stepped_up(trace, added, steps, takes, number)
+        if background:
+            idle = trace.loads == NOTHING_ON
+            unexplained[idle] = True if number in corrected else _raised(trace, idle, background)
+            unexplained |= _still_on(trace, added, steps, unexplained & idle, takes, number)
+        found[trace.rows] = unexplained
+    return found
+
+
+class _Takes:
+    """What the lab's labelled stretches say of each load."""
+
+    def __init__(self, stretches: Stretches, loads: Sequence[tuple[Load, ...]]) -> None:
+        self._stretches = stretches
+        self._types = [{load.appliance for load in on} for on in loads]
+        self._alone = stretches.usual(np.array([len(on) == 1 for on in loads])[stretches.loads])
+
+    def others(self, loads: int, recording: int, part: int) -> Stretches:
+        """Return the other stretches in which the same loads are on."""
+        all_ = self._stretches
+        chosen = (all_.loads == loads) & ((all_.recording != recording) | (all_.part != part))
+        return Stretches(*(column[chosen] for column in all_))
+
+    def is_another_appliance(self, current: Phasors, loads: int) -> bool:
+        alike = self._alone[resembles(current, self._stretches.added[self._alone])]
+        return any(not self._types[other] & self._types[loads] for other in self._stretches.loads[alike])
+
+
+def _raised(trace: Trace, idle: Mask, background: Background) -> Mask:
+    """Say which idle windows have left the background by a step, or too far for a drift."""
+    current, size_a = trace.current[idle], magnitude(background.current)
+    distance = magnitude(current - background.current)
+    steps = np.diff(current, axis=0, prepend=current[:1])
+    after_label = np.diff(trace.part[idle], prepend=trace.part[idle][0]) > 0
+    steps[magnitude(steps) <= np.maximum(background.tolerance_a, _DRIFT_SHARE * size_a * after_label)] = 0
+    moved = steps.cumsum(0)
+    has_stepped = magnitude(moved - moved[distance.argmin()]) > background.tolerance_a
+    return (distance > background.tolerance_a) & (has_stepped | (distance > size_a))
+
+
+def _steps_under_labels(trace: Trace) -> Phasors:
+    """Return each labelled window's change from the one before, where that is a step and no label changes."""
+    steps = np.diff(trace.current, axis=0, prepend=trace.current[:1])
+    steps[(np.diff(trace.loads, prepend=-1) != 0) | (trace.loads == NOTHING_ON)] = 0
+    sizes = magnitude(steps)
+    _, part = np.unique(trace.part, return_inverse=True)
+    scatter = sizes[quantile_rows(part, sizes)][part]
+    steps[sizes <= np.maximum(SCATTERS * scatter, STANDBY_A)] = 0
+    return steps
+
+
+def _stepped_up(trace: Trace, added: Phasors, steps: Phasors, takes: _Takes, recording: int) -> Mask:
+    """Find the levels inside a labelled stretch that its loads do not reach in their other takes.
+
+    An appliance may switch by itself, so the step must also be another appliance's current, or go far beyond them all.
+    """
+    found, is_step = np.zeros(len(added), bool), steps.any(1)
+    for part in np.unique(trace.part[is_step]).tolist():
+        first, end = np.searchsorted(trace.part, [part, part + 1])
+        edges = [first, *first + np.flatnonzero(is_step[first:end]), end]
+        levels = [median_phasors(added[low:high]) for low, high in pairwise(edges) if high - low >= _HELD_WINDOWS]
+        levels = sorted((level for level in levels if magnitude(level) > STANDBY_A), key=magnitude)
+        if len(levels) < 2:
+            continue
+        loads = int(trace.loads[first])
+        highest_a = np.sort(takes.others(loads, recording, part).highest_a)
+        usual_a = highest_a[len(highest_a) // 2] if len(highest_a) else 0
+        for level in levels[1:]:
+            size_a, extra = magnitude(level), level - levels[0]
+            is_known = size_a > usual_a + magnitude(extra) / 2 and takes.is_another_appliance(extra, loads)
+            is_beyond = len(highest_a) > 1 and size_a > _BEYOND_OWN * max(highest_a[-1], magnitude(levels[0]))
+            if is_known or is_beyond:
+                # The windows in which it switches go too.
+                with_it = magnitude(added[first:end] - level) < magnitude(extra) / 2
+                switching = is_step[first:end] | np.append(is_step[first + 1 : end], False)
+                found[first:end] |= with_it | switching & (
+                    magnitude(added[first:end] - levels[0]) > magnitude(extra) / 20
+                )
+    return found
+
+
+def _still_on(trace: Trace, added: Phasors, steps: Phasors, raised: Mask, takes: _Takes, recording: int) -> Mask:
+    """Follow a load that is unexplained in idle time into the labelled time beside it, until it is seen to switch."""
+    found = np.zeros(len(added), bool)
+    if not raised.any():
+        return found
+    labelled = trace.loads != NOTHING_ON
+    for first, end in np.flatnonzero(np.diff(labelled, prepend=False, append=False)).reshape(-1, 2).tolist():
+        inside = np.arange(first, end)
+        before, after = np.arange(max(first - _HELD_WINDOWS, 0), first), np.arange(end, len(added))[:_HELD_WINDOWS]
+        moved = steps[inside].cumsum(0)
+        for near, inward, change, far in (
+            (before, inside, moved, after),
+            (after, inside[::-1], (moved - moved[-1])[::-1], before),
+        ):
+            if not (len(near) and raised[near].all()):
+                continue
+            load = median_phasors(added[near])
+            if magnitude(load) <= STANDBY_A or _is_labelled_load(load, trace, added, inward, takes, recording):
+                continue
+            is_off = magnitude(change + load) < magnitude(load) / 4
+            if is_off.any():
+                found[inward[: is_off.argmax() + 1]] = True
+            elif raised[far].all():
+                found[inward] = True
+    return found
+
+
+def _is_labelled_load(
+    load: Phasors, trace: Trace, added: Phasors, inward: Numbers, takes: _Takes, recording: int
+) -> bool:
+    """Say whether a current beside a label is that label's own, because it starts late or ends early."""
+    edge = inward[:_HELD_WINDOWS]
+    level = median_phasors(added[edge])
+    others = takes.others(trace.loads[edge[0]], recording, trace.part[edge[0]])
+    if len(others.added):
+        usual = median_phasors(others.added)
+        return bool(magnitude(load - usual) < magnitude(level - load - usual))
+    scatter = magnitude(np.diff(added[edge], axis=0)).max(initial=0)
+    return bool(magnitude(level - load) <= max(SCATTERS * scatter, STEP_SHARE / 5 * magnitude(load)))

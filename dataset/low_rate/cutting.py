@@ -13,6 +13,7 @@ from ...schemas.run import UNKNOWN
 from ..polarity import recording_signs
 from ..sample_set import PowerSamples
 from ..set_file import Mask
+from .cleaning import kw_reason
 from .meters import aggregate_channels, is_fine_enough
 from .series import Reading, Series, read_series
 
@@ -51,4 +52,7 @@ def read_mains(recording: Recording, recipe: Recipe) -> Series:
             f"{recording.path} has a reading every {period_s:g} s, too few for steps of {low_rate.step_s:g} s; "
             "use a run whose recipe has a longer step_s."
         )
-    return read_series(Reading(recording.path, recipe, low_rate, recording_signs(recording.path)))
+    series = read_series(Reading(recording.path, recipe, low_rate, recording_signs(recording.path)))
+    if series.faults.mains_in_kw:
+        raise InputError(f"{recording.path} {kw_reason(series.aggregate)}.")
+    return series

@@ -6,8 +6,19 @@ from typing import NamedTuple
 from ...daq import find_mains
 from ...schemas import Channel, InputError, LabSettings, Load, parse_loads
 from ...schemas.appliances import folded
-from ...schemas.low_rate import DEFAULT_STEP_S, PUBLISHED_RULES, STEPS, LowRate, StatusRule
+from ...schemas.low_rate import (
+    DEFAULT_RULES,
+    DEFAULT_STEP_S,
+    PUBLISHED_FLOOR_W,
+    PUBLISHED_MAX_AGGREGATE_W,
+    PUBLISHED_OTHER_RULE,
+    PUBLISHED_RULES,
+    STEPS,
+    LowRate,
+    StatusRule,
+)
 from ...schemas.recipe import Recipe
+from ..building.sources import without_simulated
 from ..building.survey import Source, Survey
 from ..building.workers import Job
 from ..set_file import class_name, some_of
@@ -41,26 +52,33 @@ def choose(job: Job, survey: Survey) -> tuple[Recipe, list[Meters], list[str]]:
     told = [meters for meters in with_mains if meters.submeters or meters.source.reviewed_parts]
     if not told:
         raise InputError(f"{root} has no sub-meters and no reviewed labels; import some, or label it in the app.")
-    step_s = asked.step_s or _usual_step_s(told)
-    usable = [meters for meters in told if is_fine_enough(meters.period_s, step_s)]
+    real, notes = without_simulated([meters.source for meters in told], job.recipe)
+    names = {source.name for source in real}
+    wanted = [meters for meters in told if meters.source.name in names]
+    step_s = asked.step_s or _usual_step_s(wanted)
+    usable = [meters for meters in wanted if is_fine_enough(meters.period_s, step_s)]
     if not usable:
-        finest = min(told, key=lambda meters: meters.period_s)
+        finest = min(wanted, key=lambda meters: meters.period_s)
         raise InputError(
             f"{finest.source.path} has a reading every {finest.period_s:g} s, too few for steps of {step_s:g} s; "
             f"build with step_s of at least {finest.period_s:g} under [low_rate] in a recipe."
         )
     classes, others = _classes(job, survey, usable)
-    notes = [] if asked.step_s else [f"Each sample has {STEPS} steps of {step_s:g} s."]
+    notes += [] if asked.step_s else [f"Each sample has {STEPS} steps of {step_s:g} s."]
     for reason, before, after in (
         ("having no mains channel", found, with_mains),
         ("having no sub-meter or reviewed label", with_mains, told),
-        (f"having less than a reading every {step_s:g} s", told, usable),
+        (f"having less than a reading every {step_s:g} s", wanted, usable),
     ):
         if lost := {meters.source.name for meters in before} - {meters.source.name for meters in after}:
-            notes.append(f"Left out for {reason}: {some_of(sorted(lost))}.")
+            notes.append(f"Left out for {reason}: {', '.join(sorted(lost))}.")
     if others and not job.recipe.classes:
         notes.append(f"Treated as background unless a recipe lists them under classes: {some_of(others)}.")
     low_rate = asked.replace(step_s=step_s, rules=_rules(asked, classes, usable))
+    if asked.published:
+        paper = {"max_aggregate_w": PUBLISHED_MAX_AGGREGATE_W, "floor_w": PUBLISHED_FLOOR_W}
+        low_rate = low_rate.replace(**paper | asked.model_dump(include=set(paper), exclude_none=True))
+        notes.append("Status thresholds, caps and durations are the paper's, which may not fit these appliances.")
     return job.recipe.replace(classes=classes, low_rate=low_rate), usable, notes
 
 
@@ -116,10 +134,13 @@ def _classes(job: Job, survey: Survey, recordings: Sequence[Meters]) -> tuple[tu
 
 
 def _rules(asked: LowRate, classes: Sequence[str], recordings: Sequence[Meters]) -> dict[str, StatusRule]:
-    """The published rules are for a house's meters: a lab switches an appliance for as long as it likes."""
+    """The rules by appliance are for a house's meters: a lab switches an appliance for as long as it likes."""
     in_houses = {folded(load.appliance) for one in recordings if one.aggregate for load in one.submeters.values()}
-    stated = {folded(name): rule.model_dump(exclude_unset=True) for name, rule in asked.rules.items()}
+    stated = {
+        folded(name): rule.model_dump(exclude_unset=True, exclude_none=True) for name, rule in asked.rules.items()
+    }
     if strays := stated.keys() - {folded(name) for name in classes}:
         raise InputError(f"The recipe has a rule for '{min(strays)}', which is no class; use {', '.join(classes)}.")
-    published = {name: rule for name, rule in PUBLISHED_RULES.items() if name in in_houses}
-    return {name: published.get(folded(name), StatusRule()).replace(**stated.get(folded(name), {})) for name in classes}
+    by_appliance, other = (PUBLISHED_RULES, PUBLISHED_OTHER_RULE) if asked.published else (DEFAULT_RULES, StatusRule())
+    usual = {name: rule for name, rule in by_appliance.items() if name in in_houses}
+    return {name: usual.get(folded(name), other).replace(**stated.get(folded(name), {})) for name in classes}

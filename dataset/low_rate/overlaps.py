@@ -18,8 +18,8 @@ def join_houses(sources: Sequence[SetSource], series: Sequence[Series]) -> tuple
     """Give one house to recordings that show the same aggregate at the same time, and say so."""
     houses, notes = [source.house for source in sources], []
     for earlier, later in _simultaneous(series):
-        if (houses[earlier] != houses[later] or not houses[later]) and _is_same_signal(series[earlier], series[later]):
-            kept, given_up = houses[earlier] or sources[earlier].name, houses[later]
+        if houses[earlier] != houses[later] and _is_same_signal(series[earlier], series[later]):
+            kept, given_up = houses[earlier] or houses[later], houses[later]
             houses = [kept if house and house == given_up else house for house in houses]
             houses[earlier] = houses[later] = kept
             notes.append(f"{sources[later].name} shows the same signal as {sources[earlier].name}, so it is one house.")
@@ -30,7 +30,8 @@ def forget_repeats(sources: Sequence[SetSource], series: Sequence[Series]) -> li
     """Make unknown each status that an earlier recording of the house has already, so that it counts once."""
     notes = []
     for earlier, later in _simultaneous(series):
-        if sources[later].house and sources[later].house == sources[earlier].house:
+        house = sources[later].house
+        if house == sources[earlier].house and (house or _is_same_signal(series[earlier], series[later])):
             theirs, ours = _common(series[earlier], series[later])
             status = series[later].status
             status[:, ours] = np.where(series[earlier].status[:, theirs] == UNKNOWN, status[:, ours], UNKNOWN)

@@ -10,21 +10,26 @@ import numpy as np
 from ...schemas import InputError, Load
 from ...schemas.appliances import folded
 from ...schemas.low_rate import LowRate
+from ...schemas.recipe import Recipe
 from ...schemas.run import UNKNOWN
 from ...schemas.set_info import SetInfo, SetSource
 from ..building.candidates import Reason, Table, drop, kept, write_dropped
 from ..building.selection import split_reasons
 from ..building.sources import clamp_note, describe_sources
-from ..building.survey import survey_lab
+from ..building.survey import Survey, survey_lab
 from ..building.workers import Job
 from ..sample_set import PowerSamples
 from ..set_file import ROW, Catalogue, Mask, first_copies, write_catalogue
 from ..splits import SplitMemory, describe_split
+from .cleaning import kw_reason
 from .cutting import cut_samples
+from .houses import forget_file_names
 from .meters import Meters, choose
+from .notes import fault_notes, house_note, no_sample_note, unit_notes
 from .overlaps import forget_repeats, join_houses
 from .series import Reading, Series, read_series
 from .splits import split_samples
+from .targets import set_status
 
 _FEWEST_STEPS = 8
 _CANDIDATE = np.dtype([*ROW.descr, ("reason", "u1")])
@@ -34,23 +39,19 @@ def write_set(job: Job, file: Any) -> SetInfo:
     survey = survey_lab(job.lab, job.progress)
     recipe, recordings, notes = choose(job, survey)
     low_rate = recipe.low_rate or LowRate()
-    sources = describe_sources(job, replace(survey, sources=tuple(one.source for one in recordings)), survey)
-    tasks = []
-    for (source, _, submeters), described in zip(recordings, sources, strict=True):
-        named = tuple((channel, load.appliance) for channel, load in submeters.items())
-        labels = source.parts, survey.loads, source.flagged
-        tasks.append(Reading(source.path, recipe, low_rate, described.clamp_signs, named, *labels))
-    series = list(job.map("Averaging power", read_series, tasks))
-    timed = [source.replace(span_s=_span_s(one, low_rate)) for source, one in zip(sources, series, strict=True)]
-    sources, joined = join_houses(timed, series)
-    notes += [clamp_note(sources), *joined, *forget_repeats(sources, series)]
-    if stuck := sum(one.stuck_steps for one in series):
-        notes.append(f"The mains meter read zero or stood still for {stuck:,} steps, which are treated as gaps.")
+    recordings, sources, series, left_out = _read(job, survey, recipe, recordings)
+    sources = forget_file_names(sources, [one.named_after_file for one in series], recipe.split.hold_out)
+    sources, joined = join_houses(sources, series)
+    thresholds, undecided = set_status(sources, series, recipe)
+    notes += [*left_out, *fault_notes(sources, series), *thresholds, *undecided, clamp_note(sources), *joined]
+    notes += [house_note(sources, recordings), *forget_repeats(sources, series)]
 
     tables, parts = zip(*(_cut(number, one, low_rate) for number, one in enumerate(series)), strict=True)
     table, samples = np.concatenate(tables), PowerSamples(*map(np.concatenate, zip(*parts, strict=True)))
     _judge(table, samples, recipe.cleaning.duplicates)
     if not kept(table).any():
+        if causes := [*unit_notes(sources, series), *undecided]:
+            raise InputError(f"{job.lab.root} gives no sample. {causes[0]}")
         raise InputError(
             f"{job.lab.root} has no {_FEWEST_STEPS} steps of {low_rate.step_s:g} s in which the status of "
             f"{' or '.join(recipe.classes)} is known; import its sub-meter, or label and review longer recordings."
@@ -63,6 +64,7 @@ def write_set(job: Job, file: Any) -> SetInfo:
     table["reason"][kept(table)] = reasons
     catalogue = assignment.catalogue[reasons == Reason.KEPT]
 
+    notes.append(no_sample_note(sources, table))
     memory.save()
     info = SetInfo(
         kind="low-rate",
@@ -82,6 +84,32 @@ def write_set(job: Job, file: Any) -> SetInfo:
     file.create_dataset("control", (len(catalogue), 0), "f4")
     write_catalogue(file, info, catalogue)
     return info
+
+
+def _read(
+    job: Job, survey: Survey, recipe: Recipe, recordings: Sequence[Meters]
+) -> tuple[list[Meters], Sequence[SetSource], list[Series], list[str]]:
+    """Return the recordings whose mains is in watts, their descriptions and series, and a note on each other one."""
+    low_rate, classes = recipe.low_rate or LowRate(), {folded(name) for name in recipe.classes}
+    described = describe_sources(job, replace(survey, sources=tuple(one.source for one in recordings)), survey)
+    tasks = []
+    for (source, _, submeters), about in zip(recordings, described, strict=True):
+        named = tuple(
+            (number, load.appliance) for number, load in submeters.items() if folded(load.appliance) in classes
+        )
+        labels = source.parts, survey.loads, source.flagged
+        tasks.append(Reading(source.path, recipe, low_rate, about.clamp_signs, named, *labels))
+    usable, sources, series, notes = [], [], [], []
+    for meters, about, one in zip(recordings, described, job.map("Averaging power", read_series, tasks), strict=True):
+        if one.faults.mains_in_kw:
+            notes.append(f"{about.name} {kw_reason(one.aggregate)}.")
+        else:
+            usable.append(meters)
+            sources.append(about.replace(span_s=_span_s(one, low_rate)))
+            series.append(one)
+    if not usable:
+        raise InputError(f"{job.lab.root} gives no sample: {notes[0]}")
+    return usable, sources, series, [f"Left out: {note}" for note in notes]
 
 
 def _span_s(series: Series, low_rate: LowRate) -> tuple[float, float] | None:

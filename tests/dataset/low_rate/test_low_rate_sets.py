@@ -39,11 +39,11 @@ def test_a_house_gives_every_minute_once_with_its_status(lab):
 
 
 @pytest.mark.parametrize("step_s", [30, 60, 120])
-def test_finer_readings_are_clipped_and_then_averaged(lab, step_s):
+def test_as_published_finer_readings_are_clipped_and_then_averaged(lab, step_s):
     watts = {name: np.repeat(values, 10) for name, values in household(1).items()}
     watts["fridge"][605] = watts["aggregate"][605] = 49_000
     add_house(lab, "home", watts, period_s=6)
-    aggregate, submeters, _ = in_order(low_rate_set(lab, low_rate={"step_s": step_s}, **WHOLE))
+    aggregate, submeters, _ = in_order(low_rate_set(lab, low_rate={"step_s": step_s, "published": True}, **WHOLE))
     for found, name, most_w in ((aggregate, "aggregate", 10_000), (submeters[0], "fridge", 300)):
         wanted = watts[name].clip(max=most_w).reshape(-1, step_s // 6).mean(1)
         assert found[: len(wanted)] == pytest.approx(wanted, rel=1e-5)
@@ -79,7 +79,7 @@ def test_a_bench_that_mostly_draws_nothing_is_not_taken_for_a_stuck_meter(lab):
     assert np.array_equal(in_order(low_rate_set(lab, **WHOLE))[2][0], dishwasher > 0)
 
 
-def test_a_recipe_changes_one_part_of_a_published_rule(lab):
+def test_a_recipe_changes_one_part_of_a_rule(lab):
     add_house(lab, "home", household(2))
     samples = low_rate_set(lab, low_rate={"rules": {"Dishwasher": {"on_w": 1000}}}, **WHOLE)
     assert samples.info.recipe.low_rate.rules["dishwasher"].min_off_s == 1800
@@ -227,10 +227,11 @@ def test_exports_hold_the_same_arrays(lab, tmp_path):
             np.testing.assert_array_equal(np.ravel(table[name].to_pylist()), wanted.ravel())
 
 
-def test_ukdale_house_2_has_the_activations_that_tpnilm_counts(lab, real_data):
+@pytest.mark.parametrize("published", [True, False])
+def test_ukdale_house_2_has_the_activations_that_tpnilm_counts(lab, real_data, published):
     """TPNILM has 98 and 54 from 2013-05-22 to 2013-10-03 06:16, and reads a gap as off."""
     import_files(lab, [real_data / "low_rate" / "ukdale_house2_1min.csv.gz"])
-    _, _, start_s, targets = low_rate_set(lab, **WHOLE).read()
+    _, _, start_s, targets = low_rate_set(lab, low_rate={"published": published}, **WHOLE).read()
     times_s = (start_s[:, None] + 60 * np.arange(480)).ravel()
     on = np.hstack(targets)[:, (times_s >= 1_369_180_800) & (times_s < 1_380_780_960)] == 1
     assert (on[:, 1:] & ~on[:, :-1]).sum(1) == pytest.approx([98, 54], abs=5)

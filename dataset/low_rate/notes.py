@@ -1,0 +1,58 @@
+"""What a low-rate build tells its user about the recordings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...schemas.set_info import SetSource
+from ...schemas.wording import counted
+from ..building.candidates import Reason, Table, kept
+from ..set_file import some_of
+from .cleaning import KW_REMEDY
+from .meters import Meters
+from .series import Series
+
+_STEP_FAULTS = {
+    "stuck_steps": "The mains meter read zero or stood still for {steps}, which are treated as gaps: {names}.",
+    "glitch_steps": "Readings that no appliance can draw were left out of {steps}: {names}.",
+    "unexplained_steps": "A load that no label explains makes {steps} unknown: {names}. Label it, and build again.",
+}
+
+
+def fault_notes(sources: Sequence[SetSource], series: Sequence[Series]) -> list[str]:
+    notes = unit_notes(sources, series)
+    for fault, sentence in _STEP_FAULTS.items():
+        counts = {source.name: getattr(one.faults, fault) for source, one in zip(sources, series, strict=True)}
+        if names := [name for name, count in counts.items() if count]:
+            notes.append(sentence.format(steps=counted(sum(counts.values()), "step"), names=some_of(names)))
+    return notes
+
+
+def unit_notes(sources: Sequence[SetSource], series: Sequence[Series]) -> list[str]:
+    return [
+        f"The sub-meter {channel} of {source.name} is left out, as it seems to be logged in kW; {KW_REMEDY}."
+        for source, one in zip(sources, series, strict=True)
+        for channel in one.faults.submeters_in_kw
+    ]
+
+
+def house_note(sources: Sequence[SetSource], recordings: Sequence[Meters]) -> str:
+    names = [
+        source.name for source, meters in zip(sources, recordings, strict=True) if meters.aggregate and not source.house
+    ]
+    if len(names) < 2:
+        return ""
+    return (
+        f"No house is stated for {some_of(names)}, so they count as one house. "
+        "If they are several, import each again with --house NAME --force."
+    )
+
+
+def no_sample_note(sources: Sequence[SetSource], table: Table) -> str:
+    """Name each recording that gave no sample, with the most common reason."""
+    used, lost = set(table["recording"][kept(table)].tolist()), []
+    for number, source in enumerate(sources):
+        if number not in used:
+            reasons = table["reason"][table["recording"] == number]
+            lost.append(f"{source.name} ({Reason(np.bincount(reasons).argmax()) if len(reasons) else 'no readings'})")
+    return f"No sample came from {', '.join(lost)}." if lost else ""

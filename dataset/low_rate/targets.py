@@ -1,0 +1,55 @@
+"""Each class's status from its sub-meter, by a threshold that fits the appliance of that house."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...daq.recording import Signals
+from ...schemas.low_rate import LowRate
+from ...schemas.recipe import Recipe
+from ...schemas.set_info import SetSource
+from ..set_file import some_of
+from .series import Series
+from .status import status_of
+from .thresholds import find_thresholds_w
+
+
+def set_status(sources: Sequence[SetSource], series: Sequence[Series], recipe: Recipe) -> tuple[list[str], list[str]]:
+    """Fill in the series' status. Return a note on the thresholds found, and one for each that could not be."""
+    low_rate = recipe.low_rate or LowRate()
+    ranges, undecided = [], []
+    for number, name in enumerate(recipe.classes):
+        rule, thresholds_w = low_rate.rules[name], _thresholds_w(sources, series, number, name, low_rate)
+        for recording, on_w in thresholds_w.items():
+            if on_w is not None:
+                one = series[recording]
+                metered = np.isfinite(watts := one.submeters[number])
+                above = watts[metered] > on_w
+                one.status[number, metered] = status_of(one.steps[metered], above, rule, low_rate.chosen_step_s)
+        if rule.on_w is None and (found := sorted({round(on_w) for on_w in thresholds_w.values() if on_w})):
+            ranges.append(f"{name} {found[0]}{f' to {found[-1]}' if len(found) > 1 else ''} W")
+        if names := [sources[recording].name for recording, on_w in thresholds_w.items() if on_w is None]:
+            undecided.append(
+                f"The sub-meter of {name} is not used in {some_of(names)}, where it shows one low level that may be "
+                f"on or standby; set on_w under [low_rate.rules.{name}] in a recipe."
+            )
+    return [f"By its sub-meter, an appliance is on above: {', '.join(ranges)}."] if ranges else [], undecided
+
+
+def _thresholds_w(
+    sources: Sequence[SetSource], series: Sequence[Series], number: int, name: str, low_rate: LowRate
+) -> dict[int, float | None]:
+    """Return the threshold of each recording that meters this class."""
+    houses: dict[str, dict[int, Signals]] = {}
+    for recording, (source, one) in enumerate(zip(sources, series, strict=True)):
+        if len(watts := one.submeters[number][np.isfinite(one.submeters[number])]):
+            houses.setdefault(source.house, {})[recording] = watts
+    if (stated_w := low_rate.rules[name].on_w) is not None:
+        return {recording: stated_w for metered in houses.values() for recording in metered}
+    return {
+        recording: on_w
+        for metered in houses.values()
+        for recording, on_w in zip(
+            metered, find_thresholds_w(name, list(metered.values()), low_rate.chosen_step_s), strict=True
+        )
+    }

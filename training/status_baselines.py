@@ -51,16 +51,6 @@ def status_probabilities(votes: NDArray[Any]) -> NDArray[np.float32]:
     return votes.reshape(-1, STEPS, votes.shape[1]).swapaxes(1, 2).astype(np.float32)
 
 
-def describe_baseline(settings: dict[str, Any]) -> str:
-    """Say what the baselines share with a model of these settings."""
-    share = settings["invented_share"]
-    households = f"its synthetic households ({share:.0%} of windows)" if share else "no synthetic households"
-    return (
-        f"The baselines have the model's training samples, {households}, "
-        f"its threshold of {settings['threshold']:g} and its minimum durations."
-    )
-
-
 def _rows(windows: PowerSamples, samples: SampleSet[Any]) -> Rows:
     step_s = (samples.info.recipe.low_rate or LowRate()).chosen_step_s
     times_s = np.nan_to_num(windows.start_s)[:, None] + np.arange(STEPS) * step_s

@@ -6,7 +6,10 @@ from ...daq.recording import Signals
 from ..set_file import Mask
 from .thresholds import peak_w
 
-KW_REMEDY = "add (kW) to the titles of such columns and import the file again with --force"
+KW_REMEDY = (
+    "add (kW) to the titles of such columns and import the file again with --force, "
+    "or if they are watts, set scales = false under [cleaning] in a recipe"
+)
 
 _LARGEST_LOAD_W = 30_000.0
 """More than a car charger (22 kW) or an instant water heater (27 kW)."""

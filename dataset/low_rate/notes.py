@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from ...schemas.set_info import SetSource
 from ...schemas.wording import counted
-from ..building.candidates import Reason, Table, kept
 from ..set_file import some_of
 from .cleaning import KW_REMEDY
 from .meters import Meters
@@ -46,13 +43,3 @@ def house_note(sources: Sequence[SetSource], recordings: Sequence[Meters]) -> st
         f"No house is stated for {some_of(names)}, so they count as one house. "
         "If they are several, import each again with --house NAME --force."
     )
-
-
-def no_sample_note(sources: Sequence[SetSource], table: Table) -> str:
-    """Name each recording that gave no sample, with the most common reason."""
-    used, lost = set(table["recording"][kept(table)].tolist()), []
-    for number, source in enumerate(sources):
-        if number not in used:
-            reasons = table["reason"][table["recording"] == number]
-            lost.append(f"{source.name} ({Reason(np.bincount(reasons).argmax()) if len(reasons) else 'no readings'})")
-    return f"No sample came from {', '.join(lost)}." if lost else ""

@@ -96,7 +96,7 @@ def read_series(task: Reading) -> Series:
     groups = np.split(means[:, read], np.cumsum([2, len(task.submeters), len(recipe.classes)]))
     (aggregate, _), unclipped, submeters, labelled = groups
 
-    checks_unit = is_meter and recipe.cleaning.contradictions
+    checks_unit = is_meter and recipe.cleaning.scales
     mains_in_kw = checks_unit and is_mains_in_kw(aggregate, unclipped)
     in_kw = [
         (channels[number].name, folded(appliance))
@@ -106,7 +106,7 @@ def read_series(task: Reading) -> Series:
     submeters[np.isin([folded(name) for name in recipe.classes], [appliance for _, appliance in in_kw])] = np.nan
 
     # In a house, labels name only some of what the mains shows.
-    idle = (labelled[-1] == 0) & (not is_meter and recipe.cleaning.contradictions)
+    idle = (labelled[-1] == 0) & (not is_meter and recipe.cleaning.unexplained)
     unexplained = is_unexplained(aggregate, idle)
     status = np.where(np.isnan(labelled) | unexplained, UNKNOWN, labelled > 0.5)[:-1].astype(np.uint8)
     counts = (int(np.count_nonzero(found)) for found in (stuck, means[1], unexplained))
@@ -176,9 +176,9 @@ def _without_glitches(
     """Return the aggregate, which readings had a glitch, and the sub-meters. A meter that has a cap is left alone."""
     caps_w = {folded(name): rule.max_w for name, rule in task.low_rate.rules.items()}
     in_mains, in_submeters = find_glitches(aggregate, watts, period_s)
-    in_mains &= task.recipe.cleaning.contradictions and task.low_rate.max_aggregate_w is None
+    in_mains &= task.recipe.cleaning.spikes and task.low_rate.max_aggregate_w is None
     for found, (_, appliance) in zip(in_submeters, task.submeters, strict=True):
-        found &= task.recipe.cleaning.contradictions and caps_w[folded(appliance)] is None
+        found &= task.recipe.cleaning.spikes and caps_w[folded(appliance)] is None
     glitch = in_mains | in_submeters.any(0)
     return np.where(in_mains, np.nan, aggregate), glitch, np.where(in_submeters, np.nan, watts)
 

@@ -14,6 +14,7 @@ from ...schemas.recipe import Recipe
 from ...schemas.run import UNKNOWN
 from ...schemas.set_info import SetInfo, SetSource
 from ..building.candidates import Reason, Table, drop, kept, write_dropped
+from ..building.notes import left_out_notes
 from ..building.selection import split_reasons
 from ..building.sources import clamp_note, describe_sources
 from ..building.survey import Survey, survey_lab
@@ -25,7 +26,7 @@ from .cleaning import kw_reason
 from .cutting import cut_samples
 from .houses import forget_file_names
 from .meters import Meters, choose
-from .notes import fault_notes, house_note, no_sample_note, unit_notes
+from .notes import fault_notes, house_note, unit_notes
 from .overlaps import forget_repeats, join_houses
 from .series import Reading, Series, read_series
 from .splits import split_samples
@@ -64,7 +65,7 @@ def write_set(job: Job, file: Any) -> SetInfo:
     table["reason"][kept(table)] = reasons
     catalogue = assignment.catalogue[reasons == Reason.KEPT]
 
-    notes.append(no_sample_note(sources, table))
+    notes += left_out_notes(table, sources)
     memory.save()
     info = SetInfo(
         kind="low-rate",
@@ -89,7 +90,7 @@ def write_set(job: Job, file: Any) -> SetInfo:
 def _read(
     job: Job, survey: Survey, recipe: Recipe, recordings: Sequence[Meters]
 ) -> tuple[list[Meters], Sequence[SetSource], list[Series], list[str]]:
-    """Return the recordings whose mains is in watts, their descriptions and series, and a note on each other one."""
+    """Return the recordings with mains readings in watts, their descriptions and series, and a note on each other one."""
     low_rate, classes = recipe.low_rate or LowRate(), {folded(name) for name in recipe.classes}
     described = describe_sources(job, replace(survey, sources=tuple(one.source for one in recordings)), survey)
     tasks = []
@@ -101,7 +102,9 @@ def _read(
         tasks.append(Reading(source.path, recipe, low_rate, about.clamp_signs, named, *labels))
     usable, sources, series, notes = [], [], [], []
     for meters, about, one in zip(recordings, described, job.map("Averaging power", read_series, tasks), strict=True):
-        if one.faults.mains_in_kw:
+        if not len(one.steps):
+            notes.append(f"{about.name} has no usable reading of the mains.")
+        elif one.faults.mains_in_kw:
             notes.append(f"{about.name} {kw_reason(one.aggregate)}.")
         else:
             usable.append(meters)
@@ -113,7 +116,7 @@ def _read(
 
 
 def _span_s(series: Series, low_rate: LowRate) -> tuple[float, float] | None:
-    if not (series.is_timed and len(series.steps)):
+    if not series.is_timed:
         return None
     return float(series.steps[0] * low_rate.chosen_step_s), float((series.steps[-1] + 1) * low_rate.chosen_step_s)
 

@@ -170,6 +170,11 @@ def _decide(probabilities: NDArray[np.float32], samples: SampleSet, settings: Se
     return tidy_decisions(probabilities > settings.threshold, info.classes, info.recipe.low_rate or LowRate())
 
 
+def _augmentation_name(settings: Settings) -> str:
+    share = settings.invented_share
+    return f"random crops with {share:.0%} synthetic households and distractor loads" if share else "random crops"
+
+
 _preset = partial(
     Preset[Settings],
     kinds=("low-rate",),
@@ -203,6 +208,7 @@ _preset = partial(
         "shifted_views": False,
     },
     variation=lambda samples, training, settings: Households(samples, training, settings.invented_share),
+    variation_name=_augmentation_name,
     decide=_decide,
     extra_scores=energy_errors,
 )

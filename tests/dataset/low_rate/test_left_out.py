@@ -122,7 +122,7 @@ def test_every_recording_that_gives_no_sample_is_named(lab):
     add_house(lab, "silent", watts | {"aggregate": np.full(DAY, np.nan)})
     add_house(lab, "other", {"aggregate": watts["aggregate"], "oven": watts["dishwasher"]})
     notes = " ".join(low_rate_set(lab).info.notes)
-    for text in ("mains5", "short (too short)", "silent (no readings)", "other (no status)"):
+    for text in ("mains5", "(too short): short", "silent has no usable reading", "(no status): other"):
         assert text in notes
 
 

@@ -1,15 +1,17 @@
 """The default model's scores beside the forest's and FD-2DCNN's, over several seeds.
 
-python benchmarks/default_model.py forest SET.h5 [--folds GROUPING COUNT]
+python benchmarks/default_model.py forest SET.h5 [--folds GROUPING COUNT] [--no-mix]
 python benchmarks/default_model.py fd2dcnn SET.h5 [--seconds N]
 python benchmarks/default_model.py mixing SET.h5
 
-`forest` uses the set's own split, or pools the predictions of folds. `fd2dcnn` gives both models the same training
-time on the CPU, by default what the default model takes unasked. `mixing` learns from single appliances alone.
+`forest` uses the set's own split, or pools the predictions of folds; the baselines learn from the run's own samples
+and augmentation. `fd2dcnn` gives both models the same training time on the CPU, by default what the default model
+takes unasked, and no augmentation. `mixing` learns from single appliances alone.
 """
 
 import argparse
 import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -18,8 +20,8 @@ from nilmlab.schemas.recipe import SplitRecipe
 from nilmlab.training import train
 from nilmlab.training.metrics import score
 from nilmlab.training.run import Run
-from nilmlab.training.run_folder import read_predictions
-from nilmlab.training.yardsticks import read_clues, read_lessons, yardstick_votes
+from nilmlab.training.run_folder import LESSONS, read_arrays, read_predictions
+from nilmlab.training.yardsticks import Clues, yardstick_votes
 
 QUIET = {"report": False, "force": True, "device": "cpu"}
 Row = dict[str, float | None]
@@ -28,20 +30,23 @@ Row = dict[str, float | None]
 def against_forest(samples: SampleSet, folder: str, seed: int, options: argparse.Namespace) -> Row:
     parts = []
     for fold in samples.folds(options.folds[0], int(options.folds[1]), seed) if options.folds else [samples]:
-        train(fold, folder, seed=seed, **QUIET)
-        ours = read_predictions(folder)
-        votes = yardstick_votes(read_lessons(fold, fold.indices("train"), seed), read_clues(fold, ours.indices), seed)
-        parts.append((ours.targets, ours.probabilities, *votes))
+        train(fold, folder, seed=seed, mix=options.mix, force=True, device="cpu")
+        ours, lessons = read_predictions(folder), Clues(*read_arrays(Path(folder) / LESSONS, Clues._fields))
+        parts.append((ours.targets, ours.probabilities, *yardstick_votes(lessons, fold, ours.indices, seed)))
     targets, *votes = map(np.concatenate, zip(*parts, strict=True))
-    scores = [score(targets, each > 0.5, samples.info.classes).f1_macro for each in votes]
-    return dict(zip(("default", "forest", "control"), scores, strict=True))
+    scores = [score(targets, each > 0.5, samples.info.classes) for each in votes]
+    named = list(zip(("default", "forest", "control"), scores, strict=True))
+    return {name: each.f1_macro for name, each in named} | {f"{name}, exact": each.exact_match for name, each in named}
 
 
 def against_fd2dcnn(samples: SampleSet, folder: str, seed: int, options: argparse.Namespace) -> Row:
     # Scoring FD-2DCNN would take longer than its training, so every fifth held-out sample stands for the rest.
     samples = samples.subset(np.flatnonzero((samples.column("split") == "train") | (np.arange(len(samples)) % 5 == 0)))
-    ours = train(samples, folder, seed=seed, settings={"time_limit_s": options.seconds}, **QUIET)
-    theirs = train(samples, folder, "fd2dcnn", seed=seed, settings={"time_limit_s": ours.train_seconds}, **QUIET)
+    ours = train(
+        samples, folder, seed=seed, mix=False, settings={"time_limit_s": options.seconds, "variation": 0}, **QUIET
+    )
+    settings = {"time_limit_s": ours.train_seconds, "blend_below": 0}
+    theirs = train(samples, folder, "fd2dcnn", seed=seed, mix=False, settings=settings, **QUIET)
     return {"default": ours.evaluation.f1_macro, "fd2dcnn": theirs.evaluation.f1_macro, "seconds": ours.train_seconds}
 
 
@@ -62,6 +67,7 @@ if __name__ == "__main__":
     parser.add_argument("contest", choices=contests)
     parser.add_argument("dataset")
     parser.add_argument("--folds", nargs=2)
+    parser.add_argument("--mix", action=argparse.BooleanOptionalAction)
     parser.add_argument("--seconds", type=float)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     options = parser.parse_args()

@@ -19,8 +19,10 @@ from nilmlab.schemas.recipe import Recipe, SplitRecipe
 from nilmlab.schemas.study import Protocol, Row, Study, StudyResult, Table
 from nilmlab.schemas.wording import counted
 from nilmlab.training import run_study, train
+from nilmlab.training.run_folder import read_run
 from nilmlab.training.studies.catalogue import load_study
 from nilmlab.training.studies.publishing import RESULT
+from nilmlab.training.versions import current_versions
 
 PLAID = "plaid_cycles_awrg"
 PLAID_CLASSES = (
@@ -83,7 +85,7 @@ def prepared_set(name: str, data: Path, work: Path, progress: Progress) -> Path:
     if not path.exists():
         options = ImportOptions(classes=PLAID_CLASSES if name == PLAID else "")
         import_files(lab, data / name, options=options, progress=progress)
-        build(lab, path, RECIPES[name], progress=progress)
+    build(lab, path, RECIPES[name], force=True, progress=progress)
     return path
 
 
@@ -92,15 +94,15 @@ def measure(name: str, data: Path, work: Path, seeds: int, jobs: int, progress: 
     options = {"seeds": seeds, "jobs": jobs, "progress": progress} | section.options
     options["seeds"] = max(options["seeds"], seeds)
     if any(row.transfer for table in section.study.tables for row in table.rows):
-        if not source.exists():
+        if not source.exists() or read_run(source).versions != current_versions():
             first = prepared_set(TRANSFER_FROM, data, work, progress)
-            train(first, source, "eca-resnet34", epochs=2, settings=SMALL, progress=progress)
+            train(first, source, "eca-resnet34", epochs=2, settings=SMALL, force=True, progress=progress)
         options["transfer"] = source
     run_study(section.study, prepared_set(section.data, data, work, progress), work / name, **options)
 
 
 def markdown(result: StudyResult) -> list[str]:
-    """Return one table of a section's methods, each once, then the yardsticks and what the study concluded."""
+    """Return one table of a section's methods, each once, then the baselines and what the study concluded."""
     tables = result.tables.values()
     lines = [line for table in tables for line in table.lines]
     size = "".join(f", {value} px" for name, value in result.budget.settings.items() if name == "image_size")

@@ -38,8 +38,10 @@ def command(
 
 def describe_scores(scores: "Evaluation", task: "Task") -> str:
     from ..schemas.run import score_text
+    from ..schemas.study import HEADINGS
 
-    columns = {"precision": scores.precision, "recall": scores.recall, "F1": scores.f1} | scores.extra
+    columns = {"precision": scores.precision, "recall": scores.recall, "F1": scores.f1}
+    columns |= {HEADINGS.get(name, name): column for name, column in scores.extra.items()}  # pyright: ignore
     rows = [
         (name, tp + fn, *(score_text(column.get(name)) for column in columns.values()))
         for name, (tp, _, fn, _) in scores.counts.items()
@@ -47,11 +49,14 @@ def describe_scores(scores: "Evaluation", task: "Task") -> str:
     unit = "simulated " * scores.simulated + ("steps" if task == "status" else "samples")
     lines = [
         table([("class", "positives", *columns), *rows]),
-        f"Macro F1 {score_text(scores.f1_macro)} on {scores.samples:,} {unit}: {scores.held_out}.",
+        f"Macro F1 {score_text(scores.f1_macro)} and exact match {score_text(scores.exact_match)} "
+        f"on {scores.samples:,} {unit}: {scores.held_out}.",
     ]
     if scores.forest and scores.control:
-        lines.append(
-            f"Yardsticks: forest on {scores.clues[0]} {score_text(scores.forest.f1_macro)}, "
-            f"control {score_text(scores.control.f1_macro)}."
-        )
+        for name, baseline, clue in zip(
+            ("Forest", "Control"), (scores.forest, scores.control), scores.clues, strict=True
+        ):
+            f1, exact = score_text(baseline.f1_macro), score_text(baseline.exact_match)
+            lines.append(f"{name} on {clue}: macro F1 {f1}, exact match {exact}.")
+        lines.append(scores.baseline_note)
     return "\n".join([*lines, *scores.notes])

@@ -22,11 +22,14 @@ def command(
     folds: Annotated[int | None, typer.Option(help="Cross-validate every protocol; 1 is a single split.")] = None,
     only: Annotated[list[str] | None, typer.Option(metavar="TABLE", help="Make just this table; repeatable.")] = None,
     assignments: SetOption = None,
+    mix: Annotated[bool, typer.Option("--mix", help="Give every row and baseline sums of samples too.")] = False,
     recipe: Annotated[str | None, typer.Option(help="A recipe's name or file, in place of the study's.")] = None,
     transfer: Annotated[Path | None, typer.Option(metavar="RUN", help="Where the transfer row starts from.")] = None,
     jobs: Annotated[int, typer.Option(min=1, max=256, help="How many trainings to run at once.")] = 1,
     device: DeviceOption = "auto",
-    force: Annotated[bool, typer.Option("--force", help="Write into a folder that holds something else.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Train every row again, also in a folder that holds something else.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Make one paper's tables and figures from a lab. After an interruption, the same command goes on."""
@@ -44,6 +47,7 @@ def command(
             folds=folds,
             only=tuple(only or ()),
             settings=parse_settings(assignments),
+            mix=mix,
             recipe=recipe,
             transfer=transfer,
             jobs=jobs,

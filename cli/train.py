@@ -36,9 +36,13 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Fit a model and write its report. After an interruption, the same command goes on."""
+    from ..dataset import set_status
     from ..training import train
     from ..training.run_folder import REPORT
 
+    speaks = os.environ.get("RANK", "0") == "0"  # Under torchrun, one process speaks for all.
+    if speaks and (warning := set_status(dataset).warning):
+        typer.echo(warning, err=True)
     with progress_display() as progress:
         info = train(
             dataset,
@@ -61,7 +65,7 @@ def command(
         describe_scores(info.evaluation, info.task) if info.evaluation else "The set has no test samples to score.",
         f"Report: {output / REPORT}",
     ]
-    if os.environ.get("RANK", "0") == "0":  # Under torchrun, one process speaks for all.
+    if speaks:
         show(info, "\n".join(lines), as_json)
 
 

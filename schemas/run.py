@@ -1,5 +1,6 @@
 """run.json: how a model was trained, and what it scored."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -16,7 +17,7 @@ UNKNOWN = 255
 """A target that is neither on nor off, and counts in no loss or score."""
 
 ByClass = dict[str, float | None]
-"""A score for each class; None where the class has no positives."""
+"""A score for each class; None where the class is neither present nor predicted."""
 
 
 def score_text(score: float | None) -> str:
@@ -26,6 +27,14 @@ def score_text(score: float | None) -> str:
     if score >= 2:
         return f"{score:.1f}"
     return f"{min(score, 0.9999):.4f}" if 0.999 < score < 1 else f"{score:.3f}"
+
+
+def augmentation_text(names: Sequence[str]) -> str:
+    return "; ".join(names) or "none"
+
+
+def versions_text(versions: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items()) or "not recorded"
 
 
 class TrainingSettings(Model):
@@ -59,7 +68,7 @@ class TrainingSettings(Model):
 
 
 class Scores(Model):
-    """All from 0 to 1, but MCC from -1. A macro score is the mean over the classes that are present."""
+    """All from 0 to 1, but MCC from -1. A macro score is the mean over the classes present or predicted."""
 
     samples: int
     f1_macro: float | None
@@ -93,14 +102,29 @@ class Evaluation(Scores):
     forest: Scores | None = None
     """A random forest on current harmonics."""
     control: Scores | None = None
-    """A random forest on voltage, sensor offsets and noise, which should say nothing of the appliance."""
+    """A random forest on voltage and sensor offsets, which should say nothing of the appliance."""
     clues: tuple[str, str] = ("current harmonics", "voltage and sensor offsets")
     """What the forest and the control saw."""
+    baseline_augmentation: tuple[str, ...] | None = None
+    """The augmentation that the baselines share with the model. None if they had none, whatever the model had."""
     extra: dict[str, dict[str, float]] = {}
     """A model's own scores, by name and class."""
     ms_per_sample: float
     """Reading, features and network."""
     notes: tuple[str, ...] = ()
+
+    @property
+    def baseline_note(self) -> str:
+        """Whether the baselines were trained like the model."""
+        if self.baseline_augmentation is None:
+            return (
+                "This run is from an earlier nilmlab, whose baselines did not get the model's augmentation, "
+                "so the comparison may favour the model; train again for a fair one."
+            )
+        return (
+            "The baselines have the same training samples, decision rule and augmentation as the model "
+            f"({augmentation_text(self.baseline_augmentation)})."
+        )
 
 
 class Epoch(Model):
@@ -121,6 +145,8 @@ class RunInfo(Document):
     """Every field of the model's `TrainingSettings`, as used."""
     seed: int
     mix: bool
+    augmentation: tuple[str, ...] | None = None
+    """All that varied the training samples, such as `mixing`. None where that was not recorded."""
     transfer: str | None = None
     """The run whose weights this one started from."""
     set_path: str
@@ -129,6 +155,8 @@ class RunInfo(Document):
     parameters: int
     weights_sha256: str
     hardware: str
+    versions: dict[str, str] = {}
+    """Of nilmlab, Python and the libraries, and as `source` a hash of nilmlab's code. Empty where not recorded."""
     train_samples: int
     learned_from: tuple[str, ...]
     """The recordings in the training and validation splits."""

@@ -17,6 +17,8 @@ Metric = Literal[
     "exact_match",
     "label_accuracy",
     "mae_w",
+    "mae_always_off_w",
+    "mae_perfect_status_w",
     "sae",
     "ms_per_sample",
     "train_s",
@@ -31,12 +33,22 @@ HEADINGS: dict[Metric, str] = {
     "exact_match": "Exact match",
     "label_accuracy": "Label accuracy",
     "mae_w": "MAE (W)",
+    "mae_always_off_w": "Always-off MAE (W)",
+    "mae_perfect_status_w": "Perfect-status MAE (W)",
     "sae": "SAE",
     "ms_per_sample": "ms per sample",
     "train_s": "Training (s)",
     "parameters": "Parameters",
 }
-_FORMATS: dict[Metric, str] = {"mae_w": ".1f", "ms_per_sample": ".2f", "train_s": ",.1f", "parameters": ",.0f"}
+MAE_METRICS: tuple[Metric, ...] = ("mae_w", "mae_always_off_w", "mae_perfect_status_w")
+"""A model's MAE, and the two that it is always shown beside."""
+
+_FORMATS: dict[Metric, str] = {
+    **dict.fromkeys(MAE_METRICS, ".1f"),
+    "ms_per_sample": ".2f",
+    "train_s": ",.1f",
+    "parameters": ",.0f",
+}
 
 Figure = Literal["examples", "confusion", "precision-recall", "errors", "history", "sweep", "t-sne"]
 
@@ -88,6 +100,11 @@ class Table(Model):
     figures: tuple[Figure, ...] = ()
     rows: tuple[Row, ...] = Field(min_length=1, max_length=200)
 
+    @property
+    def shown_metrics(self) -> tuple[Metric, ...]:
+        beside = (MAE_METRICS if metric == "mae_w" else (metric,) for metric in self.metrics)
+        return tuple(dict.fromkeys(metric for metrics in beside for metric in metrics))
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         require_distinct((row.label for row in self.rows), "row")
@@ -104,7 +121,8 @@ class Study(Document):
     recipes: tuple[Name, ...] = Field(default=("windows",), min_length=1)
     """The first that the lab can be built with is used."""
     single_label: bool = False
-    """Keep only the samples of exactly one appliance, so that every row is scored on the same ones."""
+    """Keep only the samples of exactly one appliance, so that every row is scored on the same ones.
+    That is also done unasked when a row's model names one appliance."""
     protocols: tuple[Protocol, ...] = Field(min_length=1)
     """Figures show the first that the lab allows."""
     tables: tuple[Table, ...] = Field(min_length=1)
@@ -128,6 +146,8 @@ class Budget(Model):
     """The names of the tables to make."""
     settings: dict[str, Any] = {}
     """For every model that has the setting, such as `epochs` or `image_size`, unless its row sets it."""
+    mix: bool = False
+    """Give every row and baseline sums of the training samples too."""
 
 
 class Spread(Model):
@@ -150,6 +170,8 @@ class Line(Model):
     seeds: int = 0
     epochs: int = 0
     """The most that any of its trainings ran."""
+    augmentation: tuple[str, ...] | None = None
+    """What varied its training samples. None for a paper's figure, and where that was not recorded."""
     scores: dict[Metric, Spread] = {}
     missing: str = ""
     """Why there is no score."""
@@ -198,5 +220,7 @@ class StudyResult(Document):
     data: tuple[str, ...]
     """The set, and what each protocol held out of it."""
     hardware: tuple[str, ...]
+    versions: dict[str, str] = {}
+    """As in run.json, and the same for every line. Empty where not recorded."""
     notes: tuple[str, ...]
     tables: dict[str, TableResult]

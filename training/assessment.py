@@ -1,4 +1,4 @@
-"""Scoring a model on samples, beside the yardsticks, with the caveats that the scores need."""
+"""Scoring a model on samples, beside the baselines, with the caveats that the scores need."""
 
 import time
 from collections.abc import Sequence
@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from ..dataset import SampleSet
 from ..schemas import Progress
 from ..schemas.run import Evaluation, Task
-from ..schemas.set_info import SetSource
-from .metrics import decide, score
+from ..schemas.set_info import SetSource, known_recordings
+from .metrics import absent_class_notes, score
 from .run_folder import Predictions
-from .yardsticks import Clues, read_clues, yardstick_votes
+from .status_scores import mae_notes
+from .yardsticks import Clues, yardstick_votes
 
 if TYPE_CHECKING:
     from .classifier import Classifier
@@ -33,12 +34,14 @@ def assess(
     indices: NDArray[Any],
     lessons: Clues | None,
     *,
+    augmentation: tuple[str, ...] | None,
     seed: int,
     learned: Sequence[SetSource],
     progress: Progress,
 ) -> tuple[Evaluation, Predictions]:
-    """Score these test samples; with `lessons` to fit them on, the yardsticks too.
+    """Score these test samples; with `lessons` to fit them on, the baselines too.
 
+    `augmentation` is what both the model and `lessons` had.
     `learned` are the recordings that the model knows from outside this set's own split.
     """
     info, task, extra_scores = samples.info, classifier.task, classifier.preset.extra_scores
@@ -49,18 +52,19 @@ def assess(
     scores = score(targets, decisions, info.classes, task)
     forest = control = None
     if lessons is not None:
-        votes = yardstick_votes(lessons, read_clues(samples, indices), seed, progress)
-        forest, control = (score(targets, decide(each, task), info.classes, task) for each in votes)
+        votes = yardstick_votes(lessons, samples, indices, seed, progress)
+        forest, control = (score(targets, classifier.decisions(each, samples), info.classes, task) for each in votes)
     notes = [] if info.kind == "low-rate" else control_note(scores.f1_macro, control.f1_macro if control else None)
     scored = set(samples.column("recording")[indices].tolist())
-    trained_on = [each.name for each in info.sources if each.name in scored and any(map(each.shares_signal, learned))]
+    known = known_recordings(info.sources, learned)
+    trained_on = [each.name for each in info.sources if each.name in scored and each.name in known]
     if trained_on:
         names = ", ".join(trained_on[:5]) + (f" and {len(trained_on) - 5} more" if len(trained_on) > 5 else "")
         notes.insert(0, f"The run was trained on {names}, so this score leaks.")
     if left_out := info.splits["test"] - len(indices):
         notes.append(f"This model names one appliance, so {left_out:,} samples with none or several are not scored.")
-    if absent := [name for name, f1 in scores.f1.items() if f1 is None]:
-        notes.append(f"No scored sample has {', '.join(absent)}: n/a, and left out of the means.")
+    extra = extra_scores(samples, indices, decisions) if extra_scores else {}
+    notes += [*absent_class_notes(scores), *mae_notes(extra)]
     evaluation = Evaluation(
         **dict(scores),
         held_out=info.held_out,
@@ -69,7 +73,8 @@ def assess(
         trained_on=tuple(trained_on),
         forest=forest,
         control=control,
-        extra=extra_scores(samples, indices, decisions) if extra_scores else {},
+        baseline_augmentation=None if lessons is None else augmentation,
+        extra=extra,
         ms_per_sample=ms_per_sample,
         notes=tuple(notes),
     )

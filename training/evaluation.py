@@ -4,7 +4,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from ..schemas import InputError, Progress, StrPath, atomic_file, require_extra, silent
+from ..schemas import InputError, Progress, StrPath, require_extra, silent
 from ..schemas.run import DeviceName, Evaluation, RunInfo
 from .run_folder import LESSONS, REPORT, read_arrays, read_run, read_weights
 
@@ -37,14 +37,15 @@ def _evaluate_lab(
     run: Path, info: RunInfo, lab: StrPath, report: StrPath | None, device: DeviceName, force: bool, progress: Progress
 ) -> Evaluation:
     require_extra("train", "torch")
+    from ..daq.outputs import output_file
     from ..dataset import SampleSet
     from ..dataset.builder import build_for_scoring
     from .assessment import assess, usable_indices
     from .report import render_report
-    from .yardsticks import Clues
+    from .yardsticks import Clues, with_control_of
 
     with ExitStack() as stack:
-        page = None if report is None else stack.enter_context(atomic_file(report, force=force))
+        page = None if report is None else stack.enter_context(output_file(report, ".html", ".htm", force=force))
         built = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "set.h5"
         build_for_scoring(lab, built, info.dataset.recipe, progress=progress)
         samples = stack.enter_context(SampleSet(built))
@@ -57,9 +58,19 @@ def _evaluate_lab(
             )
         from .run import Run  # PyTorch takes seconds to load, which a refusal need not wait for.
 
-        lessons = Clues(*read_arrays(run / LESSONS, Clues._fields)) if (run / LESSONS).exists() else None
+        lessons = None
+        if (run / LESSONS).exists():
+            stored = Clues(*read_arrays(run / LESSONS, Clues._fields))
+            lessons = with_control_of(stored, info.dataset.control_names, samples)
         evaluation, predictions = assess(
-            Run(run, device), samples, indices, lessons, seed=info.seed, learned=info.learned_sources, progress=progress
+            Run(run, device),
+            samples,
+            indices,
+            lessons,
+            augmentation=info.augmentation,
+            seed=info.seed,
+            learned=info.learned_sources,
+            progress=progress,
         )
         evaluation = evaluation.replace(
             held_out=f"every labelled sample of {Path(lab).resolve().name}",

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..schemas.run import score_text
+from ..schemas.run import augmentation_text, score_text, versions_text
 from ..schemas.study import HEADINGS
 from ..schemas.wording import counted
 from .metrics import by_class, confusion, precision_recall
@@ -26,7 +26,7 @@ def templates() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__ or ""), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    environment.filters["score"] = score_text
+    environment.filters.update(score=score_text, augmentation=augmentation_text, versions=versions_text)
     environment.globals.update(counted=counted, headings=HEADINGS)
     return environment
 

@@ -1,6 +1,6 @@
-"""Scores from targets and decisions. A class with no positives scores n/a and counts in no mean."""
+"""Scores from targets and decisions. A class that is neither present nor predicted is n/a and counts in no mean."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,37 +28,51 @@ def score(targets: NDArray[Any], decisions: NDArray[Any], classes: Sequence[str]
     """Score (samples, classes) or (samples, classes, steps); an `UNKNOWN` target is left out."""
     targets, on = by_class(targets), by_class(decisions).astype(bool)
     tp, fp, fn, tn = (
-        ((targets == truth) & (on == said)).sum(0, dtype=float) for truth, said in ((1, 1), (0, 1), (1, 0), (0, 0))
+        ((targets == truth) & (on == said)).sum(0).tolist() for truth, said in ((1, 1), (0, 1), (1, 0), (0, 0))
     )
-    present = tp + fn > 0
+    counts = dict(zip(classes, zip(tp, fp, fn, tn, strict=True), strict=True))
     known = targets != UNKNOWN
     exact = ((targets == on) | ~known).all(1)[known.any(1)]
-
-    def each(values: NDArray[Any]) -> dict[str, float | None]:
-        return {name: float(value) if has else None for name, value, has in zip(classes, values, present, strict=True)}
-
-    def mean(values: NDArray[Any]) -> float | None:
-        return float(values[present].mean()) if present.any() else None
-
-    f1, precision, recall = _ratio(2 * tp, 2 * tp + fp + fn), _ratio(tp, tp + fp), _ratio(tp, tp + fn)
-    specificity = np.where(tn + fp > 0, _ratio(tn, tn + fp), 1)
-    mcc = _ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)))
     return Scores(
         samples=len(exact),
-        f1_macro=mean(f1),
-        precision_macro=mean(precision),
-        recall_macro=mean(recall),
-        specificity_macro=mean(specificity),
-        mcc_macro=_multiclass_mcc(tp.sum(), tp + fn, tp + fp) if task == "single-label" else mean(mcc),
         exact_match=float(_ratio(exact.sum(), len(exact))),
-        label_accuracy=float(_ratio((tp + tn).sum(), known.sum())),
-        f1=each(f1),
-        precision=each(precision),
-        recall=each(recall),
-        specificity=each(specificity),
-        mcc=each(mcc),
-        counts={name: (int(tp[k]), int(fp[k]), int(fn[k]), int(tn[k])) for k, name in enumerate(classes)},
+        label_accuracy=float(_ratio(sum(tp) + sum(tn), known.sum())),
+        counts=counts,
+        **class_scores(counts, task),
     )
+
+
+def class_scores(counts: Mapping[str, tuple[int, int, int, int]], task: Task) -> dict[str, Any]:
+    """Return the fields of `Scores` that follow from its `counts`: each class's scores, and their means."""
+    tp, fp, fn, tn = np.array(list(counts.values()), float).reshape(-1, 4).T
+    counted = tp + fp + fn > 0
+    columns = {
+        "f1": _ratio(2 * tp, 2 * tp + fp + fn),
+        "precision": _ratio(tp, tp + fp),
+        "recall": _ratio(tp, tp + fn),
+        "specificity": np.where(tn + fp > 0, _ratio(tn, tn + fp), 1),
+        "mcc": _ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
+    }
+    fields: dict[str, Any] = {}
+    for name, values in columns.items():
+        fields[name] = dict(zip(counts, np.where(counted, values, np.array(None)).tolist(), strict=True))
+        fields[f"{name}_macro"] = float(values[counted].mean()) if counted.any() else None
+    if task == "single-label":
+        fields["mcc_macro"] = _multiclass_mcc(tp.sum(), tp + fn, tp + fp)
+    return fields
+
+
+def absent_class_notes(scores: Scores) -> list[str]:
+    """Say how the classes that no scored sample has are counted."""
+    absent = {name: fp for name, (tp, fp, fn, _) in scores.counts.items() if not tp + fn}
+    notes = [
+        f"No scored sample has {name}, but the model named it in {count:,} of {scores.samples:,}: its F1 is 0."
+        for name, count in absent.items()
+        if count
+    ]
+    if unnamed := [name for name, count in absent.items() if not count]:
+        notes.append(f"No scored sample has {', '.join(unnamed)}: n/a, and left out of the means.")
+    return notes
 
 
 def by_class(values: NDArray[Any]) -> NDArray[Any]:

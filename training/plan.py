@@ -18,9 +18,10 @@ from .models import find_preset
 from .run_folder import read_run
 
 if TYPE_CHECKING:
-    from .models.base import Preset
+    from .models.base import Preset, Variation
 
 _MIXED_EPOCH_SAMPLES = 2048  # Mixing makes new samples each time, so a small set is worth many passes.
+_HASHED_SAMPLES = 32
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Plan:
     model: str
     preset: "Preset[Any]"
     settings: TrainingSettings
+    published: bool
     task: Task
     mix: bool
     seed: int
@@ -36,12 +38,32 @@ class Plan:
     training: NDArray[np.intp]
     validation: NDArray[np.intp]
 
-    @property
-    def fingerprint(self) -> str:
-        """Equal for two plans that train alike."""
-        start = self.transfer and read_run(self.transfer).weights_sha256
-        job = [self.samples.info, self.model, dict(self.settings), self.mix, self.seed, start, self.training.tolist()]
-        return hashlib.sha256(to_json(job)).hexdigest()
+    def fingerprint(self, versions: Mapping[str, str]) -> str:
+        """Equal for two plans that train and score alike, under the same `current_versions`."""
+        samples, start = self.samples, self.transfer and read_run(self.transfer).weights_sha256
+        digest = hashlib.sha256(
+            to_json([samples.info, self.model, dict(self.settings), self.mix, self.seed, start, versions])
+        )
+        # The info has the hashes of the recordings. A few signals show whether another program built them alike.
+        spread = np.arange(len(samples))[:: -(-len(samples) // _HASHED_SAMPLES)]
+        for array in (samples.catalogue.rows, samples.read_array("targets"), *samples.read(spread)):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    def batch_augmentations(self) -> dict[str, "Variation"]:
+        """Return by name what changes each training batch before the features are computed."""
+        from ..dataset.mixing import Mixer  # Numba is slow to load, and a refusal need not wait for it.
+
+        found: dict[str, Variation] = {}
+        if self.mix:
+            found["mixing"] = Mixer(self.samples, self.training, self.preset.condense)
+        if self.preset.variation and (variation := self.preset.variation(self.samples, self.training, self.settings)):
+            found[self.preset.variation_name(self.settings)] = variation
+        return found
+
+    def augmentations(self) -> dict[str, "Variation"]:
+        """Return by name all that changes the training samples, also inside the network. The baselines get these."""
+        return self.batch_augmentations() | dict(self.preset.network_variation(self.settings))
 
     @property
     def notes(self) -> list[str]:
@@ -56,6 +78,11 @@ class Plan:
             notes.append(f"No training sample has {', '.join(unseen)}, so the model cannot know it.")
         if self.mix:
             notes.append("The model also learned from sums of training samples; --no-mix turns that off.")
+        if self.published and info.recipe.low_rate and not info.recipe.low_rate.published:
+            notes.append(
+                "--published sets the model only; for the paper's status thresholds and caps too, "
+                "build with --recipe low-rate-published."
+            )
         if not len(self.validation):
             notes.append("There are no validation samples, so the last epoch was kept.")
         return notes
@@ -95,7 +122,7 @@ def make_plan(
         raise InputError(f"{model} has no setting {min(unknown)!r}; choose from {', '.join(values)}.")
     settings = preset.settings.checked(values | dict(overrides), f"The settings of {model}")
     start = None if transfer is None else str(transfer)
-    return Plan(samples, model, preset, settings, task, mix, seed, start, training, validation)
+    return Plan(samples, model, preset, settings, published, task, mix, seed, start, training, validation)
 
 
 def _expects_new_combinations(samples: SampleSet, training: NDArray[np.intp]) -> bool:

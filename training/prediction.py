@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from .readings import Readings
     from .run import Run
 
+_TABLE, _PLOT = "timeline.csv", "timeline.svg"
+_COLUMNS = list(Period.__annotations__)
+
 
 def predict(
     run: "StrPath | Run",
@@ -28,14 +31,19 @@ def predict(
     """Return a recording's timeline. The folder `output` gets it as timeline.csv and timeline.svg."""
     if output is None:
         return _predict(run, Path(recording), progress)[0]
-    with atomic_folder(output, force=force) as folder:
+    with atomic_folder(output, force=force, replaces=_earlier_timeline) as folder:
         timeline, times_s, watts = _predict(run, Path(recording), progress)
         from .timeline_plot import plot_timeline
 
-        columns = list(Period.__annotations__)
-        write_csv(folder / "timeline.csv", columns, (list(vars(period).values()) for period in timeline.periods))
-        plot_timeline(timeline, times_s, watts, folder / "timeline.svg")
+        write_csv(folder / _TABLE, _COLUMNS, (list(vars(period).values()) for period in timeline.periods))
+        plot_timeline(timeline, times_s, watts, folder / _PLOT)
     return timeline
+
+
+def _earlier_timeline(folder: Path) -> list[str]:
+    """A table with other columns is the user's own, and is not replaced."""
+    is_ours = (folder / _TABLE).is_file() and ",".join(_COLUMNS).encode() in (folder / _TABLE).read_bytes()
+    return [_TABLE, _PLOT] if is_ours else []
 
 
 def _predict(run: "StrPath | Run", path: Path, progress: Progress) -> tuple[Timeline, NDArray[Any], NDArray[Any]]:

@@ -9,7 +9,7 @@ from ..schemas import InputError
 from .batches import Batches
 from .classifier import Classifier
 from .hardware import Team
-from .models.base import Network, Shapes, Variation
+from .models.base import Network, Shapes
 from .plan import Plan
 from .run_folder import read_run, read_weights
 
@@ -26,10 +26,7 @@ def prepare(plan: Plan, team: Team) -> tuple[Classifier, Batches, Batches]:
     torch.manual_seed(plan.seed)
     classifier = Classifier(preset, settings, plan.task, shapes, team.device)
 
-    variations: list[Variation] = [Mixer(samples, plan.training, preset.condense)] if plan.mix else []
-    if preset.variation and (variation := preset.variation(samples, plan.training, settings)):
-        variations.append(variation)
-    training = Batches(classifier, samples, plan.training, variations)
+    training = Batches(classifier, samples, plan.training, list(plan.batch_augmentations().values()))
     if plan.mix and len(plan.validation):
         # The best epoch has to be good at sums too, and these are made of validation samples alone.
         repeated = np.resize(plan.validation, max(len(plan.validation), _MIXED_VALIDATION_SAMPLES))

@@ -1,11 +1,11 @@
 """Scoring a finished training and writing its folder."""
 
 import hashlib
-from pathlib import Path
 
 import numpy as np
 from safetensors.torch import save
 
+from ..dataset import set_status
 from ..schemas import Progress, StrPath, atomic_folder
 from ..schemas.run import RunInfo
 from .assessment import assess, usable_indices
@@ -15,7 +15,7 @@ from .energy import typical_power_w
 from .hardware import Team
 from .plan import Plan
 from .report import render_report
-from .run_folder import INFO, LESSONS, PREDICTIONS, REPORT, WEIGHTS, read_run
+from .run_folder import INFO, LESSONS, PREDICTIONS, REPORT, WEIGHTS, earlier_run, read_run
 from .yardsticks import read_lessons
 
 
@@ -26,19 +26,28 @@ def write_run(
     attempt: Attempt,
     team: Team,
     *,
+    versions: dict[str, str],
     report: bool,
     force: bool,
     progress: Progress,
 ) -> None:
     samples, weights = plan.samples, save(attempt.best_weights)
-    lessons = read_lessons(samples, plan.training, plan.seed) if report else None
+    augmentations = plan.augmentations()
+    lessons = read_lessons(plan, list(augmentations.values())) if report else None
     evaluation = predictions = None
     inherited = ()
     if earlier := plan.transfer and read_run(plan.transfer):
         inherited = earlier.inherited if earlier.dataset == samples.info else earlier.learned_sources
     if len(test := usable_indices(samples, "test", plan.task)):
         evaluation, predictions = assess(
-            classifier, samples, test, lessons, seed=plan.seed, learned=inherited, progress=progress
+            classifier,
+            samples,
+            test,
+            lessons,
+            augmentation=tuple(augmentations),
+            seed=plan.seed,
+            learned=inherited,
+            progress=progress,
         )
     learned_from = samples.column("recording")[np.concatenate([plan.training, plan.validation])]
     low_rate = samples.info.recipe.low_rate
@@ -49,6 +58,7 @@ def write_run(
         settings=plan.settings.model_dump(mode="json"),
         seed=plan.seed,
         mix=plan.mix,
+        augmentation=tuple(augmentations),
         transfer=plan.transfer,
         set_path=str(samples.path),
         dataset=samples.info,
@@ -56,6 +66,7 @@ def write_run(
         parameters=classifier.parameters,
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         hardware=team.description,
+        versions=versions,
         train_samples=len(plan.training),
         learned_from=tuple(np.unique(learned_from).tolist()),
         inherited=inherited,
@@ -63,9 +74,9 @@ def write_run(
         history=tuple(attempt.history),
         best_epoch=attempt.best_epoch,
         evaluation=evaluation,
-        notes=(*plan.notes, *attempt.notes),
+        notes=tuple(filter(None, [set_status(samples.path).warning, *plan.notes, *attempt.notes])),
     )
-    with atomic_folder(output, force=force) as folder:
+    with atomic_folder(output, force=force, replaces=earlier_run) as folder:
         (folder / WEIGHTS).write_bytes(weights)
         info.save(folder / INFO)
         for name, arrays in ((LESSONS, lessons), (PREDICTIONS, predictions)):
@@ -73,6 +84,3 @@ def write_run(
                 np.savez(folder / name, **arrays._asdict())
         if report:
             (folder / REPORT).write_text(render_report(info, evaluation, predictions, samples), "utf-8")
-        outdated = [name for name in (LESSONS, PREDICTIONS, REPORT) if not (folder / name).exists()]
-    for name in outdated:
-        (Path(output) / name).unlink(missing_ok=True)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..schemas import InputError, StrPath
-from ..schemas.run import RunInfo
+from ..schemas import ConflictError, InputError, StrPath
+from ..schemas.run import Evaluation, RunInfo
+from .metrics import absent_class_notes, class_scores
 
 INFO = "run.json"
 WEIGHTS = "weights.safetensors"
@@ -32,7 +33,35 @@ def read_run(run: StrPath) -> RunInfo:
     if not (Path(run) / INFO).is_file():
         problem = f"is not a run, as it has no {INFO}" if Path(run).exists() else "does not exist"
         raise InputError(f"{run} {problem}; give a folder that `nilmlab train` wrote.")
-    return RunInfo.load(Path(run) / INFO)
+    info = RunInfo.load(Path(run) / INFO)
+    return info if info.versions or not info.evaluation else info.replace(evaluation=_rescored(info, info.evaluation))
+
+
+def _rescored(info: RunInfo, stored: Evaluation) -> Evaluation:
+    """Runs that record no versions left wrongly named classes out of their means, and their control saw the load."""
+    scores = stored.replace(**class_scores(stored.counts, info.task))
+    for name, baseline in (("forest", stored.forest), ("control", stored.control)):
+        scores = scores.replace(**{name: baseline and baseline.replace(**class_scores(baseline.counts, info.task))})
+    notes = [note for note in stored.notes if not note.startswith("No scored sample has")] + absent_class_notes(scores)
+    if any(stored.f1[name] is None and f1 is not None for name, f1 in scores.f1.items()):
+        notes.append(f"The run's own {REPORT} leaves wrongly named classes out of its means, so it shows other scores.")
+    if stored.control and info.task != "status":
+        scores = scores.replace(clues=(stored.clues[0], "voltage, sensor offsets and current noise"))
+        notes.append("This run's control saw the current's noise, which shows the load, so it may score too high.")
+    return scores.replace(notes=notes)
+
+
+def earlier_run(folder: Path) -> tuple[str, ...]:
+    """Return the files that a new run may replace. Files of those names beside no run.json of ours are refused."""
+    names = (INFO, WEIGHTS, PREDICTIONS, LESSONS, REPORT)
+    if taken := [folder / name for name in names if (folder / name).exists()]:
+        try:
+            RunInfo.load(folder / INFO)
+        except (InputError, FileNotFoundError) as error:
+            raise ConflictError(
+                f"{taken[0]} is not part of a readable run; move it or choose another folder."
+            ) from error
+    return names
 
 
 def read_weights(run: StrPath, info: RunInfo) -> bytes:

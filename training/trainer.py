@@ -9,7 +9,8 @@ from ..schemas import Progress, StrPath, atomic_folder, silent
 from ..schemas.run import DeviceName, Epoch, RunInfo
 from .models import models_for
 from .plan import make_plan
-from .run_folder import read_run
+from .run_folder import earlier_run, read_run
+from .versions import current_versions
 
 
 def train(
@@ -34,8 +35,8 @@ def train(
     Left out, `model` is the first that fits the set: `default`, or `tp-transformer` for low-rate power.
     `mix` adds sums of the training samples; left out, the model decides.
     `published` starts from the paper's settings, and `settings` overrides any by name. `transfer` is a run whose
-    layers, but for the last, are the starting point. Without `report` there is no report.html and no yardstick.
-    After an interruption, the same call goes on from its last checkpoint.
+    layers, but for the last, are the starting point. Without `report` there is no report.html and no baseline.
+    After an interruption, the same call goes on from its last checkpoint, unless the set or the code has changed.
     """
     with ExitStack() as stack:
         samples = dataset if isinstance(dataset, SampleSet) else stack.enter_context(SampleSet(dataset))
@@ -56,10 +57,21 @@ def train(
         progress = progress if team.leads else silent
         classifier, training, validation = prepare(plan, team)
         stack.enter_context(classifier.cores())
-        checkpoint = Checkpoint(output, plan.fingerprint)
+        versions = current_versions()
+        checkpoint = Checkpoint(output, plan.fingerprint(versions))
         attempt = fit(classifier, training, validation, seed, team, checkpoint, progress, on_epoch)
         if team.leads:
-            write_run(output, plan, classifier, attempt, team, report=report, force=force, progress=progress)
+            write_run(
+                output,
+                plan,
+                classifier,
+                attempt,
+                team,
+                versions=versions,
+                report=report,
+                force=force,
+                progress=progress,
+            )
             checkpoint.discard()
         team.agree(0)  # The other processes wait here for the folder.
     return read_run(output)
@@ -71,5 +83,5 @@ class _Rehearsed(Exception):
 
 def _require_writable(output: StrPath, force: bool) -> None:
     """Meet any refusal to write the folder before hours of training, not after."""
-    with suppress(_Rehearsed), atomic_folder(output, force=force):
+    with suppress(_Rehearsed), atomic_folder(output, force=force, replaces=earlier_run):
         raise _Rehearsed

@@ -1,28 +1,32 @@
-"""The two scores that every model is set beside: a plain forest, and a control that should know nothing."""
+"""The two baselines that every model is set beside: a plain forest, and a control that should know nothing."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..dataset import SampleSet
+from ..dataset import Samples, SampleSet
 from ..dataset.features.phasors import phasors
-from ..dataset.low_rate.features import rolling_statistics
 from ..schemas import Progress, silent
-from ..schemas.low_rate import STEPS, LowRate
 from ..schemas.run import UNKNOWN
-from .metrics import by_class
+from .control import CURRENT_NOISE, read_control
+from .status_baselines import scored_steps, status_probabilities, training_steps
+
+if TYPE_CHECKING:
+    from .models.base import Variation
+    from .plan import Plan
 
 _HARMONICS = 25
 _TREES = 100
-_MAX_LESSONS = 20_000
 _MAX_PER_TREE = 5_000
-_BLOCK = 1024
-_MAX_LOW_RATE_SAMPLES = 1000
+_BLOCK = 128
+# A network gets its samples augmented anew in each epoch. The forests get several copies of each, up to these totals.
+_MIXED_ROWS, _VARIED_ROWS, _MAX_VARIED_COPIES = 20_000, 2_000, 10
 
 
 class Clues(NamedTuple):
-    """What the yardsticks see, one row per sample, or of a low-rate set per step."""
+    """What the baselines see, one row per sample, or of a low-rate set per step."""
 
     harmonics: NDArray[np.float32]
     """Or rolling statistics of power."""
@@ -30,45 +34,63 @@ class Clues(NamedTuple):
     targets: NDArray[np.uint8]
 
 
-def read_clues(samples: SampleSet, indices: NDArray[Any]) -> Clues:
+def read_clues(samples: SampleSet[Any], indices: NDArray[Any]) -> Clues:
+    """Return the clues of samples as they were recorded."""
     if samples.info.kind == "low-rate":
-        return _low_rate_clues(samples, indices)
-    harmonics, targets = [], []
-    for first in range(0, len(indices), _BLOCK):
-        block = samples.read(indices[first : first + _BLOCK])
-        current = phasors(block.current.mean(2), _HARMONICS)[..., 1:].reshape(len(block.current), -1)
-        harmonics.append(np.hstack([current.real, current.imag, np.abs(current)]))
-        targets.append(block.targets)
-    return Clues(np.concatenate(harmonics), samples.control[indices], np.concatenate(targets))
+        return Clues(*scored_steps(samples, indices))
+    return _waveform_clues(samples, indices, lambda block: [block])
 
 
-def read_lessons(samples: SampleSet, training: NDArray[Any], seed: int = 0) -> Clues:
-    """Return the clues of the training samples, or of a draw from a large set."""
-    random = np.random.default_rng(seed)
-    if samples.info.kind != "low-rate":
-        return read_clues(samples, np.sort(random.permutation(training)[:_MAX_LESSONS]))
-    clues = read_clues(samples, np.sort(random.permutation(training)[:_MAX_LOW_RATE_SAMPLES]))
-    steps = random.permutation(np.flatnonzero((clues.targets != UNKNOWN).any(1)))[:_MAX_LESSONS]
-    return Clues._make(part[steps] for part in clues)
+def read_lessons(plan: "Plan", augmentations: Sequence["Variation"]) -> Clues:
+    """Return the clues of the plan's training samples, after the augmentations that its model gets."""
+    if plan.samples.info.kind == "low-rate":
+        return Clues(*training_steps(plan.samples, plan.training, augmentations, plan.seed))  # pyright: ignore[reportArgumentType]
+    random, count = np.random.default_rng(plan.seed), len(plan.training)
+    copies = -(-_MIXED_ROWS // count) if plan.mix else min(-(-_VARIED_ROWS // count), _MAX_VARIED_COPIES)
+
+    def augmented_copies(recorded: Samples) -> Iterator[Samples]:
+        condensed = plan.preset.condense(recorded)
+        for _ in range(copies if augmentations else 1):
+            block = condensed
+            for vary in augmentations:
+                block = vary(block, random)
+            yield block
+
+    return _waveform_clues(plan.samples, plan.training, augmented_copies)
 
 
-def _low_rate_clues(samples: SampleSet[Any], indices: NDArray[Any]) -> Clues:
-    """The control sees only the hour of the day, and so scores a household's habits."""
-    aggregate, _, start_s, targets = samples.read(indices)
-    step_s = (samples.info.recipe.low_rate or LowRate()).chosen_step_s
-    times_s = np.nan_to_num(start_s)[:, None] + np.arange(STEPS) * step_s
-    hours = (times_s.reshape(-1, 1) // 3600 % 24).astype(np.float32)
-    return Clues(rolling_statistics(aggregate).reshape(len(hours), -1), hours, by_class(targets))
+def with_control_of(lessons: Clues, stored_names: Sequence[str], samples: SampleSet) -> Clues:
+    """Return a run's stored lessons with the control columns of another set, which may be of another version."""
+    if samples.info.kind == "low-rate":
+        return lessons
+    stored = dict(zip(stored_names, lessons.control.T, strict=True))
+    stored.pop(CURRENT_NOISE, None)
+    unknown = np.full(len(lessons.control), np.nan, np.float32)
+    return lessons._replace(control=np.column_stack([stored.get(name, unknown) for name in samples.info.control_names]))
 
 
-def yardstick_votes(lessons: Clues, test: Clues, seed: int = 0, progress: Progress = silent) -> list[NDArray[Any]]:
-    """Return the probabilities of the forest on current harmonics, and of the control."""
-    votes = []
-    for known, asked in ((lessons.harmonics, test.harmonics), (lessons.control, test.control)):
-        progress("Yardsticks", len(votes), 2)
+def yardstick_votes(
+    lessons: Clues, samples: SampleSet, indices: NDArray[Any], seed: int = 0, progress: Progress = silent
+) -> list[NDArray[Any]]:
+    """Return the probabilities of the forest and of the control for these samples, shaped like a model's."""
+    test, votes = read_clues(samples, indices), []
+    seen = ~(np.isnan(lessons.control).all(0) | np.isnan(test.control).all(0))
+    for known, asked in ((lessons.harmonics, test.harmonics), (lessons.control[:, seen], test.control[:, seen])):
+        progress("Baselines", len(votes), 2)
         votes.append(_forest_votes(known, lessons.targets, asked, seed))
-    progress("Yardsticks", 2, 2)
-    return votes
+    progress("Baselines", 2, 2)
+    return list(map(status_probabilities, votes)) if samples.info.kind == "low-rate" else votes
+
+
+def _waveform_clues(samples: SampleSet, indices: NDArray[Any], copies: Callable[[Samples], Iterable[Samples]]) -> Clues:
+    """An augmented copy has the control values of the sample that it was made from."""
+    control, parts = read_control(samples, indices), []
+    for first in range(0, len(indices), _BLOCK):
+        for block in copies(samples.read(indices[first : first + _BLOCK])):
+            current = phasors(block.current.mean(2), _HARMONICS)[..., 1:].reshape(len(block.current), -1)
+            harmonics = np.hstack([current.real, current.imag, np.abs(current)])
+            parts.append((harmonics, control[first : first + _BLOCK], block.targets))
+    return Clues._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _forest_votes(known: NDArray[Any], targets: NDArray[Any], asked: NDArray[Any], seed: int) -> NDArray[Any]:

@@ -6,10 +6,11 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QFileDialog, QStackedWidget
 
-from ... import training
+from ... import dataset, training
 from ...schemas import Progress, require_extra
 from ...schemas.run import Epoch
 from ...training.run_folder import REPORT, read_run
+from ..jobs import Newest
 from ..page import Page
 from ..session import Session
 from ..shelf import Shelf, datasets_of, free_path, runs_of, show_on_desktop
@@ -24,6 +25,8 @@ class ResultsPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.form = TrainingForm()
+        self.out_of_date = text_label(role="danger", wrap=True)
+        self._checks = Newest(session.jobs, "Comparing the dataset with the lab")
         self.form.sets.chosen.connect(self._follow_dataset)
         self.train_button = button("Train", lambda: self.attempt(self._train), "primary")
         self.runs = Shelf("No run yet")
@@ -45,7 +48,7 @@ class ResultsPage(Page):
         self._bar = card(
             "", row(text_label("Run", "heading"), self.runs, button("Open…", self._choose), None, self._run_buttons)
         )
-        left = card("Training", self.form, None, self.train_button)
+        left = card("Training", self.form, self.out_of_date, None, self.train_button)
         left.setFixedWidth(330)
         self.setLayout(
             row(left, right := column(self._bar, card("", self._content), spacing=12), margin=12, spacing=12)
@@ -57,6 +60,7 @@ class ResultsPage(Page):
 
     def showEvent(self, a0: QShowEvent | None) -> None:
         self.form.sets.offer(datasets_of(self.session.lab), self.session.dataset)
+        self._check_dataset()
         if self.train_button.isEnabled():
             self.runs.offer(runs_of(self.session.lab))
 
@@ -64,6 +68,13 @@ class ResultsPage(Page):
         self.session.dataset = self.form.sets.path
         self._to_dataset.setVisible(self.session.dataset is None)
         self.attempt(self.form.offer_fitting_models)
+        self._check_dataset()
+
+    def _check_dataset(self) -> None:
+        self.out_of_date.clear()
+        if path := self.form.sets.path:
+            lab = self.session.lab.root
+            self._checks.request(lambda _: dataset.set_status(path, lab).warning, self.out_of_date.setText)
 
     def _train(self) -> None:
         if not self.train_button.isEnabled():

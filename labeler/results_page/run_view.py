@@ -17,8 +17,8 @@ class RunView(QWidget):
         super().__init__()
         self.history: list[Epoch] = []
         self.title, self._held_out = text_label(role="heading"), text_label(wrap=True)
-        self.figures = [text_label(role="figure") for _ in range(3)]
-        self.captions = [text_label(role="muted") for _ in self.figures]
+        self.figures = [text_label(role="figure") for _ in range(4)]
+        self.captions = [text_label(role="muted", wrap=True) for _ in self.figures]
         self._notes = text_label(wrap=True)
         self.classes = Table({"Class": "", "Positives": ",", "Precision": ".3f", "Recall": ".3f", "F1": ".3f"})
         self._plots = loss, score = (
@@ -31,8 +31,8 @@ class RunView(QWidget):
             "validation_loss": loss.curve(1, "validation", width=2),
             "validation_f1": score.curve(1, width=2),
         }
-        captioned = (column(*pair, spacing=0) for pair in zip(self.figures, self.captions, strict=True))
-        self._scores = framed(row(*captioned, None, spacing=40))
+        captioned = (column(*pair, None, spacing=0) for pair in zip(self.figures, self.captions, strict=True))
+        self._scores = framed(row(*captioned, spacing=24))
         self._details = framed(details := row(self.classes, scrolled(self._notes), spacing=24))
         layout = column(
             column(self.title, self._held_out, spacing=2), self._scores, row(loss, score), self._details, spacing=12
@@ -60,12 +60,13 @@ class RunView(QWidget):
         self._held_out.setText(f"Tested on {tested}: {scores.held_out}.")
         set_role(self._held_out, "danger" if scores.leaks else "muted")
         shown = {
-            "Macro F1 on the test split": scores,
-            f"To beat: a forest on {scores.clues[0]}": scores.forest,
-            f"Control: a forest on {scores.clues[1]}": scores.control,
+            "Macro F1 on the test split": scores.f1_macro,
+            "Exact match: every class right": scores.exact_match,
+            f"To beat: macro F1 of a forest on {scores.clues[0]}": scores.forest and scores.forest.f1_macro,
+            f"Control: macro F1 of a forest on {scores.clues[1]}": scores.control and scores.control.f1_macro,
         }
-        for figure, caption, (name, each) in zip(self.figures, self.captions, shown.items(), strict=True):
-            figure.setText(score_text(each.f1_macro if each else None))
+        for figure, caption, (name, value) in zip(self.figures, self.captions, shown.items(), strict=True):
+            figure.setText(score_text(value))
             caption.setText(name)
         self.classes.set_rows(
             [
@@ -73,7 +74,9 @@ class RunView(QWidget):
                 for name, (hits, _, misses, _) in scores.counts.items()
             ]
         )
-        self._notes.setText("\n\n".join(dict.fromkeys([*scores.notes, *run.notes, *run.dataset.audit.findings])))
+        fairness = [scores.baseline_note] if scores.forest else []
+        notes = [*scores.notes, *fairness, *run.notes, *run.dataset.audit.findings]
+        self._notes.setText("\n\n".join(dict.fromkeys(notes)))
         for part in (self._held_out, self._scores, self._details):
             part.show()
 

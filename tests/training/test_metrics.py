@@ -52,10 +52,24 @@ def test_the_precision_recall_curve_equals_scikit_learns(seed):
     assert average == pytest.approx(reference.average_precision_score(targets, probabilities))
 
 
-def test_a_class_with_no_positives_scores_na_and_counts_in_no_mean():
-    scores = score(np.array([[1, 0, 0], [0, 1, 0]]), np.array([[1, 0, 1], [0, 0, 0]]), CLASSES)
-    assert scores.f1 == {"fan": 1, "kettle": 0, "lamp": None}
-    assert scores.f1_macro == 0.5
+def test_a_class_that_is_named_but_never_on_counts_and_one_that_is_neither_does_not():
+    targets, named = np.tile([1, 0, 0], (18, 1)), np.tile([1, 0, 0], (18, 1))
+    named[:12, 2] = 1
+    scores = score(targets, named, CLASSES)
+    assert scores.f1 == {"fan": 1, "kettle": None, "lamp": 0}
+    assert scores.f1_macro == reference.f1_score(targets, named, average="macro", zero_division=np.nan) == 0.5
+    assert scores.exact_match == pytest.approx(6 / 18)
+    status = score(targets.T[None], named.T[None], CLASSES, "status")
+    assert status.f1_macro == 0.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_means_are_over_the_classes_that_scikit_learn_takes(seed):
+    random = np.random.default_rng(seed)
+    truth, named = random.choice([0, 1], 30), random.choice([0, 1, 3], 30)
+    scores = score(np.eye(5)[truth], np.eye(5)[named], "abcde", "single-label")
+    expected = reference.precision_recall_fscore_support(truth, named, average="macro", zero_division=0)[:3]
+    assert (scores.precision_macro, scores.recall_macro, scores.f1_macro) == pytest.approx(expected)
 
 
 def test_each_step_of_a_status_sequence_counts_unless_it_is_unknown():

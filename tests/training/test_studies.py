@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from paper_sets import switching_lab
 from sklearn.metrics import f1_score
+from training_sets import SINGLES, formula_set
 
 from nilmlab.dataset import build
 from nilmlab.schemas import ConflictError, InputError
 from nilmlab.schemas.recipe import Recipe, SplitRecipe
-from nilmlab.schemas.study import Budget, Line, Spread, Study
+from nilmlab.schemas.study import Budget, Line, Spread, Study, Table
 from nilmlab.training import run_study, train
 from nilmlab.training.run_folder import read_predictions, read_run
 from nilmlab.training.studies.catalogue import STUDIES, load_study
@@ -237,3 +238,54 @@ def test_the_control_is_set_against_the_best_score_not_a_poorly_trained_model(co
         Line(label=name, origin=origin, protocol="p", scores={"f1": Spread(mean=f1)}) for name, origin, f1 in scores
     ]
     assert len(control_notes(lines, "p")) == warnings
+
+
+def study_of(*rows):
+    table = Table(name="main", title="Main", metrics=("f1",), rows=rows)
+    return Study(title="Study", protocols=({"label": "Combinations", "by": "combination"},), tables=(table,))
+
+
+@pytest.fixture(scope="module")
+def combinations(tmp_path_factory):
+    spans = [*SINGLES, ("fan", 0.75, 1.25), ("laptop", 1.75, 2.25), ("kettle", 2.75, 3.25)]
+    return formula_set(tmp_path_factory.mktemp("combinations"), spans, cycles=2)
+
+
+@pytest.mark.parametrize("mix", [False, True])
+def test_all_rows_and_baselines_have_one_augmentation(combinations, tmp_path, mix):
+    small = {"image_size": 80, "min_epoch_samples": 0}
+    rows = (
+        {"label": "A", "model": "default"},
+        {"label": "B", "model": "fd2dcnn-vi", "published": False, "settings": small},
+    )
+    options = {"seeds": 1, "epochs": 1, "samples": 100} | ({"mix": True} if mix else {})
+    table = run_study(study_of(*rows), combinations, tmp_path, **options).tables["main"]
+    assert [read_run(folder).mix for folder in trials(tmp_path)] == [mix, mix]
+    assert [line.augmentation for line in table.lines] == [("mixing",) * mix] * 4
+    assert f"augmentation ({'mixing' if mix else 'none'})" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_rows_of_other_samples_or_augmentation_get_baselines_of_their_own(combinations, tmp_path):
+    rows = [
+        {"label": "Plain", "model": "default"},
+        {"label": "Narrow", "model": "default", "settings": {"width": 16}},
+        {"label": "Varied", "model": "default", "settings": {"variation": 1}},
+        {"label": "Long", "model": "default", "recipe": {"cycles": 4}},
+    ]
+    table = run_study(
+        study_of(*rows), combinations.parent / "lab", tmp_path, recipe=Recipe(cycles=2), seeds=1, epochs=1
+    ).tables["main"]
+    lines = {line.label: (line.samples, line.augmentation) for line in table.lines}
+    assert len({lines[label] for label in ("Plain", "Varied", "Long")}) == 3
+    assert lines['Random forest, for "Plain" and "Narrow"'] == lines["Plain"]
+    assert lines['Random forest, for "Varied"'] == lines["Varied"]
+    assert lines['Control, for "Long"'] == lines["Long"]
+    assert table.notes[0].startswith("The rows differ")
+
+
+def test_beside_a_model_that_names_one_appliance_all_are_scored_on_single_appliances(combinations, tmp_path):
+    study = study_of({"label": "A", "model": "default"}, {"label": "B", "model": "wrg"})
+    study = study.replace(protocols=[{"label": "Grouped"}])
+    lines = run_study(study, combinations, tmp_path, seeds=1, **BUDGET).tables["main"].lines
+    assert len({line.samples for line in lines}) == 1
+    assert len({read_run(folder).train_samples for folder in trials(tmp_path)}) == 1

@@ -78,6 +78,12 @@ class Preset(Generic[S]):
     """Whether it mixes unasked, on a set whose combinations are few of those that it will meet."""
     variation: "Callable[[SampleSet[Any], NDArray[np.intp], S], Variation | None] | None" = None
     """From a set and its training indices, makes what varies each training batch before `features` sees it."""
+    variation_name: Callable[[S], str] = lambda _: "the model's own augmentation"
+    """What reports call it, with its strength: a study fits its baselines once for each name."""
+    network_variation: Callable[[S], Mapping[str, Variation]] = lambda _: {}
+    """By name, what the network itself does to its inputs in training, as a change of samples for the baselines."""
+    unaugmented: Mapping[str, Any] = field(default_factory=dict)
+    """The overrides that turn both kinds of variation off, so that a study's rows learn from the same samples."""
     decide: "Callable[[NDArray[np.float32], SampleSet, S], NDArray[np.bool_]] | None" = None
     """From probabilities to on or off, where that is more than a threshold or the likeliest class."""
     extra_scores: "Callable[[SampleSet, NDArray[Any], NDArray[np.bool_]], dict[str, dict[str, float]]] | None" = None

@@ -1,5 +1,7 @@
 """Our default model: a small network on the current's harmonics, which keeps their size in amperes."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from pydantic import Field
@@ -7,9 +9,9 @@ from torch import Tensor, nn
 
 from ...dataset import Samples
 from ...dataset.features.fryze import conductance
-from ...dataset.features.phasors import phasors
+from ...dataset.features.phasors import phasors, synthesise
 from ...schemas.run import TrainingSettings
-from .base import Inputs, Network, Preset, Shapes
+from .base import Inputs, Network, Preset, Shapes, Variation
 
 _KNEE_A = 0.02  # Currents count by their ratio above this, and by their difference below.
 _OCTAVES = (2.0, 4.0, 8.0)
@@ -94,6 +96,22 @@ def _vary(current: Tensor, scale: float) -> Tensor:
     return turned + torch.randn_like(current) * (_NOISE * strength * (total / (2 * orders)).sqrt())[..., None]
 
 
+def _vary_samples(scale: float, samples: Samples, random: np.random.Generator) -> Samples:
+    """Do to mean cycles what `_vary` does to the network's inputs."""
+    points = samples.current.shape[-1]
+    current = phasors(samples.current[:, :, 0], points // 2)
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(int(random.integers(2**62)))
+        varied = _vary(torch.view_as_real(torch.from_numpy(current[..., 1:])), scale)
+    current[..., 1:] = torch.view_as_complex(varied.contiguous()).numpy()
+    return samples._replace(current=synthesise(current, points)[:, :, None])
+
+
+def _network_variation(settings: Settings) -> dict[str, Variation]:
+    name = "random gain, delay and noise" + (f" (× {settings.variation:g})" if settings.variation != 1 else "")
+    return {name: partial(_vary_samples, settings.variation)} if settings.variation else {}
+
+
 def _mean_cycle(samples: Samples) -> Samples:
     return Samples(samples.voltage.mean(2, keepdims=True), samples.current.mean(2, keepdims=True), samples.targets)
 
@@ -128,5 +146,7 @@ PRESETS = {
         network=HarmonicNetwork,
         condense=_mean_cycle,
         mixes=True,
+        network_variation=_network_variation,
+        unaugmented={"variation": 0},
     )
 }

@@ -109,6 +109,8 @@ def _preset(description: str, colour: bool, spectrum: bool, attention: bool) -> 
         features=_images,
         network=FD2DCNN,
         variation=_blending,
+        variation_name=lambda _: "blending",
+        unaugmented={"blend_below": 0},
         published={
             "epochs": 50,
             "learning_rate": 0.01,

@@ -7,13 +7,15 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from ...dataset import SampleSet
+from ...dataset import SampleSet, set_status
 from ...schemas import InputError, Progress, StrPath
 from ...schemas.recipe import Recipe
+from ...schemas.run import Task
 from ...schemas.study import Budget, Row, Study, Table
 from ..assessment import usable_indices
 from ..models import find_preset
 from ..plan import make_plan
+from ..versions import current_versions
 from .sets import build_first, build_variant, narrowed, splits
 from .trials import Trial
 
@@ -48,6 +50,15 @@ class Experiment:
     cells: dict[str, list[Cell]]
     """By table."""
     notes: tuple[str, ...]
+    versions: dict[str, str]
+
+    @property
+    def task(self) -> Task:
+        """How every row and baseline is scored."""
+        kind = self.samples.info.kind
+        if kind == "low-rate":
+            return "status"
+        return "single-label" if self.study.single_label or kind == "events" else "multi-label"
 
     def trials(self) -> Iterator[Trial]:
         return (trial for cells in self.cells.values() for cell in cells for folds in cell.seeds for trial in folds)
@@ -81,7 +92,7 @@ def lay_out(
     folds, refusals = _folds(samples, study, budget)
     if not folds:
         raise InputError(refusals[0])
-    variants = {to_json({}): folds}
+    variants, versions = {to_json({}): folds}, current_versions()
 
     def folds_of(row: Row) -> Folds:
         if row.transfer and transfer is None:
@@ -93,8 +104,8 @@ def lay_out(
 
     def trial(row: Row, fold: SampleSet, seed: int) -> Trial:
         start = transfer if row.transfer else None
-        plan = make_plan(fold, row.model, _overrides(row, budget), row.published, None, seed, start)
-        return Trial.under(output / TRIALS, plan)
+        plan = make_plan(fold, row.model, _overrides(row, budget), row.published, budget.mix, seed, start)
+        return Trial.under(output / TRIALS, plan, versions)
 
     def cells_of(table: Table) -> Iterator[Cell]:
         for row in table.rows:
@@ -112,7 +123,8 @@ def lay_out(
                     yield Cell(row, protocol, missing="No test sample is of a single appliance.")
 
     cells = {table.name: list(cells_of(table)) for table in study.tables}
-    return Experiment(study, budget, samples, folds, cells, tuple(refusals))
+    notes = tuple(filter(None, [set_status(base.path).warning, *refusals]))
+    return Experiment(study, budget, samples, folds, cells, notes, versions)
 
 
 def _folds(samples: SampleSet, study: Study, budget: Budget) -> tuple[Folds, list[str]]:
@@ -130,5 +142,7 @@ def _folds(samples: SampleSet, study: Study, budget: Budget) -> tuple[Folds, lis
 
 
 def _overrides(row: Row, budget: Budget) -> dict[str, Any]:
-    own = dict(find_preset(row.model).settings)
-    return {name: value for name, value in budget.settings.items() if name in own} | row.settings
+    """A model's own augmentation is off unless it is asked for by name, as the other rows do not have it."""
+    preset = find_preset(row.model)
+    asked = {name: value for name, value in budget.settings.items() if name in dict(preset.settings)}
+    return dict(preset.unaugmented) | asked | row.settings

@@ -24,7 +24,7 @@ def _figures(table: Table, result: TableResult, experiment: Experiment) -> dict[
     """Return what the table asks for, from the first seed under the first protocol."""
     protocol, wanted = next(iter(experiment.folds)), table.figures
     cells = [cell for cell in experiment.cells[table.name] if cell.protocol == protocol and cell.finished]
-    outcomes = {cell.row.label: read_outcome(cell.finished[0]) for cell in cells}
+    outcomes = {cell.row.label: read_outcome(cell.finished[0], experiment.task) for cell in cells}
     plans = {cell.row.label: cell.finished[0][0].plan for cell in cells}
     figures: dict[str, Any] = {"protocol": protocol, "charts": [], "maps": [], "examples": {}, "errors": {}, "rows": {}}
     if not outcomes:

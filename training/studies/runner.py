@@ -9,12 +9,11 @@ from ...schemas import ConflictError, NilmlabError, Progress, StrPath, atomic_fo
 from ...schemas.recipe import Recipe
 from ...schemas.run import DeviceName
 from ...schemas.study import Budget, Study, StudyResult
+from ..models import find_preset
 from .catalogue import load_study
-from .experiment import check_settings, lay_out
-from .publishing import publish
+from .experiment import SETS, TRIALS, check_settings, lay_out
+from .publishing import DESCRIPTION, RESULT, earlier_results, publish, result_files
 from .trials import run_trials
-
-_DESCRIPTION = "study.toml"
 
 
 def run_study(
@@ -28,6 +27,7 @@ def run_study(
     folds: int | None = None,
     only: tuple[str, ...] = (),
     settings: Mapping[str, Any] | None = None,
+    mix: bool = False,
     recipe: Recipe | StrPath | None = None,
     transfer: StrPath | None = None,
     jobs: int = 1,
@@ -37,16 +37,20 @@ def run_study(
 ) -> StudyResult:
     """Train every row of a study under each protocol, and write the tables and the page.
 
-    `lab` may also be a built set. `seeds` to `settings` are the `Budget`. `jobs` trainings run at once.
+    `lab` may also be a built set. `seeds` to `mix` are the `Budget`. `jobs` trainings run at once.
     The same call goes on after an interruption, and one with another budget reuses the trainings that fit it.
+    Trainings of other samples, code or library versions are never reused, and with `force` none is.
     """
     overrides = dict(settings or {}) | ({} if epochs is None else {"epochs": epochs})
     budget = Budget.checked(
-        {"seeds": seeds, "samples": samples, "folds": folds, "only": only, "settings": overrides}, "The budget"
+        {"seeds": seeds, "samples": samples, "folds": folds, "only": only, "settings": overrides, "mix": mix},
+        "The budget",
     )
     whole, folder = load_study(study), Path(output)
     chosen = load_study(whole, budget.only)
     check_settings(chosen, budget)
+    if any(find_preset(row.model).task == "single-label" for table in chosen.tables for row in table.rows):
+        chosen = chosen.replace(single_label=True)  # Or the rows would learn from and be scored on different samples.
 
     from ..hardware import find_device  # Only now is PyTorch known to be installed.
 
@@ -55,18 +59,27 @@ def run_study(
     _claim(folder, whole, force)
     try:
         experiment = lay_out(chosen, Path(lab), folder, budget, recipe, transfer, progress)
+        for trial in experiment.trials() if force else ():
+            trial.discard()
         failures = run_trials(experiment.trials(), jobs, device, progress)
         return publish(experiment, failures, folder, progress)
-    except NilmlabError:
+    except (NilmlabError, OSError):
         if is_new and not any(folder.rglob("run.json")):
             shutil.rmtree(folder, ignore_errors=True)
         raise
 
 
 def _claim(folder: Path, study: Study, force: bool) -> None:
-    """Take a folder that is empty or this study's own."""
-    is_a_study = (folder / _DESCRIPTION).is_file()
-    if is_a_study and not force and (title := Study.load(folder / _DESCRIPTION).title) != study.title:
-        raise ConflictError(f'{folder} holds the study "{title}"; choose another folder or pass --force.')
-    with atomic_folder(folder, force=force or is_a_study) as scratch:
-        study.save(scratch / _DESCRIPTION)
+    """Take a folder that is empty or this study's own. Files that no study wrote are never replaced."""
+    earlier = Study.load(folder / DESCRIPTION) if (folder / DESCRIPTION).is_file() else None
+    if earlier and not force and earlier.title != study.title:
+        raise ConflictError(f'{folder} holds the study "{earlier.title}"; choose another folder or pass --force.')
+    has_run = any((folder / name).exists() for name in (SETS, TRIALS, RESULT))
+    with atomic_folder(
+        folder, force=force or earlier is not None, replaces=lambda _: [DESCRIPTION] * (has_run and earlier != study)
+    ) as scratch:
+        for name in result_files(table.name for table in study.tables) - earlier_results(folder):
+            if (folder / name).exists():
+                raise ConflictError(f"{folder / name} is not from a study; move it or choose another folder.")
+        if earlier != study:
+            study.save(scratch / DESCRIPTION)

@@ -4,23 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...dataset import SampleSet
-from ...schemas import Progress
 from ...schemas.run import RunInfo, Scores, Task
-from ...schemas.study import Line, Metric, Spread, Table
+from ...schemas.study import MAE_METRICS, Line, Metric, Spread, Table
 from ..assessment import control_note
 from ..metrics import decide, score
 from ..run_folder import Predictions, read_predictions, read_run
-from ..yardsticks import read_clues, read_lessons, yardstick_votes
+from .baselines import CONTROL, Baseline, augmentation_of
 from .experiment import Cell, Experiment
 from .trials import Trial
-
-FOREST, CONTROL = "Random forest", "Control"
 
 Values = dict[str, dict[Metric, float | None]]
 """By appliance, with "" for the mean over them."""
@@ -35,42 +29,28 @@ class Outcome:
     scores: Scores
 
 
-def read_outcome(folds: Sequence[Trial]) -> Outcome:
+def read_outcome(folds: Sequence[Trial], task: Task) -> Outcome:
     runs = tuple(read_run(trial.folder) for trial in folds)
     parts = [read_predictions(trial.folder) for trial in folds]
     pooled = Predictions(*(np.concatenate(column) for column in zip(*parts, strict=True)))
-    return Outcome(runs, pooled, score(pooled.targets, pooled.decisions, runs[0].classes, runs[0].task))
-
-
-def yardstick_scores(experiment: Experiment, progress: Progress) -> dict[tuple[str, str], Scores]:
-    """Return the forest's and the control's pooled scores, by name and protocol."""
-    info = experiment.samples.info
-    task: Task = "single-label" if experiment.study.single_label or info.kind == "events" else "multi-label"
-    scores = {}
-    for done, (protocol, folds) in enumerate(experiment.folds.items()):
-        progress("Yardsticks", done, len(experiment.folds))
-        targets, *votes = map(np.concatenate, zip(*map(_yardstick_votes, folds), strict=True))
-        for name, probabilities in zip((FOREST, CONTROL), votes, strict=True):
-            scores[name, protocol] = score(targets, decide(probabilities, task), info.classes, task)
-    progress("Yardsticks", 1, 1)
-    return dict(sorted(scores.items(), key=lambda item: item[0][0] != FOREST))
+    if task == "single-label":  # Also for a model that could name several, so that all rows decide alike.
+        pooled = pooled._replace(decisions=decide(pooled.probabilities, task))
+    return Outcome(runs, pooled, score(pooled.targets, pooled.decisions, runs[0].classes, task))
 
 
 def table_lines(
-    table: Table,
-    yardsticks: Mapping[tuple[str, str], Scores],
-    failures: Mapping[Path, str],
-    experiment: Experiment,
+    table: Table, baselines: Sequence[Baseline], failures: Mapping[Path, str], experiment: Experiment
 ) -> Iterator[Line]:
-    """Yield each row's measured lines and then its published ones, and last the yardsticks."""
+    """Yield each row's measured lines and then its published ones, and last the baselines."""
     for row in table.rows:
         for cell in (cell for cell in experiment.cells[table.name] if cell.row is row):
             line = Line(label=row.label, origin="model", protocol=cell.protocol)
-            if outcomes := [read_outcome(folds) for folds in cell.finished]:
+            if outcomes := [read_outcome(folds, experiment.task) for folds in cell.finished]:
                 runs = [run for outcome in outcomes for run in outcome.runs]
                 epochs = max(len(run.history) for run in runs)
                 leaks = any(run.evaluation.leaks for run in runs if run.evaluation)  # By its split, or by transfer.
                 line = line.replace(leaks=leaks, samples=outcomes[0].scores.samples, epochs=epochs)
+                line = line.replace(augmentation=augmentation_of(cell))
                 yield from _spread(line, table, [_outcome_values(outcome) for outcome in outcomes])
             else:
                 yield line.replace(missing=cell.missing or _why_unfinished(cell, failures))
@@ -79,10 +59,8 @@ def table_lines(
             yield Line(
                 label=row.label, origin="paper", protocol=reported.on, appliance=reported.appliance, scores=scores
             )
-    for (name, protocol), scores in yardsticks.items():
-        leaks = experiment.folds[protocol][0].info.leaks
-        line = Line(label=name, origin="yardstick", protocol=protocol, leaks=leaks, samples=scores.samples)
-        yield from _spread(line, table, [_values(scores)])
+    for baseline in baselines:
+        yield from _spread(baseline.line, table, [_values(baseline.scores)])
 
 
 def unfinished_notes(cells: Sequence[Cell], failures: Mapping[Path, str]) -> list[str]:
@@ -104,15 +82,11 @@ def _why_unfinished(cell: Cell, failures: Mapping[Path, str]) -> str:
 
 def control_notes(lines: Sequence[Line], protocol: str) -> list[str]:
     """Return the warning, if the control comes near the best of the models and the forest."""
-    overall = (line for line in lines if line.protocol == protocol and not line.appliance and "f1" in line.scores)
-    f1 = {(line.origin, line.label): line.scores["f1"].mean for line in overall}
-    control = f1.pop(("yardstick", CONTROL), None)
-    return control_note(max(f1.values(), default=None), control)
-
-
-def _yardstick_votes(fold: SampleSet) -> tuple[NDArray[Any], ...]:
-    test = read_clues(fold, fold.indices("test"))
-    return test.targets, *yardstick_votes(read_lessons(fold, fold.indices("train")), test)
+    overall = [line for line in lines if line.protocol == protocol and not line.appliance and "f1" in line.scores]
+    is_control = [line.origin == "yardstick" and line.label.startswith(CONTROL) for line in overall]
+    f1 = [(line.scores["f1"].mean, control) for line, control in zip(overall, is_control, strict=True)]
+    best, control = (max((mean for mean, kind in f1 if kind == wanted), default=None) for wanted in (False, True))
+    return control_note(best, control)
 
 
 def _values(scores: Scores) -> Values:
@@ -145,7 +119,7 @@ def _outcome_values(outcome: Outcome) -> Values:
     values[""]["parameters"] = runs[0].parameters
     values[""]["train_s"] = fmean(run.train_seconds for run in runs)
     values[""]["ms_per_sample"] = fmean(evaluation.ms_per_sample for evaluation in evaluations)
-    for metric in ("mae_w", "sae"):
+    for metric in (*MAE_METRICS, "sae"):
         for name in runs[0].classes:
             folds = [value for each in evaluations if (value := each.extra.get(metric, {}).get(name)) is not None]
             values[name][metric] = fmean(folds) if folds else None
@@ -157,7 +131,7 @@ def _spread(line: Line, table: Table, seeds: Sequence[Values]) -> Iterator[Line]
     wanted = {name.casefold() for name in table.classes}
     for appliance in [name for name in classes if name.casefold() in wanted] or [*classes, ""]:
         scores = {}
-        for metric in table.metrics:
+        for metric in table.shown_metrics:
             if values := [value for seed in seeds if (value := seed[appliance].get(metric)) is not None]:
                 scores[metric] = Spread(mean=fmean(values), deviation=stdev(values) if len(values) > 1 else None)
         yield line.replace(appliance=appliance, seeds=len(seeds), scores=scores)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ...dataset.csv_text import write_csv
+from ...schemas.run import augmentation_text
 from ...schemas.study import TableResult
 
 _LATEX = str.maketrans(
@@ -17,13 +18,17 @@ def write_sheet(path: Path, table: TableResult, simulated: bool) -> None:
     """Write a row for each line, with each metric's mean and standard deviation in full."""
     fields = ("label", "origin", "protocol", "appliance", "leaks", "samples", "seeds", "epochs", "missing")
     header = [*fields, "simulated", *(metric + suffix for metric in table.metrics for suffix in ("", "_sd"))]
+    header.append("augmentation")
     rows = []
     for line in table.lines:
         spreads = (line.scores.get(metric) for metric in table.metrics)
         numbers = [
             value for spread in spreads for value in ((spread.mean, spread.deviation) if spread else (None, None))
         ]
-        rows.append([*(getattr(line, field) for field in fields), simulated and line.origin != "paper", *numbers])
+        augmentation = "" if line.augmentation is None else augmentation_text(line.augmentation)
+        rows.append(
+            [*(getattr(line, field) for field in fields), simulated and line.origin != "paper", *numbers, augmentation]
+        )
     write_csv(path, header, rows)
 
 

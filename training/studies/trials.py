@@ -1,6 +1,7 @@
 """The trainings of a study. Each has a folder named for all that decides its outcome, so none is done twice."""
 
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,12 +22,20 @@ class Trial:
     folder: Path
 
     @classmethod
-    def under(cls, parent: Path, plan: Plan) -> "Trial":
-        return cls(plan, parent / f"{plan.model}-{plan.fingerprint[:12]}")
+    def under(cls, parent: Path, plan: Plan, versions: Mapping[str, str]) -> "Trial":
+        return cls(plan, parent / f"{plan.model}-{plan.fingerprint(versions)[:12]}")
 
     @property
     def done(self) -> bool:
         return (self.folder / INFO).exists()
+
+    def discard(self) -> None:
+        """Delete what an earlier training left, finished or not."""
+        from ..checkpoint import Checkpoint
+
+        Checkpoint(self.folder, "").discard()
+        (self.folder / INFO).unlink(missing_ok=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
 
 def run_trials(trials: Iterable[Trial], jobs: int, device: DeviceName, progress: Progress) -> dict[Path, str]:

@@ -1,0 +1,100 @@
+"""A study's baselines. Rows that differ in their samples, augmentation or decision rule each get their own."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...dataset import SampleSet
+from ...schemas.run import Scores, Task, augmentation_text
+from ...schemas.study import Line
+from ..assessment import usable_indices
+from ..metrics import decide, score
+from ..plan import Plan
+from ..run_folder import read_run
+from ..yardsticks import read_lessons, yardstick_votes
+from .experiment import Cell
+from .trials import Trial
+
+FOREST, CONTROL = "Random forest", "Control"
+
+
+class Baseline(NamedTuple):
+    line: Line
+    scores: Scores
+
+
+class Baselines:
+    """Fits the forests once for each fold and augmentation."""
+
+    def __init__(self, task: Task) -> None:
+        self._task: Task = task
+        self._votes: dict[tuple[SampleSet, tuple[str, ...] | None], list[NDArray[Any]]] = {}
+
+    def beside(self, cells: Sequence[Cell]) -> list[Baseline]:
+        """Return the baselines of a table's finished cells. Where rows differ, each label names its rows."""
+        groups: dict[str, tuple[list[Baseline], list[str]]] = {}
+        for label in dict.fromkeys(cell.row.label for cell in cells):
+            own = [cell for cell in cells if cell.row.label == label]
+            baselines = [one for pair in zip(*map(self._of_cell, own), strict=True) for one in pair]
+            groups.setdefault(repr((own[0].row.recipe, baselines)), (baselines, []))[1].append(label)
+        return [
+            Baseline(line.replace(label=f"{line.label}, for {_quoted(rows)}") if len(groups) > 1 else line, scores)
+            for baselines, rows in groups.values()
+            for line, scores in baselines
+        ]
+
+    def _of_cell(self, cell: Cell) -> list[Baseline]:
+        """Return the forest and the control, pooled over the folds."""
+        info = cell.finished[0][0].plan.samples.info
+        targets, *decisions = map(np.concatenate, zip(*map(self._decisions, cell.finished[0]), strict=True))
+        baselines = []
+        for label, own in zip((FOREST, CONTROL), decisions, strict=True):
+            scores = score(targets, own, info.classes, self._task)
+            line = Line(label=label, origin="yardstick", protocol=cell.protocol, leaks=info.leaks)
+            baselines.append(Baseline(line.replace(samples=scores.samples, augmentation=augmentation_of(cell)), scores))
+        return baselines
+
+    def _decisions(self, trial: Trial) -> list[NDArray[Any]]:
+        """Return the test samples' targets, and the decisions of both baselines."""
+        plan = trial.plan
+        test = usable_indices(plan.samples, "test", plan.task)
+        if (key := (plan.samples, read_run(trial.folder).augmentation)) not in self._votes:
+            lessons = read_lessons(plan, list(plan.augmentations().values()))
+            self._votes[key] = yardstick_votes(lessons, plan.samples, test, plan.seed)
+        return [plan.samples.read_array("targets", test), *(self._decide(votes, plan) for votes in self._votes[key])]
+
+    def _decide(self, votes: NDArray[Any], plan: Plan) -> NDArray[np.bool_]:
+        if plan.preset.decide is None or self._task == "single-label":
+            return decide(votes, self._task)
+        return plan.preset.decide(votes, plan.samples, plan.settings)
+
+
+def augmentation_of(cell: Cell) -> tuple[str, ...]:
+    """Return all that varied the training samples of a finished cell."""
+    runs = (read_run(trial.folder) for trial in cell.finished[0])
+    return tuple(dict.fromkeys(name for run in runs for name in run.augmentation or ()))
+
+
+def fairness_note(lines: Sequence[Line]) -> str:
+    """Say whether all of a table's lines learned from the same samples, and with which augmentation."""
+    rows: dict[str, dict[str, None]] = {}
+    for line in lines:
+        if line.origin == "model" and line.augmentation is not None:
+            rows.setdefault(augmentation_text(line.augmentation), {})[line.label] = None
+    if not rows:
+        return ""
+    if any(line.origin == "yardstick" and line.label == FOREST for line in lines):
+        return (
+            "All rows and both baselines have the same training samples, decision rule and augmentation "
+            f"({' or '.join(rows)})."
+        )
+    return (
+        "The rows differ in their samples, decision rule or augmentation, so each has baselines that match it. "
+        f"Augmentation: {'; '.join(f'{text} for {_quoted(list(labels))}' for text, labels in rows.items())}."
+    )
+
+
+def _quoted(labels: Sequence[str]) -> str:
+    return " and ".join(f'"{label}"' for label in labels)

@@ -42,7 +42,7 @@ def read_clues(samples: SampleSet[Any], indices: NDArray[Any]) -> Clues:
 
 
 def read_lessons(plan: "Plan", augmentations: Sequence["Variation"]) -> Clues:
-    """Return the clues of the plan's training samples, after the augmentations that its model gets."""
+    """Return the clues of the plan's training samples, as recorded and after the model's augmentations."""
     if plan.samples.info.kind == "low-rate":
         return Clues(*training_steps(plan.samples, plan.training, augmentations, plan.seed))  # pyright: ignore[reportArgumentType]
     random, count = np.random.default_rng(plan.seed), len(plan.training)
@@ -50,7 +50,8 @@ def read_lessons(plan: "Plan", augmentations: Sequence["Variation"]) -> Clues:
 
     def augmented_copies(recorded: Samples) -> Iterator[Samples]:
         condensed = plan.preset.condense(recorded)
-        for _ in range(copies if augmentations else 1):
+        yield condensed  # A forest does not carry over from noisy samples to clean ones, as a network does.
+        for _ in range(copies if augmentations else 0):
             block = condensed
             for vary in augmentations:
                 block = vary(block, random)

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from ...schemas import ImportOptions, InputError
 from .arrow import to_numpy
 from .time_base import Times
+from .zones import named_offsets_s, unclear_zone, zone_of
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
 _DATE = rf"(?P<a>\d{{1,4}}|{_MONTH})(?P<mark>[-/. 年]+)(?P<b>\d\d?|{_MONTH})(?:[-/. 月]+|, )(?P<c>\d{{1,4}})日?"
 _TIME = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?P<half>[ap]\.?m\.?)?"
-_ZONE = r"(?:(?P<utc>z|utc|gmt)|[a-z]{2,3}t)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+_ZONE = r"(?P<zone>z|utc|[a-z]{2,3}t)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
 SPELLING = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{_DATE})?(?:t|,? +|_)?(?:{_TIME} ?{_ZONE})?$"
 _QUARTER_S = 900
 _HOUR_S = 3600
@@ -27,15 +28,19 @@ _HOUR_S = 3600
 class Clock:
     """Reads a file's times block by block, and keeps count of the changes of the clocks."""
 
-    def __init__(self, path: Path, options: ImportOptions) -> None:
-        self._path = path
+    def __init__(self, path: Path, options: ImportOptions, zone_statement: str) -> None:
+        self._path, self._options, self._zone_statement = path, options, zone_statement
         self._order = options.date_order
-        self._zone = ZoneInfo(options.timezone) if options.timezone else None
         self._last_local_s = self._latest_local_s = -np.inf
         self._last_offset_s: float | None = None
         self._direction = 0  # -1 where the newest row comes first.
         self.changes = 0
         self.assumed_utc = False
+
+    @cached_property
+    def _zone(self) -> tzinfo | None:
+        """Looked up late, as times with offsets of their own need none."""
+        return zone_of(self._zone_statement, self._options, self._path)
 
     def seconds(self, columns: Sequence[Any]) -> Times:
         """Convert Arrow text: one column, or a date's and a time's. An empty cell gives NaN."""
@@ -108,9 +113,23 @@ class Clock:
         if parts[0]["a"].as_py():
             local_s += 86_400 * self._days({name: field(name) for name in "abc"}, parts[0].as_py(), text)
         sign = field("sign", lambda sign: int(f"{sign}1") if sign else 0)
-        if not sign.any() and not field("utc", bool).all():
+        offset_s = sign * (field("zone_hour") * 3600.0 + field("zone_minute") * 60)
+        names = np.where(sign, "utc", field("zone", str))
+        if not names.astype(bool).any():
             return local_s, None
-        return local_s, sign * (field("zone_hour") * 3600.0 + field("zone_minute") * 60)
+        named_s = self._named_offsets(names, _naive(local_s[0]).year)
+        return local_s, None if named_s is None else offset_s + named_s
+
+    def _named_offsets(self, names: NDArray[np.str_], year: int) -> Times | None:
+        """Return the offsets that names such as GMT and EST stand for; None leaves them to the zone's rules."""
+        known = {"z": 0.0, "utc": 0.0, "gmt": 0.0}
+        distinct, index = np.unique(names, return_inverse=True)
+        if unknown := set(distinct.tolist()) - known.keys():
+            if self._zone is None:
+                raise unclear_zone(max(unknown).upper() or "several ways", self._path)
+            known |= named_offsets_s(self._zone, year)
+        offsets_s = np.array([known.get(name, np.nan) for name in distinct.tolist()])
+        return None if np.isnan(offsets_s).any() else offsets_s[index]
 
     def _days(self, fields: dict[str, NDArray[Any]], first: dict[str, str], text: Any) -> NDArray[Any]:
         self._order = self._order or _order_of(first, fields)
@@ -120,10 +139,8 @@ class Clock:
                 "pass --date-order dmy, mdy or ymd."
             )
         order = "ymd" if len(first["a"]) == 4 and first["a"].isdigit() else self._order
-        year, month, day = (fields["abc"[order.index(letter)]] for letter in "ymd")
-        months = ((np.where(year < 100, year + 2000, year) - 1970) * 12 + month - 1).astype("datetime64[M]")
-        days = months.astype("datetime64[D]") + (day - 1)
-        self._require((month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months), text)
+        days, valid = _dates(fields, order)
+        self._require(valid, text)
         return days.astype(np.int64)
 
     def _require(self, valid: NDArray[np.bool_], text: Any) -> None:
@@ -148,16 +165,30 @@ def _iso(text: Any, compute: Any) -> tuple[Times, Times | None]:
     return local_s, np.round(local_s - seconds(text, "UTC"))
 
 
+def _dates(fields: dict[str, NDArray[Any]], order: str) -> tuple[NDArray[np.datetime64], NDArray[np.bool_]]:
+    """Return the dates that this order gives, and which of them exist."""
+    year, month, day = (fields["abc"[order.index(letter)]] for letter in "ymd")
+    months = (np.where(year < 100, (year - 70) % 100, year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1)
+    return days, (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+
+
 def _order_of(first: dict[str, str], fields: dict[str, NDArray[Any]]) -> Any:
+    """Return the one order that the dates allow, if there is only one. The mark between the fields proves nothing."""
     if first["a"].isalpha():
         return "mdy"
     if len(first["a"]) == 4:
         return "ymd"
-    if first["b"].isalpha() or "." in first["mark"]:
-        return "dmy"
-    if len(first["c"]) < 4:
-        return None
-    return "dmy" if fields["a"].max() > 12 else "mdy" if fields["b"].max() > 12 else None
+
+    def is_possible(order: str) -> bool:
+        year, month, day = (fields["abc"[order.index(letter)]] for letter in "ymd")
+        jumps_a_year = (np.diff(year) != 0) & (np.diff(month) == 0) & (np.diff(day) == 0)
+        return month.max() <= 12 and not jumps_a_year.any()
+
+    orders = [order for order in ("dmy", "mdy", "ymd")[: 2 if len(first["c"]) == 4 else 3] if is_possible(order)]
+    if first["b"].isalpha():  # Spreadsheets write 01-Feb-24.
+        return "dmy" if "dmy" in orders else "ymd"
+    return orders[0] if len(orders) == 1 else None if orders else "dmy"
 
 
 def _whole(text: str) -> int:

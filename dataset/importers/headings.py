@@ -7,6 +7,8 @@ from itertools import takewhile
 from .columns import INDEX_NAME, Column, named_column, parse_unit
 from .text import SHEET_ERROR, Cells, cell_at, key, kind_of
 
+UNIT_LABELS = ("verticalunits", "yunitlabel", "vunit")
+SOURCE_LABELS = ("channeldata", "source", "tracename")
 _FACT = re.compile(r"[#%;/\s]*([^:=]+?)\s*[:=]\s*(\S.*)")
 
 
@@ -69,8 +71,7 @@ def find_facts(rows: list[Cells]) -> dict[str, Cells]:
 
 def name_columns(positions: list[int], header: Cells, units: Cells, facts: dict[str, Cells]) -> dict[int, Column]:
     by_key = {key(label): ["", *cells] for label, cells in facts.items()}
-    stated_units = by_key.get("verticalunits") or by_key.get("yunitlabel") or by_key.get("vunit") or []
-    sources = by_key.get("channeldata") or by_key.get("source") or by_key.get("tracename") or []
+    stated_units, sources = (next(filter(None, map(by_key.get, labels)), []) for labels in (UNIT_LABELS, SOURCE_LABELS))
     if not header and not any(sources[2:]):  # Tektronix then describes its one channel beside the numbers.
         stated_units, sources = ([""] * positions[-1] + cells[1:2] for cells in (stated_units, sources))
     columns = {}

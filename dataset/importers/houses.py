@@ -10,7 +10,8 @@ from ...schemas import ImportOptions, InputError
 from .items import Capture, Found, Item, with_defaults
 from .layout import find_layout
 from .power_grid import AGGREGATE, Meters, on_grid
-from .power_text import power_readings
+from .power_readings import PowerTable, power_readings
+from .power_text import house_in
 from .text import open_text
 from .vocabulary import appliance_name, plain_name
 
@@ -34,11 +35,11 @@ def house_items(path: Path, options: ImportOptions) -> Found:
         options, credit = with_defaults(options, **_DEFAULTS[dataset]), _CREDITS[dataset]
     else:
         meters = [(_meter_name(file.stem), [file]) for file in _named_meters(path)]
-        house, credit = folder.name, ""
+        house, credit = house_in(folder.name), ""
     if not meters:
         raise InputError(f"{path} has no channel_N.dat beside its labels.dat; copy the house's folder whole.")
     files = tuple(file for _, own in meters for file in own)
-    name = house if path.is_dir() else ""
+    name = (house if credit else folder.name) if path.is_dir() else ""
     yield Item(path, options, partial(_read, meters, house), name=name, files=files, credit=credit)
 
 
@@ -92,6 +93,7 @@ def _read(meters: list[tuple[str, list[Path]]], house: str, path: Path, options:
                 layout = find_layout(file, options)
                 if not {0, 1} <= layout.columns.keys():
                     raise InputError(f"{file} does not hold a time and watts on each line; copy it again.")
-                readings = stack.enter_context(closing(power_readings(layout, 0, [1], options, notes)))
+                table = PowerTable(layout, 0, [1], [layout.columns[1]])
+                readings = stack.enter_context(closing(power_readings(table, options, notes)))
                 sources.append(Meters([channel], readings))
         yield stack.enter_context(on_grid(path, [name for name, _ in meters], sources, house, options, notes))

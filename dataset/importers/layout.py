@@ -41,6 +41,8 @@ class Layout:
     skipped_lines: int
     """How many lines stand above the numbers."""
     header: Cells
+    headings: tuple[Cells, ...]
+    """The rows of names and of units, as far as the file has them."""
     preamble: frozenset[str]
     """The words with which the lines above the numbers begin. LabVIEW repeats those lines before each packet."""
     columns: dict[int, Column]
@@ -77,6 +79,8 @@ def find_layout(path: Path, options: ImportOptions) -> Layout:
         if "\0" in head[:1000]:
             raise not_text(path, options.encoding)
         lines = head.split("\n")[: -1 if len(head) == _HEAD_CHARACTERS else None]
+        if not lines:
+            raise InputError(f"{path} has its numbers in one long line; save it with one row for each sample.")
         lines, later_lines = lines[:_HEAD_LINES], lines[_HEAD_LINES:]
         delimiter = _delimiter(lines, options, path)
         table = [split(line.removeprefix("# ").removeprefix("% "), delimiter) for line in lines]
@@ -106,7 +110,7 @@ def find_layout(path: Path, options: ImportOptions) -> Layout:
     facts = find_facts([*above, *beside, *map(list, zip(header, units, strict=False))])
     titled = [position for position, title in enumerate(header) if title and position not in kinds]
     texts = [position for position in titled if _holds_text(rows, position)]
-    notes += [f"The column '{header[position]:.40}' holds text and was left out." for position in texts]
+    notes += [text_column_note(header[position]) for position in texts]
     columns = name_columns(sorted({*kinds, *titled} - {*texts}), header, units, facts)
     if any(UNREADABLE in column.name for column in columns.values()):
         notes.append("Some columns' names are garbled; pass --encoding, such as gbk or cp1252.")
@@ -121,6 +125,7 @@ def find_layout(path: Path, options: ImportOptions) -> Layout:
         decimal=decimal,
         skipped_lines=start,
         header=header,
+        headings=tuple(filter(None, (header, units))),
         preamble=preamble,
         columns=columns,
         clocks=clocks,
@@ -129,6 +134,10 @@ def find_layout(path: Path, options: ImportOptions) -> Layout:
         facts=facts,
         notes=notes,
     )
+
+
+def text_column_note(title: str) -> str:
+    return f"The column '{title:.40}' holds text and was left out."
 
 
 def _values(row: Cells) -> dict[int, str]:

@@ -18,8 +18,13 @@ from .time_base import Timed, Times, require_possible
 from .vocabulary import plain_name
 
 AGGREGATE = "aggregate"
+UNAVAILABLE = np.inf
+"""A reading that ends the one before it, where NaN only says that a row has none for this meter."""
 
 _HOLD_S = 30.0
+_ON_CHANGE_PERIOD_S = 10.0
+_FEWEST_READINGS = 5
+"""With fewer, a meter has no usual step."""
 _PAGE_S = 4 * 86_400
 _MAX_PAGE_STEPS = 1 << 17
 _MAX_FILLED_STEPS = 1_000_000
@@ -35,6 +40,8 @@ class Meters(NamedTuple):
     channels: Sequence[int]
     """For each row of values, the channel to which it adds."""
     readings: Iterable[Timed]
+    on_change: bool = False
+    """Whether a reading holds until the next."""
 
 
 @contextmanager
@@ -59,28 +66,76 @@ def on_grid(
     if first is None:
         raise InputError(f"{path} holds no readings; export it again.")
     sources = [sources[0]._replace(readings=chain([first], readings)), *sources[1:]]
-    period_s = options.period_s or _usual_step_s(first.times, path)
-    hold_s = _HOLD_S if options.hold_s is None else options.hold_s
+    period_s = options.period_s or _period_s(first, sources[0].on_change, path)
+    if options.hold_s is None and not sources[0].on_change:
+        _refuse_log_of_changes(first, path)
+    hold_s = options.hold_s if options.hold_s is not None or sources[0].on_change else _HOLD_S
     with tempfile.TemporaryDirectory(prefix="nilmlab-") as scratch:
-        blocks = _Grid(path, Path(scratch), sources, period_s, hold_s).blocks(len(names), notes)
+        blocks = _Grid(path, Path(scratch), sources, period_s, options).blocks(len(names), notes)
         facts = {"period_s": period_s, "hold_s": hold_s}
         yield Capture(tuple(channels), 1 / period_s, "float32", blocks, notes, (), submeters, facts, house)
 
 
-def _usual_step_s(times: Times, path: Path) -> float:
+def _usual_step_s(times: Times, fewest: int = _FEWEST_READINGS) -> float:
     steps = np.diff(np.unique(times))
-    if not len(steps):
-        raise InputError(f"{path} starts with readings of one time only; pass --period-s.")
-    usual = float(np.quantile(steps, 0.5, method="lower"))
+    return float(np.quantile(steps, 0.5, method="lower")) if len(steps) + 1 >= fewest else np.nan
+
+
+def _meter_steps_s(readings: Timed) -> Times:
+    """Return each meter's own usual step. Meters that report in turn have rows that lie closer than that."""
+    rows_s = _usual_step_s(readings.times)
+    return np.array(
+        [rows_s if read.all() else _usual_step_s(readings.times[read]) for read in np.isfinite(readings.values)]
+    )
+
+
+def _period_s(first: Timed, on_change: bool, path: Path) -> float:
+    usual = float(np.fmin.reduce(_meter_steps_s(first)))
+    usual = _usual_step_s(first.times, 2) if np.isnan(usual) else usual
+    if on_change:
+        return float(np.clip(np.round(np.fmin(usual, _ON_CHANGE_PERIOD_S)), 1, None))
+    if np.isnan(usual):
+        raise InputError(f"{path} starts with readings of one time only; if its times are right, pass --period-s.")
+    if usual < 0.0025:
+        raise InputError(
+            f"{path} has {1 / usual:.0f} rows a second, as a waveform has; name its columns with --voltage and "
+            "--current, or pass --period-s if they are power."
+        )
     return float(round(usual)) if abs(usual - round(usual)) < 0.05 * usual else max(float(f"{usual:.2g}"), 0.01)
+
+
+def _refuse_log_of_changes(first: Timed, path: Path) -> None:
+    """A long silence is an outage in a regular log, and a steady load in one that is written on change.
+
+    The latter never repeats a value. Nor does a noisy meter, but that has few silences and few equal changes.
+    """
+    order = np.argsort(first.times, kind="stable")
+    for watts in first.values[:, order]:
+        read = np.isfinite(watts)
+        steps_s, changes = np.diff(first.times[order][read]), np.abs(np.diff(watts[read]))
+        if len(changes) < 2 * _FEWEST_READINGS or not changes.all():
+            continue
+        short_s = float(np.quantile(steps_s, 0.25))
+        is_long = steps_s > max(2 * _HOLD_S, 2.5 * short_s)
+        is_typical = is_long.sum() >= max(3, 0.05 * len(steps_s)) or np.mean(changes < 1.001 * changes.min()) > 0.25
+        if is_typical and steps_s[is_long].sum() > 0.5 * steps_s.sum():
+            raise InputError(
+                f"{path} has long silences and never repeats a reading, so it may be written only on change; if so, "
+                f"pass --hold-s 86400 --period-s {np.clip(round(short_s), 1, _ON_CHANGE_PERIOD_S):g}, "
+                f"or else --hold-s {_HOLD_S:g}."
+            )
 
 
 class _Grid:
     """Sorts readings into pages of a few days on disk, then turns page after page into steps."""
 
-    def __init__(self, path: Path, scratch: Path, sources: Sequence[Meters], period_s: float, hold_s: float) -> None:
+    def __init__(
+        self, path: Path, scratch: Path, sources: Sequence[Meters], period_s: float, options: ImportOptions
+    ) -> None:
         self._path, self._scratch, self._sources = path, scratch, sources
-        self._period_s, self._hold_s = period_s, hold_s
+        self._period_s, self._options = period_s, options
+        self._steps_s = [np.full(len(one.channels), np.nan) for one in sources]
+        self._conflicts = self._repeats = 0
         self._page_steps = min(round(_PAGE_S / period_s), _MAX_PAGE_STEPS)
         self._records = [np.dtype([("time", "f8"), ("watts", "f4", (len(one.channels),))]) for one in sources]
         self._held = [np.full((len(one.channels), 2), np.nan) for one in sources]
@@ -107,20 +162,43 @@ class _Grid:
                     "check its times, or pass a longer --period-s."
                 )
             watts = np.zeros((width, end - start), np.float32)
-            for source, own, held in zip(self._sources, records, self._held, strict=True):
+            for number, (source, own) in enumerate(zip(self._sources, records, strict=True)):
                 for row, channel in enumerate(source.channels):
-                    watts[channel] += self._steps(own["time"], own["watts"][:, row], start, end, held[row])
+                    held, hold_s = self._held[number][row], self._hold_s(number, row)
+                    watts[channel] += self._steps(own["time"], own["watts"][:, row], start, end, held, hold_s)
             self._counts["Steps in which some meter has no reading"] += int(np.isnan(watts).any(0).sum())
             start_ns = round(start * self._period_s * 1e6) * 1000 if begins else None
             yield Block(watts, start_ns, 0.8 + 0.2 * count / len(self._pages))
+        self._refuse_conflicts(readings)
         notes += [f"{what}: {count}." for what, count in self._counts.items() if count]
+
+    def _hold_s(self, number: int, row: int) -> float:
+        """A meter that is slower than the grid holds its reading until its next one is overdue."""
+        if self._options.hold_s is not None:
+            return self._options.hold_s
+        if self._sources[number].on_change:
+            return np.inf
+        return float(np.fmax(_HOLD_S, 1.5 * self._steps_s[number][row] - self._period_s))
+
+    def _refuse_conflicts(self, readings: int) -> None:
+        # A logger that reads several times a second may write whole seconds.
+        is_fast = self._period_s <= 1 and self._conflicts <= self._repeats
+        if self._conflicts > max(10, readings / 4) and not (is_fast or self._options.period_s):
+            raise InputError(
+                f"{self._path}: {self._conflicts} of {readings} rows have the time of another row but other readings, "
+                "as when times are rounded or a column holds several meters; export it with full times and a column "
+                f"for each meter, or pass --period-s {self._period_s:g} to average them."
+            )
 
     def _spill(self, number: int) -> Iterator[tuple[int, float]]:
         previous = -np.inf
         for times, values, done in self._sources[number].readings:
             require_possible(times, 1.0, self._path)
-            self._counts["Backward steps in time, put in order"] += int(np.sum(np.diff(times, prepend=previous) < 0))
-            previous = times[-1]
+            steps_s, previous = np.diff(times, prepend=previous), times[-1]
+            self._counts["Backward steps in time, put in order"] += int(np.sum(steps_s < 0))
+            self._repeats += int(np.sum(steps_s == 0))
+            if np.isnan(known_s := self._steps_s[number]).any():
+                np.fmin(known_s, _meter_steps_s(Timed(times, values, done)), out=known_s)
             order = np.argsort(times, kind="stable")
             records = np.empty(len(times), self._records[number])
             with np.errstate(over="ignore"):
@@ -137,16 +215,20 @@ class _Grid:
         records = np.frombuffer(path.read_bytes() if path.exists() else b"", self._records[number])
         if np.any(np.diff(records["time"]) < 0):
             records = records[np.argsort(records["time"], kind="stable")]
-        self._counts["Duplicate times, averaged"] += int(np.sum(np.diff(records["time"]) == 0))
+        repeated = np.flatnonzero(np.diff(records["time"]) == 0)
+        with np.errstate(invalid="ignore"):
+            changes = np.abs(records["watts"][repeated + 1] - records["watts"][repeated])
+        self._counts["Duplicate times, averaged"] += int(np.isfinite(changes).any(1).sum())
+        self._conflicts += int((changes > 0).any(1).sum())
         return records
 
     def _step_of(self, times: Times) -> NDArray[np.int64]:
         # The margin keeps a time that rounding put a hair early in its own step.
         return np.floor(times / self._period_s + 1e-3).astype(np.int64)
 
-    def _steps(self, times: Times, watts: Watts, start: int, end: int, held: Times) -> Watts:
+    def _steps(self, times: Times, watts: Watts, start: int, end: int, held: Times, hold_s: float) -> Watts:
         """Return one meter's steps. `held` is its latest time and reading so far, and is brought up to date."""
-        read = np.isfinite(watts)
+        read = ~np.isnan(watts)
         times, watts = times[read], watts[read]
         steps = self._step_of(times) - start
         counts = np.bincount(steps, minlength=end - start)
@@ -155,6 +237,6 @@ class _Grid:
         empty = np.flatnonzero(counts == 0)
         latest = np.searchsorted(steps, empty)
         age_s = (start + empty) * self._period_s - times[latest]
-        means[empty] = np.where(age_s <= self._hold_s, values[latest], np.nan)
+        means[empty] = np.where(age_s <= hold_s, values[latest], np.nan)
         held[:] = times[-1], values[-1]
-        return means.astype(np.float32)
+        return np.where(means == UNAVAILABLE, np.nan, means).astype(np.float32)

@@ -1,44 +1,59 @@
 """Low-rate power in one table: a time column, `aggregate` and a column for each appliance."""
 
 import re
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from time import time as now_s
-
-import numpy as np
 
 from ...schemas import ImportOptions, InputError
-from .clock import Clock
-from .columns import INDEX_NAME
+from .columns import INDEX_NAME, Column, named_column
 from .items import Capture, stem_of
-from .layout import Layout, find_layout
-from .power_grid import AGGREGATE, Meters, on_grid
-from .table import read_rows
-from .text import UNREADABLE, key, not_text
-from .time_base import SECONDS, UNIX_YEARS_S, Timed, Times
-from .vocabulary import appliance_name, plain_name
-from .waveform_text import read_waveform
-
-_MAINS_NAME = re.compile("(aggregated?|mains)(power)?")
-_NOT_POWER = re.compile(
-    "(^|_)(issues|voltage|current|frequency|pf|power_?factor|temp|temperature|humidity|energy|wh|va|var)(_|$)|kwh|kva"
+from .layout import Layout, find_layout, text_column_note
+from .meter_columns import meter_name, meters_among, says_power
+from .meter_rows import (
+    HOUSE_TITLE,
+    UNIT_TITLE,
+    Tags,
+    distinct_tags,
+    is_home_assistant,
+    is_value,
+    several,
+    tag_positions,
 )
-_HOUSE_TITLE = re.compile("(house|household|home|building)(id|no|number)?")
-_HOUSE_NAME = re.compile(r".*?(house|home|building)[-_ ]?\d+", re.IGNORECASE)
-_EXCEL_1970_DAYS = 25_569
-_DAY_S = 86_400
+from .power_grid import AGGREGATE, Meters, on_grid
+from .power_readings import PowerTable, power_readings
+from .text import UNREADABLE, key, not_text
+from .waveform_text import SlowReadings, read_waveform
+
+# A longer number is a date: home_202401.
+_HOUSE_NAME = re.compile(r"(.*?)((?:house|home|building)[-_ ]?\d{1,3})(?!\d)", re.IGNORECASE)
+_PERIOD_WORD = re.compile(
+    r"(?<![a-z\d])(\d+|(week|part|q)\d+|(jan|feb)(r?uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|oct(ober)?"
+    r"|(sept?|nov|dec)(ember)?|spring|summer|autumn|winter|train|test|raw|clean)\d*[-_. ]+",
+    re.IGNORECASE,
+)
 
 
 @contextmanager
 def read_text(path: Path, options: ImportOptions) -> Iterator[Capture]:
-    """Read a table as power if it has an `aggregate` column, and else as a waveform."""
+    """Read a table as power if it has an `aggregate` column or slow readings of power, and else as a waveform."""
     layout = find_layout(path, options)
-    is_power = any(
-        _MAINS_NAME.fullmatch(key(column.name)) and column.unit in ("", "W") for column in layout.columns.values()
-    )
-    read = _read_power if is_power and not (options.voltage or options.current) else read_waveform
-    with read(layout, options) as capture:
+    is_waveform = bool(options.voltage or options.current)
+    meters = [] if is_waveform else list(meters_among(_value_columns(layout)).values())
+    is_power = AGGREGATE in map(meter_name, meters) or (is_home_assistant(layout) and not is_waveform)
+    with ExitStack() as stack:
+        try:
+            read = _read_power(layout, options) if is_power else read_waveform(layout, options, bool(meters))
+            capture = stack.enter_context(read)
+        except SlowReadings as slow:
+            power = _read_power(layout, options)  # This names the cause if the advice below would not work.
+            if slow.is_dated or not any(map(says_power, meters)):
+                raise InputError(
+                    f"{path} holds slow readings, not a waveform; if they are power, name its mains column aggregate, "
+                    "or pass --format low-rate."
+                ) from None
+            capture = stack.enter_context(power)
         yield capture
 
 
@@ -46,102 +61,106 @@ def read_power_text(path: Path, options: ImportOptions) -> AbstractContextManage
     return _read_power(find_layout(path, options), options)
 
 
-def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManager[Capture]:
-    path = layout.path
-    named = {position: column for position, column in layout.columns.items() if position not in layout.clocks}
-    # Past the first column, a single letter such as x or n names a meter.
-    keys = {
-        n: name if len(name := key(column.name)) > 1 or n == 0 or column.name == "t" else ""
-        for n, column in named.items()
-    }
-    times = [n for n, column in named.items() if column.may_be_time and (keys[n] or column.unit == "s")]
-    if not layout.header or not (times or layout.clocks):
-        raise InputError(f"{path} has no column named time or timestamp; add a header such as time,aggregate,fridge.")
-    houses = [position for position, title in enumerate(layout.header) if _HOUSE_TITLE.fullmatch(key(title))]
-    if any(len(set(layout.cells(position))) > 1 for position in houses):
-        raise InputError(f"{path} holds several houses in its column '{layout.header[houses[0]]}'; give each a file.")
-    names, notes = {}, []
-    for position, column in named.items():
-        if position in (*times, *houses) or not column.name or INDEX_NAME.fullmatch(keys[position]):
-            continue
-        if column.unit in ("", "W") and not _NOT_POWER.search(plain_name(column.name)):
-            if UNREADABLE in column.name:
-                raise not_text(path, layout.encoding)
-            name = re.sub("(?i)[_ ]power$", "", column.name)
-            names[position] = AGGREGATE if _MAINS_NAME.fullmatch(key(name)) else appliance_name(name)
-        else:
-            notes.append(f"The column '{column.title}' is not active power and was left out.")
-    if not names or list(names.values()).count(AGGREGATE) > 1:
-        raise InputError(f"{path} needs one column of mains power; name that one, and no other, aggregate.")
-    # Files of one house at several resolutions must not land on both sides of a split.
-    house = match[0] if (match := _HOUSE_NAME.match(stem_of(path))) else stem_of(path)
-    # A clock beside a Unix time may be local.
-    usable = [n for n in times if not layout.clocks or keys[n].startswith(("unix", "epoch"))]
-    return read_meters(layout, next(iter(usable), None), names, house, options, notes)
+def house_in(name: str) -> str:
+    """Return the house that a file's or folder's name states, such as refit_house2. Most names state none."""
+    match = _HOUSE_NAME.match(name)
+    return _PERIOD_WORD.sub("", match[1]) + match[2] if match else ""
 
 
 @contextmanager
 def read_meters(
-    layout: Layout, time: int | None, names: dict[int, str], house: str, options: ImportOptions, notes: list[str]
+    table: PowerTable, names: list[str], house: str, options: ImportOptions, notes: list[str]
 ) -> Iterator[Capture]:
-    """Read the columns in `names`, with the time at a position, or else in the columns of dates."""
-    with closing(power_readings(layout, time, list(names), options, notes)) as readings:
-        meters = [Meters(range(len(names)), readings)]
-        with on_grid(layout.path, list(names.values()), meters, house, options, notes) as capture:
+    with closing(power_readings(table, options, notes)) as readings:
+        meters = [Meters(range(len(names)), readings, table.on_change)]
+        with on_grid(table.layout.path, names, meters, house, options, notes) as capture:
             yield capture
 
 
-def power_readings(
-    layout: Layout, time: int | None, positions: Sequence[int], options: ImportOptions, notes: list[str]
-) -> Generator[Timed, None, None]:
-    """Yield watts at seconds since 1970, UTC."""
-    clock = Clock(layout.path, options)
-    factors = np.array([layout.columns[position].factor for position in positions])[:, None]
-    untimed = 0
-    wanted = (positions, layout.stamp) if time is None else ([*positions, time], ())
-    for numbers, clocks, done in read_rows(layout, *wanted, notes):
-        times = clock.seconds(clocks) if time is None else _seconds(numbers[-1], layout, time, clock, options)
-        if time is None:
-            _require_whole_stamps(times, layout.path)
-        watts, timed = numbers[: len(positions)] * factors, np.isfinite(times)
-        untimed += int(np.sum(~timed & np.isfinite(watts).any(0)))
-        if timed.any():
-            yield Timed(times[timed], watts[:, timed], done)
-    if untimed:
-        notes.append(f"Rows left out for want of a time: {untimed}.")
-    if clock.assumed_utc:
-        notes.append("The times name no zone and are taken as UTC; else pass --timezone.")
-    if clock.changes:
-        notes.append(f"Clock changes, taken out: {clock.changes}.")
+def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManager[Capture]:
+    path, times, notes = layout.path, _time_positions(layout), []
+    if not layout.header or not (times or layout.clocks):
+        raise InputError(f"{path} has no column named time or timestamp; add a header such as time,aggregate,fridge.")
+    # A clock beside a Unix time may be local.
+    usable = [n for n in times if not layout.clocks or key(layout.columns[n].name).startswith(("unix", "epoch"))]
+    table, house = _power_table(layout, next(iter(usable), None), notes)
+    if any(UNREADABLE in meter.name for meter in table.meters):
+        raise not_text(path, layout.encoding)
+    names = list(map(meter_name, table.meters))
+    if names.count(AGGREGATE) > 1:
+        raise InputError(f"{path} needs one column of mains power; name that one, and no other, aggregate.")
+    return read_meters(table, names, house or house_in(stem_of(path)), options, notes)
 
 
-def _require_whole_stamps(times: Times, path: Path) -> None:
-    """Without dates, all days would be averaged into one; without times of day, all hours."""
-    steps = np.abs(np.diff(times[np.isfinite(times)]))
-    is_long = steps > _DAY_S / 2
-    lacks_dates = is_long.any() and np.nanmax(times) < 2 * _DAY_S
-    if lacks_dates or (np.all(is_long | (steps == 0)) and 0 < 2 * is_long.sum() < len(steps)):
+def _power_table(layout: Layout, time: int | None, notes: list[str]) -> tuple[PowerTable, str]:
+    """Find the meters, in the columns or named in the rows, and the house if a column gives it."""
+    positions = tag_positions(layout)
+    tags = distinct_tags(layout, positions)
+    titles = [key(layout.header[position]) for position in positions]
+    used = [text_column_note(layout.header[position]) for position in positions]
+    layout = replace(layout, notes=[note for note in layout.notes if note not in used])
+
+    def told(row: Tags, title: re.Pattern[str]) -> str:
+        return next((cell for name, cell in zip(titles, row, strict=True) if title.fullmatch(name)), "")
+
+    def with_unit(column: Column, row: Tags) -> Column:
+        unit = told(row, UNIT_TITLE)
+        return named_column(column.title, unit) if unit and not column.unit else column
+
+    columns = {n: column for n, column in _value_columns(layout).items() if n not in positions}
+    naming = [n for n, name in enumerate(titles) if not (HOUSE_TITLE.fullmatch(name) or UNIT_TITLE.fullmatch(name))]
+    values = [n for n, column in columns.items() if is_value(column)]
+    has_meter_rows = bool(naming) and len(values) == 1 and meters_among(columns).keys() <= {*values}
+    if len({told(row, HOUSE_TITLE) for row in tags} if has_meter_rows else tags) > 1:
+        raise several(layout, positions, tags)
+    if has_meter_rows:
+        value = columns.pop(values[0])
+        named = {row: with_unit(_row_meter([row[n] for n in naming], value), row) for row in tags}
+        meters = meters_among(named)
+        left_out = [*columns.values(), *(meter for row, meter in named.items() if row not in meters)]
+        meter_of = {row: number for number, row in enumerate(meters)}
+        table = PowerTable(layout, time, values, [*meters.values()], positions, meter_of, is_home_assistant(layout))
+    else:
+        meters = meters_among({n: with_unit(column, tags[0]) for n, column in columns.items()})
+        left_out = [column for n, column in columns.items() if n not in meters]
+        table = PowerTable(layout, time, list(meters), list(meters.values()))
+    if not meters:
+        listed = ", ".join(f"'{column.title:.40}'" for column in left_out[:6]) or "times"
         raise InputError(
-            f"{path} has {'times of day but no dates' if lacks_dates else 'dates but no times of day'} "
-            "that can be read; write each row's time like 2024-02-01 13:00:00."
+            f"{layout.path} has no active power, only {listed}; export watts, or put (W) after the name of a "
+            "column that holds them."
         )
+    notes += [f"The column '{column.title}' is not active power and was left out." for column in left_out]
+    house = told(tags[0], HOUSE_TITLE)
+    return table, f"house{house}" if house.isdigit() else house
 
 
-def _seconds(values: Times, layout: Layout, position: int, clock: Clock, options: ImportOptions) -> Times:
-    column, read = layout.columns[position], np.isfinite(values)
-    if not read.any():
-        return values
-    if options.time_unit == "excel":
-        values[read] = clock.to_utc(np.round((values[read] - _EXCEL_1970_DAYS) * SECONDS["excel"], 3))
-        return values
-    if column.unit == "s" or options.time_unit:
-        return values * (column.factor if column.unit == "s" else SECONDS[options.time_unit or "s"])
-    usual = float(np.median(values[read]))
-    next_year_s = now_s() + 365 * _DAY_S  # Else the hour 2024021322 would pass for a second of 2034.
-    for unit in ("s", "ms", "us", "ns"):
-        if UNIX_YEARS_S[0] < usual * SECONDS[unit] < next_year_s:
-            return values * SECONDS[unit]
-    raise InputError(
-        f"{layout.path}: {values[read][0]:.10g} is no Unix time; "
-        "write it like 2024-02-01 13:00:00, or pass --time-unit (s, ms, min, h, or excel for day numbers)."
-    )
+def _row_meter(cells: list[str], value: Column) -> Column:
+    """Describe a meter from its name in the rows, such as sensor.fridge_power, and the column of all values."""
+    meter = named_column(" ".join(cells).removeprefix("sensor."))
+    unit = next(iter(meters_among({0: value}).values()), value)
+    return replace(meter, unit=unit.unit, factor=unit.factor) if unit.unit and not meter.unit else meter
+
+
+def _time_positions(layout: Layout) -> list[int]:
+    return [
+        position
+        for position, column in layout.columns.items()
+        if position not in layout.clocks and column.may_be_time and (_is_word(position, column) or column.unit == "s")
+    ]
+
+
+def _value_columns(layout: Layout) -> dict[int, Column]:
+    others = {*layout.clocks, *_time_positions(layout)}
+    return {
+        position: column
+        for position, column in layout.columns.items()
+        if position not in others
+        and column.name
+        and not (_is_word(position, column) and INDEX_NAME.fullmatch(key(column.name)))
+    }
+
+
+def _is_word(position: int, column: Column) -> bool:
+    """Past the first column, a single letter such as x or n names a meter."""
+    return len(key(column.name)) > 1 or position == 0 or column.name == "t"

@@ -8,10 +8,12 @@ from ...schemas import ImportOptions, InputError
 from .items import Capture, Found, Item, with_defaults
 from .layout import Layout, find_layout
 from .power_grid import AGGREGATE
+from .power_readings import PowerTable
 from .power_text import read_meters, read_text
 from .text import key
 
-_FILE_NAME = re.compile(r"(?:clean_|raw_)?house_?(\d+)\.csv(?:\.gz)?", re.IGNORECASE)
+_FILE_NAME = re.compile(r".*?house[-_ ]?(\d+).*\.csv(?:\.gz)?", re.IGNORECASE)
+_PUBLISHED_NAME = re.compile(r"(?:clean_|raw_)?house_?\d+(?:_part\d+)?\.csv(?:\.gz)?", re.IGNORECASE)
 _TITLES = ["unix", "aggregate", *(f"appliance{number}" for number in range(1, 10))]
 
 # From REFIT's README, by the house's own number (not NILMTK's): the numbers of these appliances' meters.
@@ -45,11 +47,18 @@ def is_refit(path: Path) -> bool:
 
 
 def refit_items(path: Path, options: ImportOptions) -> Found:
-    if _meter_positions(find_layout(path, options)):
+    layout = find_layout(path, options)
+    # Under another name, as that of a copy or an excerpt, only the header shows that a file is REFIT's.
+    is_named = _PUBLISHED_NAME.fullmatch(path.name) or options.format == "refit"
+    if _meter_positions(layout) and (is_named or (layout.header and _house(path) in _APPLIANCES)):
         options = with_defaults(options, period_s=8.0, hold_s=120.0)
         yield Item(path, options, _read, credit="REFIT, by Murray and Stankovic.")
     else:
         yield Item(path, options, read_text)  # Somebody's own house_1.csv.
+
+
+def _house(path: Path) -> int:
+    return int(match[1]) if (match := _FILE_NAME.fullmatch(path.name)) else 0
 
 
 def _meter_positions(layout: Layout) -> list[int]:
@@ -63,9 +72,10 @@ def _meter_positions(layout: Layout) -> list[int]:
 def _read(path: Path, options: ImportOptions) -> AbstractContextManager[Capture]:
     layout = find_layout(path, options)
     time, *positions = _meter_positions(layout)
-    house = int(match[1]) if (match := _FILE_NAME.fullmatch(path.name)) else 0
+    house = _house(path)
     if house not in _APPLIANCES:
         raise InputError(f"{path} is named for no house of REFIT (1 to 21, without 14); name it like House2.csv.")
     known = {digit: name for name, digits in zip(_KNOWN, _APPLIANCES[house], strict=True) for digit in digits}
     names = [AGGREGATE, *(known.get(digit, f"refit_house{house}_appliance{digit}") for digit in "123456789")]
-    return read_meters(layout, time, dict(zip(positions, names, strict=True)), f"refit_house{house}", options, [])
+    table = PowerTable(layout, time, positions, [layout.columns[position] for position in positions])
+    return read_meters(table, names, f"refit_house{house}", options, [])

@@ -1,28 +1,84 @@
-"""The step and the length that an instrument states above its numbers."""
+"""What an instrument states above its numbers: the step, the length and the time zone."""
 
 import re
+from collections.abc import Sequence
 from itertools import takewhile
 
+from ...schemas import InputError
 from .columns import named_column, parse_unit
+from .headings import SOURCE_LABELS, UNIT_LABELS, find_facts
 from .layout import Layout
-from .text import key, to_number
+from .text import Cells, cell_at, is_number, key, kind_of, to_number
+from .time_base import Step
 
 _STEP_LABEL = re.compile("sampl(e|ing)(interval|period)|timeinterval|timestep|x?increment|deltax|deltat|dt|tinc")
 _RATE_LABEL = re.compile("sampl(e|ing)(rate|frequency|freq)|fs|rate|采样率")
 _LENGTH_LABEL = re.compile("recordlength|numberofdatapoints|segmentsize")
+ZONE_LABEL = re.compile("(time)?zone|tz|(utc|gmt)offset")
 _QUANTITY = re.compile(r"(?:\w+:)?\s*([-+]?[\d.,]+(?:[eE][-+]?\d+)?)\s*(\S*)")
 
 
-def stated_step_s(layout: Layout) -> float | None:
+def stated_step_s(layout: Layout) -> Step | None:
+    """Return the step, with the error that its last digit leaves."""
     rate_hz = _fact(layout, _RATE_LABEL)
-    return _fact(layout, _STEP_LABEL) or (rate_hz and 1 / rate_hz)
+    return _fact(layout, _STEP_LABEL) or (rate_hz and Step(1 / rate_hz.value, 0))
 
 
 def stated_rows(layout: Layout) -> float | None:
-    return _fact(layout, _LENGTH_LABEL)
+    rows = _fact(layout, _LENGTH_LABEL)
+    return rows and rows.value
 
 
-def _fact(layout: Layout, wanted: re.Pattern[str]) -> float | None:
+def zone_statement(layout: Layout, time_positions: Sequence[int]) -> str:
+    """Return the texts that may name the zone of the times: their titles, and any line or column for the zone."""
+    titles = [cell_at(row, position) for row in layout.headings for position in time_positions]
+    lines = [cells[0] for label, cells in layout.facts.items() if ZONE_LABEL.fullmatch(key(label))]
+    columns = [cell_at(layout.rows[0], n) for n, title in enumerate(layout.header) if ZONE_LABEL.fullmatch(key(title))]
+    return "; ".join([*titles, *lines, *columns])
+
+
+def require_one_time_base(layout: Layout, positions: Sequence[int], step_s: float) -> None:
+    """LabVIEW and others state a step and a start above each channel, and put unlike channels side by side."""
+    for label, cells in layout.facts.items():
+        name = key(named_column(label).name)
+        if not (_is_timing(name) or name == "x0") or (layout.delimiter == "," and is_number(",".join(cells))):
+            continue
+        own = [cells[0], *(cell_at(cells, position - 1) for position in positions if position)]
+        values = [value for cell in own if (value := _quantity(cell, layout)) is not None]
+        if values and max(values) - min(values) > (step_s if name == "x0" else 1e-6 * max(values)):
+            raise InputError(
+                f"{layout.path} has channels of different {'start times' if name == 'x0' else 'rates'} (see its line "
+                f"'{label:.40}'); export the voltage and the current with one time base."
+            )
+
+
+def changes_meaning(cells: Cells, layout: Layout) -> bool:
+    """Say whether a heading among the numbers gives them other columns, units or steps than the first one did."""
+    cells = [cells[0].lstrip("#% "), *cells[1:]] if cells[0] not in ("#", "%") else cells[1:] or [""]
+    for heading in layout.headings:
+        first, again = ([cell_at(row, n).lstrip("#% ").lower() for n in layout.columns] for row in (heading, cells))
+        is_alike = cells[0] == heading[0].lstrip("#% ") or sorted(first) == sorted(again)
+        if is_alike and first != again and list(map(kind_of, first)) == list(map(kind_of, again)):
+            return True
+    return any(
+        list(filter(None, values)) != list(filter(None, layout.facts.get(label, values)))
+        for label, values in find_facts([cells]).items()
+        if (_is_timing(name := key(named_column(label).name)) or name in (*UNIT_LABELS, *SOURCE_LABELS))
+        and label not in layout.header
+    )
+
+
+def _is_timing(name: str) -> bool:
+    return bool(_STEP_LABEL.fullmatch(name) or _RATE_LABEL.fullmatch(name))
+
+
+def _quantity(text: str, layout: Layout) -> float | None:
+    match = _QUANTITY.fullmatch(text)
+    value = match and (to_number(match[1], layout.decimal) or to_number(match[1], "point"))
+    return None if match is None or value is None else value * (parse_unit(match[2]) or ("", 1.0))[1]
+
+
+def _fact(layout: Layout, wanted: re.Pattern[str]) -> Step | None:
     """Return the value of a line such as `Time interval:,0.40uS` in its base unit."""
     for label, cells in layout.facts.items():
         column = named_column(label)
@@ -33,5 +89,7 @@ def _fact(layout: Layout, wanted: re.Pattern[str]) -> float | None:
             value = to_number(match[1], layout.decimal) or to_number(match[1], "point")
             unit = parse_unit(match[2] or "".join(cells[1:2]))
             if value and value > 0 and (unit or not match[2]):
-                return value * (unit[1] if unit else column.factor)
+                value *= unit[1] if unit else column.factor
+                digits = int(re.sub(r"\D", "", re.split("[eE]", match[1])[0]))
+                return Step(value, 0.5 * value / digits)
     return None

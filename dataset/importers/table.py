@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from ...schemas import InputError
 from ...schemas.import_options import DecimalMark
 from .arrow import to_numpy
+from .headings import whole_titles
 from .layout import Layout
+from .stated import changes_meaning
 from .text import NO_READING, decimal_mark, is_comment, is_number, open_text, split, to_number
 
 _BLOCK_CHARACTERS = 1 << 22
@@ -75,14 +77,21 @@ def _blocks(
 def _only_rows(text: str, layout: Layout, first_line: int, notes: list[str]) -> str:
     """Empty the lines of comments, repeated headings and the footer, which leaves each row at its line number."""
 
-    def is_aside(line: str) -> bool:
+    def is_aside(line: str, number: int) -> bool:
         cells = split(line, layout.delimiter)
+        titles = whole_titles([cells], len(layout.rows[0])) if layout.delimiter == " " else []
+        if changes_meaning(next(iter(titles), cells), layout):
+            raise InputError(
+                f"{layout.path}, line {number} ('{line.strip():.40}') gives other columns, units or steps than the "
+                "start of the file; split the file into two, the second with its own heading."
+            )
         return not any(cells) or is_comment(cells[0]) or cells == layout.header or cells[0] in layout.preamble
 
     def is_wordy(number: int) -> bool:
         return not lines[number][0].isdigit() and not any(map(is_number, split(lines[number], layout.delimiter)))
 
-    lines = [line if _PLAIN_ROW.match(line) or not is_aside(line) else "" for line in text.split("\n")]
+    numbered = enumerate(text.split("\n"), first_line)
+    lines = [line if _PLAIN_ROW.match(line) or not is_aside(line, number) else "" for number, line in numbered]
     footer = list(takewhile(is_wordy, (number for number in reversed(range(len(lines))) if lines[number])))
     if footer:
         notes.append(f"Lines without a number, left out from line {first_line + footer[-1]} on: {len(footer)}.")

@@ -4,6 +4,7 @@ import logging
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from ...schemas import ImportOptions, InputError
 from .columns import Column, choose_channels, named_column
 from .items import Block, Capture, reading
 from .time_base import Timed, Times, fit_step, no_time_base, plainest_rate, rate_notes, rate_of, segments
+from .time_units import time_unit_s
 
 _BLOCK_VALUES = 1 << 21
 _CODES = ("int8", "uint8", "int16", "uint16", "int32")
@@ -49,9 +51,13 @@ def read_tdms(path: Path, options: ImportOptions) -> Iterator[Capture]:
         if (step_s := steps_s.pop()) and step_s > 0 and step_s != 1:
             rate_hz = rate_of(step_s)
             blocks = _blocks(chosen, dtype)
-        elif times and (step := fit_step(_seconds(times[0], 0, _BLOCK_VALUES))):
-            rate_hz = plainest_rate(step)
-            blocks = segments(_timed(chosen, times[0], dtype), step.value, 1.0, path, notes)
+        elif times and (step := fit_step(_times(times[0], 0, _BLOCK_VALUES))):
+            parts = _timed(chosen, times[0], dtype)
+            first, known_s = next(parts), options.sample_rate and 1 / options.sample_rate
+            is_date = times[0].dtype.kind == "M"
+            unit_s = 1.0 if is_date else time_unit_s(_column(times[0]), step, first, known_s, options, path)
+            rate_hz = plainest_rate(step.scaled(unit_s))
+            blocks = segments(chain([first], parts), step.value, unit_s, path, notes)
         elif options.sample_rate:
             rate_hz, blocks = options.sample_rate, _blocks(chosen, dtype)
         else:
@@ -86,11 +92,11 @@ def _is_time(channel: Any) -> bool:
     return column.unit == "s" or (column.may_be_time and not column.unit and len(column.name) > 1)
 
 
-def _seconds(channel: Any, start: int, length: int) -> Times:
+def _times(channel: Any, start: int, length: int) -> Times:
     values = channel.read_data(start, length)
     if values.dtype.kind == "M":
         return values.astype("datetime64[ns]").astype(np.int64) / 1e9
-    return values.astype(float) * _column(channel).factor
+    return values.astype(float)
 
 
 def _values(channels: list[Any], dtype: str) -> Iterator[tuple[int, NDArray[Any], float]]:
@@ -111,5 +117,5 @@ def _blocks(channels: list[Any], dtype: str) -> Iterator[Block]:
 
 def _timed(channels: list[Any], time: Any, dtype: str) -> Iterator[Timed]:
     for start, values, done in _values(channels, dtype):
-        times = _seconds(time, start, values.shape[1])
+        times = _times(time, start, values.shape[1])
         yield Timed(times, values[:, : len(times)], done)

@@ -85,6 +85,11 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", normalize("NFKC", name).lower())
 
 
+def words(name: str) -> list[str]:
+    """Return the words and numbers of a name such as `ActivePower_L1 (kW)`, in lower case."""
+    return re.findall(r"[^\W\d_]+|\d+|[%°]", re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
+
+
 def to_number(cell: str, decimal: DecimalMark | None) -> float | None:
     decimal = decimal or "point"
     return float(cell.translate(_TO_PLAIN[decimal])) if _NUMBER[decimal].fullmatch(cell) else None

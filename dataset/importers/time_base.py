@@ -20,6 +20,8 @@ UNIX_YEARS_S = (6e8, 4.2e9)
 
 _MAX_BREAK_SHARE = 0.05
 _MAX_DRIFT = 1e-3
+_SAME_RATE = 2e-5  # Less than a crystal's error, and more than that of times which were summed in 32 bits.
+_USUAL_RATES_HZ = np.outer([1, 50, 60, 1000, 3000, 11_025], 2 ** np.arange(21)).ravel()
 _OVERLOAD = 9.8e37  # SCPI instruments write 9.9e37 for a reading out of range.
 _LATEST_S = 4.5e9  # Differences of nanoseconds must fit 64 bits.
 
@@ -27,9 +29,21 @@ _LATEST_S = 4.5e9  # Differences of nanoseconds must fit 64 bits.
 class Step(NamedTuple):
     value: float
     error: float
+    residuals: Times | None = None
+    """How far each time lies from the even steps."""
+    spread: float = 0.0
+    """How far apart rounding or jitter can put the residuals."""
 
     def allows(self, step: float) -> bool:
-        return abs(step - self.value) <= self.error
+        """Say whether times with this step could have been written as these were."""
+        excess = step - self.value
+        if abs(excess) > self.error or self.residuals is None or abs(excess) < _SAME_RATE * step:
+            return abs(excess) <= self.error
+        return bool(np.ptp(self.residuals - excess * np.arange(len(self.residuals))) <= self.spread)
+
+    def scaled(self, factor: float) -> "Step":
+        residuals = None if self.residuals is None else self.residuals * factor
+        return Step(self.value * factor, self.error * factor, residuals, self.spread * factor)
 
 
 class Timed(NamedTuple):
@@ -72,17 +86,36 @@ def fit_step(times: Times) -> Step | None:
     run = times[start:end] - times[start:end].mean()
     index = np.arange(len(run)) - (len(run) - 1) / 2
     step = float(np.sum(index * run) / np.sum(index * index))
-    scatter = float(np.abs(run - step * index).max() + np.spacing(np.abs(times).max()))
-    return Step(step, 2 * scatter / (len(run) - 1) + 1e-12 * step) if step > 0 else None
+    residuals, noise = run - step * index, float(np.spacing(np.abs(times).max()))
+    error = 2 * (float(np.abs(residuals).max()) + noise) / (len(run) - 1) + 1e-12 * step
+    # Rounding keeps all residuals within the last digit's worth. More than that is jitter.
+    spread = float(np.ptp(residuals))
+    spread = (quantum if spread < 1.5 * quantum else 1.5 * spread) + 2 * noise
+    return Step(step, error, residuals, spread) if step > 0 else None
 
 
 def plainest_rate(step_s: Step) -> float:
-    """Return the rate that takes the fewest digits to write, as a rate or a step, among those the times allow."""
-    for digits in range(12):
-        for rate in (float(f"{1 / step_s.value:.{digits}e}"), 1 / float(f"{step_s.value:.{digits}e}")):
-            if step_s.allows(1 / rate):
-                return float(f"{rate:.12e}")
-    return 1 / step_s.value
+    """Return the rate that takes the fewest digits to write, as a rate or a step, among those the times allow.
+
+    A converter's usual rate, such as 44,100 Hz, or a rounder one takes its place if it fits the times better.
+    """
+    rounded = (
+        rate
+        for digits in range(12)
+        for rate in (float(f"{1 / step_s.value:.{digits}e}"), 1 / float(f"{step_s.value:.{digits}e}"))
+    )
+    plainest = next((float(f"{rate:.12e}") for rate in rounded if step_s.allows(1 / rate)), 1 / step_s.value)
+    usual = usual_rate(step_s)
+    if usual and not plainest.is_integer():
+        return usual
+    rivals = [plainest, usual or plainest, *([] if plainest.is_integer() else [float(f"{plainest:.2e}")])]
+    return min(rivals, key=lambda rate: abs(1 / rate - step_s.value))
+
+
+def usual_rate(step_s: Step) -> float | None:
+    """Return the nearest of the rates that converters and sound cards run at, if the step allows it."""
+    rate = float(_USUAL_RATES_HZ[np.abs(_USUAL_RATES_HZ * step_s.value - 1).argmin()])
+    return rate if step_s.allows(1 / rate) else None
 
 
 def rate_of(stated_step_s: float) -> float:

@@ -1,6 +1,5 @@
 """Waveforms in text files, from any oscilloscope, LabVIEW or a script: which column is the time, and at what rate."""
 
-import math
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
@@ -14,11 +13,11 @@ from .clock import Clock
 from .columns import INDEX_NAME, TIME_NAME, Column, choose_channels
 from .items import Capture
 from .layout import Layout, find_layout
-from .stated import stated_rows, stated_step_s
+from .missing_codes import blank_waveform_codes
+from .stated import require_one_time_base, stated_rows, stated_step_s, zone_statement
 from .table import Rows, read_rows
 from .text import cell_at, key, split, to_number
 from .time_base import (
-    SECONDS,
     UNIX_YEARS_S,
     Step,
     Timed,
@@ -28,10 +27,18 @@ from .time_base import (
     rate_notes,
     rate_of,
     segments,
+    usual_rate,
 )
+from .time_units import stated_unit_s, time_unit_s
 
-_SLOWEST_WAVEFORM_HZ = 400.0
+_FASTEST_LOG_HZ = 100.0  # No more than two samples in a mains cycle.
 _ALWAYS_EMPTY = ("", "comment", "xvalue", "start", "increment")  # LabVIEW and Rigol write these columns.
+
+
+class SlowReadings(InputError):
+    """The table is a log of readings, which `read_text` may be able to read as power."""
+
+    is_dated = False
 
 
 def read_waveform_text(path: Path, options: ImportOptions) -> AbstractContextManager[Capture]:
@@ -39,7 +46,7 @@ def read_waveform_text(path: Path, options: ImportOptions) -> AbstractContextMan
 
 
 @contextmanager
-def read_waveform(layout: Layout, options: ImportOptions) -> Iterator[Capture]:
+def read_waveform(layout: Layout, options: ImportOptions, may_be_power: bool = False) -> Iterator[Capture]:
     path = layout.path
     axis, is_index, signals = _sort_columns(layout)
     columns = [replace(column, name=column.name or f"CH{number}") for number, column in enumerate(signals.values(), 1)]
@@ -48,20 +55,21 @@ def read_waveform(layout: Layout, options: ImportOptions) -> Iterator[Capture]:
     clocks = layout.stamp if axis is None else ()
     notes = _empty_column_notes(layout)
     with closing(read_rows(layout, positions if axis is None else [*positions, axis], clocks, notes)) as rows:
-        clock = Clock(path, options)
+        clock = Clock(path, options, zone_statement(layout, clocks))
         parts = _timed(rows, len(positions), clock, layout, options)
         first = next(parts, None)
         if first is None:
             raise InputError(f"{path} holds no table of numbers; export it again as CSV.")
         parts = chain([first], parts)
         has_times = (bool(clocks) or (axis is not None and not is_index)) and len(first.times) > 1
-        if has_times and (clocks or UNIX_YEARS_S[0] < first.times[0] < UNIX_YEARS_S[1]) and not options.time_unit:
-            _refuse_slow_readings(first, path)
+        if has_times:
+            _refuse_slow_readings(first, None if axis is None else layout.columns[axis], may_be_power, options, path)
         if has_times and (step := fit_step(first.times)):
-            rate_hz, unit_s = _measured_rate(step, layout, axis, options)
+            rate_hz, unit_s = _measured_rate(step, first, layout, axis, options)
         else:
             rate_hz = _given_rate(has_times, layout, options)
             unit_s, parts = 1 / rate_hz, _renumbered(parts) if has_times else parts
+        require_one_time_base(layout, positions, 1 / rate_hz)
         notes += rate_notes(rate_hz, options)
         blocks = segments(parts, 1 / (rate_hz * unit_s), unit_s, path, notes)
         yield Capture(tuple(channels.values()), rate_hz, "float32", blocks, notes, tuple(c.name for c in columns))
@@ -91,8 +99,8 @@ def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
             (indices if step == 1 else times).append(position)
     times.sort(key=lambda position: not TIME_NAME.fullmatch(key(filled[position].name)))
     twins = [position for position in times if filled[position].title == filled[times[0]].title]
-    if len(twins) > 1 and len({f"{_step(layout, position) or 0:.3e}" for position in twins}) > 1:
-        raise InputError(f"{layout.path} has channels of different rates; export each rate to a file of its own.")
+    if len(twins) > 1:
+        _require_same_times(layout, twins)
     # Tektronix repeats its nameless time column for each channel.
     times += [
         position
@@ -104,6 +112,16 @@ def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
         raise InputError(f"{layout.path} has times but no signal; export it again with a channel switched on.")
     axis = times[0] if times else indices[0] if indices and not layout.clocks else None
     return axis, not times, signals
+
+
+def _require_same_times(layout: Layout, positions: list[int]) -> None:
+    steps = [_step(layout, position) or 0 for position in positions]
+    starts = [to_number(layout.cells(position)[0], layout.decimal) or 0 for position in positions]
+    if (differ := len({f"{step:.3e}" for step in steps}) > 1) or np.ptp(starts) > steps[0] > 0:
+        raise InputError(
+            f"{layout.path} has channels of different {'rates' if differ else 'start times'}; "
+            "export the voltage and the current with one time base."
+        )
 
 
 def _empty_column_notes(layout: Layout) -> list[str]:
@@ -138,6 +156,8 @@ def _timed(blocks: Iterable[Rows], width: int, clock: Clock, layout: Layout, opt
             numbers = numbers[:, ~np.isnan(numbers).all(0)] if width > 1 else numbers
             times = np.arange(count, count + numbers.shape[1], dtype=float)
         count += len(times)
+        for signal in numbers[:width] if len(times) else ():
+            blank_waveform_codes(signal)
         with np.errstate(over="ignore"):
             values = numbers[:width].astype(np.float32)
         yield Timed(times, values, done)
@@ -156,25 +176,49 @@ def _renumbered(parts: Iterable[Timed]) -> Iterator[Timed]:
         count += len(part.times)
 
 
-def _refuse_slow_readings(first: Timed, path: Path) -> None:
-    if np.median(np.diff(first.times)) >= 0.5:
-        raise InputError(
-            f"{path} holds slow readings, not a waveform; name its mains column aggregate, or pass --format low-rate."
-        )
+def _refuse_slow_readings(
+    first: Timed, axis: Column | None, may_be_power: bool, options: ImportOptions, path: Path
+) -> None:
+    """An oscilloscope's slow trace of volts is still a waveform."""
+    is_dated = axis is None or (UNIX_YEARS_S[0] < first.times[0] < UNIX_YEARS_S[1] and not options.time_unit)
+    unit_s = 1.0 if axis is None or is_dated else stated_unit_s(axis, options) or 0.0
+    step_s = unit_s * np.median(np.abs(np.diff(first.times[np.isfinite(first.times)])))
+    if (is_dated and step_s >= 0.5) or (may_be_power and step_s > 0.99 / _FASTEST_LOG_HZ):
+        slow = SlowReadings(f"{path} holds slow readings, not a waveform; export the signal at its full rate.")
+        slow.is_dated = is_dated
+        raise slow
 
 
-def _measured_rate(step: Step, layout: Layout, axis: int | None, options: ImportOptions) -> tuple[float, float]:
+def _measured_rate(
+    step: Step, first: Timed, layout: Layout, axis: int | None, options: ImportOptions
+) -> tuple[float, float]:
     """Return the rate and the seconds in a unit of time. A stated rate has more digits than rounded times give."""
-    stated_s = [step_s for step_s in (stated_step_s(layout), 1 / (options.sample_rate or math.inf)) if step_s]
+    stated, given_s = stated_step_s(layout), options.sample_rate and 1 / options.sample_rate
+    stated_s = [step_s for step_s in (stated and stated.value, given_s) if step_s]
     known_s = next(iter(stated_s), None)
-    unit_s = 1.0 if axis is None else _unit_s(layout.columns[axis], step, known_s, options, layout.path)
-    step_s = Step(step.value * unit_s, step.error * unit_s)
+    unit_s = 1.0 if axis is None else time_unit_s(layout.columns[axis], step, first, known_s, options, layout.path)
+    step_s = step.scaled(unit_s)
     return next((rate_of(one) for one in stated_s if step_s.allows(one)), plainest_rate(step_s)), unit_s
+
+
+def _stated_rate(step_s: Step, options: ImportOptions, path: Path) -> float:
+    """LabVIEW writes the step of 44,100 Hz as 0.000023, which is that of 43,478 Hz."""
+    rate_hz, usual_hz = rate_of(step_s.value), usual_rate(step_s)
+    if options.sample_rate and step_s.allows(1 / options.sample_rate) and not rate_hz.is_integer():
+        return options.sample_rate
+    if rate_hz.is_integer() or not usual_hz:
+        return rate_hz
+    if step_s.error < 1e-4 * step_s.value:
+        return usual_hz
+    raise InputError(
+        f"{path} states a step of {step_s.value:g} s, with too few digits to tell {rate_hz:.0f} Hz from "
+        f"{usual_hz:.0f} Hz; pass --sample-rate with the true rate."
+    )
 
 
 def _given_rate(has_uneven_times: bool, layout: Layout, options: ImportOptions) -> float:
     if not has_uneven_times and (stated_s := stated_step_s(layout)):
-        return rate_of(stated_s)
+        return _stated_rate(stated_s, options, layout.path)
     if options.sample_rate:
         return options.sample_rate
     if has_uneven_times:
@@ -183,22 +227,3 @@ def _given_rate(has_uneven_times: bool, layout: Layout, options: ImportOptions) 
             "sort its rows by time, or pass --sample-rate to take them as evenly spaced."
         )
     raise no_time_base(layout.path)
-
-
-def _unit_s(column: Column, step: Step, known_s: float | None, options: ImportOptions, path: Path) -> float:
-    """Return the seconds in one unit of the time column."""
-    if column.unit == "s":
-        return column.factor
-    if options.time_unit:
-        return SECONDS[options.time_unit]
-    for unit_s in SECONDS.values():
-        if known_s and math.isclose(step.value * unit_s, known_s, rel_tol=0.05):
-            return unit_s
-    if key(column.name) in ("second", "seconds", "xvalue") or 1 / step.value >= _SLOWEST_WAVEFORM_HZ:
-        return 1.0
-    if known_s and step.allows(1):
-        return known_s  # The column counts samples.
-    raise InputError(
-        f"{path} does not say in what unit its time rises by {step.value:g} a row; "
-        "pass --time-unit (s, ms, us or ns), or --sample-rate if it counts samples."
-    )

@@ -22,6 +22,7 @@ from ..building.sources import without_simulated
 from ..building.survey import Source, Survey
 from ..building.workers import Job
 from ..set_file import class_name, some_of
+from .waveforms import find_wrong_scales
 
 _PAPERS_CLASSES = ("fridge", "dishwasher", "washing_machine")
 _STEPS_S = (DEFAULT_STEP_S, 30.0, 10.0, 5.0, 2.0, 1.0, 0.5, 0.2, 0.1)
@@ -53,8 +54,10 @@ def choose(job: Job, survey: Survey) -> tuple[Recipe, list[Meters], list[str]]:
     if not told:
         raise InputError(f"{root} has no sub-meters and no reviewed labels; import some, or label it in the app.")
     real, notes = without_simulated([meters.source for meters in told], job.recipe)
-    names = {source.name for source in real}
-    wanted = [meters for meters in told if meters.source.name in names]
+    wrong, scale_notes = find_wrong_scales(job, [source for source in real if source.phases])
+    if not (names := {source.name for source in real} - wrong):
+        raise InputError(f"{root} gives no sample. {' '.join(scale_notes)}")
+    wanted, notes = [meters for meters in told if meters.source.name in names], notes + scale_notes
     step_s = asked.step_s or _usual_step_s(wanted)
     usable = [meters for meters in wanted if is_fine_enough(meters.period_s, step_s)]
     if not usable:

@@ -90,7 +90,7 @@ def write_set(job: Job, file: Any) -> SetInfo:
 def _read(
     job: Job, survey: Survey, recipe: Recipe, recordings: Sequence[Meters]
 ) -> tuple[list[Meters], Sequence[SetSource], list[Series], list[str]]:
-    """Return the recordings with mains readings in watts, their descriptions and series, and a note on each other one."""
+    """Return the recordings with mains readings in watts, their descriptions and series, and notes on the rest."""
     low_rate, classes = recipe.low_rate or LowRate(), {folded(name) for name in recipe.classes}
     described = describe_sources(job, replace(survey, sources=tuple(one.source for one in recordings)), survey)
     tasks = []

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from power_houses import DAY, START_S, add_house, household, low_rate_set
-from signals import add_recording
+from signals import CURRENTS, add_recording, add_signals, mains_angle, wave
 
 from nilmlab.daq import Recording, new_recording
 from nilmlab.dataset import import_files
 from nilmlab.dataset.low_rate.cutting import read_mains
-from nilmlab.schemas import Channel, InputError, Load, RecordingHeader
+from nilmlab.schemas import Channel, InputError, Label, Load, RecordingHeader
 from nilmlab.schemas.run import UNKNOWN
 
 WHOLE = {"split": {"by": "none"}}
@@ -136,3 +136,17 @@ def test_a_load_that_no_label_explains_is_unknown_and_a_steady_background_is_off
     wanted = np.repeat([0, 1, 0, UNKNOWN, 0], [10, 10, 10, 20, 10])
     assert np.array_equal(np.delete(status, [29, 50]), np.delete(wanted, [29, 50]))  # These two hold part of a cycle.
     assert "no label explains" in notes_on(samples, "take")
+
+
+@pytest.mark.parametrize(("volts", "factor", "cause"), [(220, 1000, "too large"), (1.1, 1, "no mains voltage")])
+def test_waveforms_of_a_wrong_scale_are_named_and_left_out(lab, volts, factor, cause):
+    unit, state = lab.register([Load("kettle")])[Load("kettle")]
+    angle = mains_angle(3, 2000)
+    signals = [wave({1: (volts, 0)}, angle), factor * wave(CURRENTS["kettle"], angle)]
+    add_signals(lab, "odd", signals, 2000, labels=[Label(unit, state, 0, 6000)], reviewed=[(0, 6000)])
+    with pytest.raises(InputError, match=cause):
+        low_rate_set(lab, **WHOLE)
+    add_recording(lab, "plain", [("kettle", 1, 2)], 3, rate=2000)
+    samples = low_rate_set(lab, **WHOLE)
+    assert set(samples.column("recording")) == {"plain"}
+    assert cause in notes_on(samples, "odd")

@@ -1,6 +1,10 @@
 """What set.h5 says about itself, and the file that keeps a split for later builds."""
 
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Literal
+
+from pydantic import Field
 
 from .documents import Document, Model
 from .recipe import Grouping, Kind, Recipe
@@ -9,6 +13,7 @@ from .wording import counted
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 
+_FEW_HASHES = 8
 _HELD_OUT: dict[Grouping, str] = {
     "house": "other houses",
     "day": "other days",
@@ -43,16 +48,36 @@ class SetSource(Model):
     """For each phase, -1 where the current was turned round."""
     span_s: tuple[float, float] | None = None
     """In a low-rate set, from when to when it has readings, in seconds since 1970."""
+    sketch: str = Field(default="", repr=False)
+    """Some hashes of the signal's noise, separated by spaces. A rescaled or rounded copy has some of the same."""
 
     def shares_signal(self, other: "SetSource") -> bool:
-        """Say whether both are one recording, or replays or imports of one, in whichever labs."""
-        return bool({self.id, self.origin} & {other.id, other.origin} - {""}) or self.overlaps(other)
+        """Say whether both are one recording, or replays, imports or copies of one, in whichever labs."""
+        return bool(known_recordings([self], [other]))
 
     def overlaps(self, other: "SetSource") -> bool:
         """Say whether both are known to show one house at the same time."""
-        if not (self.span_s and other.span_s and self.house and self.house == other.house):
+        if not (self.span_s and other.span_s and (self.house or self.name) == (other.house or other.name)):
             return False
         return self.span_s[0] < other.span_s[1] and other.span_s[0] < self.span_s[1]
+
+
+def known_recordings(sources: Sequence[SetSource], learned: Sequence[SetSource]) -> set[str]:
+    """Return the names of the `sources` that share their signal with one of `learned`."""
+    ids = {text for source in learned for text in (source.id, source.origin)} - {""}
+    timed = [source for source in learned if source.span_s]
+    holders = defaultdict[str, list[int]](list)
+    for number, source in enumerate(learned):
+        for key in source.sketch.split():
+            holders[key].append(number)
+
+    def is_known(source: SetSource) -> bool:
+        shared = Counter(number for key in source.sketch.split() for number in holders.get(key, ()))
+        # One shared hash may be chance, unless it is of a short capture, which has few but longer ones.
+        is_copy = max(shared.values(), default=0) >= (2 if len(source.sketch.split()) > _FEW_HASHES else 1)
+        return is_copy or source.id in ids or source.origin in ids or any(map(source.overlaps, timed))
+
+    return {source.name for source in sources if is_known(source)}
 
 
 class Audit(Model):

@@ -1,22 +1,107 @@
-"""Samples and recordings that repeat another's signal."""
+"""Samples and recordings that repeat another's signal, and what a build does with them."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...daq import Cycles
 from ...schemas.set_info import SetSource
-from ..set_file import Mask, Numbers, first_copies
-from .candidates import Reason, Table, kept
+from ..set_file import first_copies
+from .candidates import Reason, Table, kept, runs
+from .comparison import Lead, Repeat, Suspect, find_repeats
 from .faults import Excerpt
-from .survey import NOTHING_ON
+from .noise_hashes import hash_recording
+from .originals import originals_first
+from .survey import NOTHING_ON, Source, Survey
+from .workers import Job
 
-_REACH = 3
+__all__ = ["Repeat", "find_copies", "fingerprints", "mark_copies"]
+
+_EARLIER_HOLDERS = 3  # Recordings made side by side share their voltage's hashes, so the last may not be the original.
+_SAME_SHIFT_S = 0.005
+_CHANCE_LEADS, _FEW_HASHES = 20, 100
+_EDGE_S = 0.01
+
+
+def find_copies(job: Job, survey: Survey, sources: Sequence[SetSource]) -> tuple[tuple[SetSource, ...], list[Repeat]]:
+    """Return the sources with each copy tied to its original, and the spans that they repeat, originals first."""
+    order = originals_first(job.lab, survey.sources)
+    hashed = list(job.map("Looking for copies", hash_recording, [survey.sources[number].path for number in order]))
+    tied = list(sources)
+    for number, (_, sketch) in zip(order, hashed, strict=True):
+        tied[number] = tied[number].replace(sketch=sketch)
+    suspects = list(_suspects(survey, order, [hashes for hashes, _ in hashed]))
+    del hashed
+    repeats = []
+    for found in job.map("Comparing copies", find_repeats, suspects) if suspects else ():
+        repeats += found
+        # Idle signal alone ties nothing: a simulator repeats it whenever it has the same seed.
+        shared_s = Counter[int]()
+        for repeat in filter(lambda repeat: _is_loaded(repeat, survey.sources), found):
+            shared_s[repeat.original] += round(1000 * (repeat.end_s - repeat.start_s))
+        if shared_s:
+            tie(tied, found[0].copy, shared_s.most_common(1)[0][0])
+    return with_shared_places(tied), repeats
+
+
+def tie(sources: list[SetSource], copy: int, original: int) -> None:
+    """Make one recording the copy of another, and with it all that were copies of it."""
+    old, new = (sources[number].copy_of or sources[number].name for number in (copy, original))
+    for number, source in enumerate(sources):
+        if old != new and old in (source.name, source.copy_of):
+            sources[number] = source.replace(copy_of=new)
+
+
+def with_shared_places(sources: Sequence[SetSource]) -> tuple[SetSource, ...]:
+    """Give an original and its copies its house and day, or where it has none, the first that a copy has."""
+    places: dict[str, dict[str, str]] = defaultdict(dict)
+    for source in sorted(sources, key=lambda source: bool(source.copy_of)):
+        known = places[source.copy_of or source.name]
+        known |= {field: known.get(field) or getattr(source, field) for field in ("house", "day")}
+    return tuple(source.replace(**places[source.copy_of or source.name]) for source in sources)
+
+
+def _suspects(survey: Survey, order: Sequence[int], hashes: Sequence[Table]) -> Iterator[Suspect]:
+    """Yield the recordings that share hashes with one before them in `order`, at one distance in time."""
+    sizes = np.array([len(table) for table in hashes])
+    keys, times_s = (np.concatenate([table[field] for table in hashes]) for field in ("key", "time_s"))
+    by_key = np.argsort(keys, kind="stable")
+    keys = keys[by_key]
+    pairs = [(np.flatnonzero(keys[lag:] == keys[:-lag]), lag) for lag in range(1, _EARLIER_HOLDERS + 1)]
+    earlier = by_key[np.concatenate([found for found, _ in pairs])]
+    later = by_key[np.concatenate([found + lag for found, lag in pairs])]
+    copies, originals = np.searchsorted(sizes.cumsum(), [later, earlier], "right")
+    shifts_s, times_s = times_s[earlier] - times_s[later], times_s[later]
+    hits = np.array([copies, originals, np.round(shifts_s / _SAME_SHIFT_S)], np.int64)
+    in_order = np.lexsort((times_s, *hits[::-1]))
+    edges = np.flatnonzero(np.diff(hits[:, in_order], prepend=-1, append=-1).any(0))
+    firsts, votes = in_order[edges[:-1]], np.diff(edges)
+    # One shared hash is mostly chance, but may be all that a short recording or a coarse copy of a whole one has.
+    chance = np.where(hits[2, firsts] == 0, 1, sizes[copies[firsts]] * sizes[originals[firsts]]) * (votes == 1)
+    tried = (votes > 1).sum() + _CHANCE_LEADS + min((chance == 1).sum() + (sizes < _FEW_HASHES).sum(), len(sizes))
+    likely = np.argsort(chance, kind="stable")[:tried]
+    leads = defaultdict[int, list[Lead]](list)
+    for lead in likely[np.lexsort((-votes[likely], copies[firsts[likely]]))].tolist():
+        own, original = in_order[edges[lead] : edges[lead + 1]], order[originals[firsts[lead]]]
+        shift_s = float(shifts_s[own[len(own) // 2]])
+        leads[order[copies[own[0]]]].append(Lead(original, survey.sources[original].path, shift_s, times_s[own]))
+    return (Suspect(number, survey.sources[number].path, own) for number, own in leads.items())
+
+
+def _is_loaded(repeat: Repeat, sources: Sequence[Source]) -> bool:
+    """Say whether either recording has a label on most of a part of the span, and not just at its edge."""
+    for source, shift_s in ((sources[repeat.copy], 0), (sources[repeat.original], repeat.shift_s)):
+        start, end = ((time_s + shift_s) * source.sample_rate_hz for time_s in (repeat.start_s, repeat.end_s))
+        enough = min((end - start) / 2, 0.25 * source.sample_rate_hz)
+        if sum(max(min(end, part.end) - max(start, part.start), 0) for part in source.parts if part.loads) > enough:
+            return True
+    return False
 
 
 def fingerprints(excerpt: Excerpt, cycles: Cycles, count: int) -> NDArray[np.uint64]:
-    """Return a number for each window that a copy of it shares, and mostly a copy shifted by whole cycles too."""
+    """Return a hash of each window's codes. It finds the exact copies that have no noise, or lie in one recording."""
     from .code_scans import hash_cycles
 
     starts = np.maximum(np.ceil(cycles.start - excerpt.first_sample), 0).astype(np.int64)
@@ -28,48 +113,45 @@ def fingerprints(excerpt: Excerpt, cycles: Cycles, count: int) -> NDArray[np.uin
     return least
 
 
-def mark_copies(table: Table, sources: Sequence[SetSource], leave_out: bool) -> tuple[SetSource, ...]:
-    """Mark the samples whose signal another has, and return the sources with each copy tied to its original.
+def mark_copies(
+    table: Table, sources: Sequence[SetSource], leave_out: bool, repeats: Sequence[Repeat] = ()
+) -> tuple[SetSource, ...]:
+    """Give samples that share signal one fingerprint, and with `leave_out` keep only the original's.
 
-    The original is the one that is no replay and says most of where it was recorded, or else the first.
+    Returns the sources, with those tied as well that only their fingerprints show to be copies.
     """
-    order = sorted(range(len(sources)), key=lambda number: _doubts(sources[number]))
-    rows = np.flatnonzero(kept(table))
-    rows = rows[np.argsort(np.argsort(order)[table["recording"][rows]], kind="stable")]
+    rows_of = runs(table["recording"], kept(table))
+    for repeat in repeats:
+        if repeat.copy in rows_of and repeat.original in rows_of:
+            copies, originals = _overlapping(table, sources, repeat, rows_of[repeat.copy], rows_of[repeat.original])
+            table["fingerprint"][copies] = table["fingerprint"][originals]
+    rank = [(bool(source.copy_of), not source.house, not source.day, len(source.name)) for source in sources]
+    order = sorted(rows_of, key=rank.__getitem__)
+    rows = np.concatenate([np.zeros(0, np.intp), *(rows_of[number] for number in order)])
     recordings = table["recording"][rows]
     matched, firsts = first_copies(table["fingerprint"][rows])
     # A capture of a single sample stays, so that no file vanishes; it goes to its original's split.
-    one_of_several = (np.bincount(recordings) > 1)[recordings]
-    copies = _with_neighbours(table, rows, matched)
+    one_of_several = np.bincount(recordings)[recordings[matched]] > 1
     if leave_out:
-        table["reason"][rows[copies & one_of_several]] = Reason.DUPLICATE
-
-    # Idle signal alone ties nothing: a simulator repeats it whenever it has the same seed.
-    ties = one_of_several[matched] & (table["loads"][rows[matched]] != NOTHING_ON)
-    ties &= recordings[matched] != recordings[firsts]
-    original_of = dict(zip(recordings[matched[ties]].tolist(), recordings[firsts[ties]].tolist(), strict=True))
+        table["reason"][rows[matched[one_of_several]]] = Reason.DUPLICATE
+    ties = one_of_several & (table["loads"][rows[matched]] != NOTHING_ON)
     tied = list(sources)
-    for copy, number in original_of.items():
-        original = tied[number]
-        tied[copy] = tied[copy].replace(
-            copy_of=original.copy_of or original.name, house=original.house, day=original.day
-        )
-    return tuple(tied)
+    for copy, original in dict(zip(recordings[matched[ties]].tolist(), recordings[firsts[ties]].tolist())).items():
+        if not tied[copy].copy_of:
+            tie(tied, copy, original)
+    return with_shared_places(tied)
 
 
-def _doubts(source: SetSource) -> tuple[bool, bool, bool]:
-    return bool(source.copy_of), not source.house, not source.day
-
-
-def _with_neighbours(table: Table, rows: Numbers, matched: Numbers) -> Mask:
-    """A copy that starts some cycles later shares most fingerprints, not all; the rest lie between those."""
-    copies = np.zeros(len(rows), bool)
-    copies[matched] = True
-    these = table[rows[matched]]
-    for distance in range(1, _REACH + 1):
-        for direction in (distance, -distance):
-            near = np.clip(matched + direction, 0, len(rows) - 1)
-            those = table[rows[near]]
-            beside = (these["recording"] == those["recording"]) & (these["part"] == those["part"]) & ~copies[near]
-            table["fingerprint"][rows[near[beside]]], copies[near[beside]] = these["fingerprint"][beside], True
-    return copies
+def _overlapping(
+    table: Table, sources: Sequence[SetSource], repeat: Repeat, copies: NDArray[np.intp], originals: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the copy's rows that share signal with a row of the original, and the nearest such row for each."""
+    own_s, other_s = (
+        np.array([table["start"][rows], table["end"][rows]]) / sources[number].sample_rate_hz
+        for rows, number in ((copies, repeat.copy), (originals, repeat.original))
+    )
+    own_s, other_s = own_s.clip(repeat.start_s, repeat.end_s), other_s - repeat.shift_s
+    middles_s = other_s.mean(0)
+    nearest = np.searchsorted((middles_s[1:] + middles_s[:-1]) / 2, own_s.mean(0) - _EDGE_S / 2)
+    shared_s = np.minimum(own_s[1], other_s[1, nearest]) - np.maximum(own_s[0], other_s[0, nearest])
+    return copies[shared_s > _EDGE_S / 2], originals[nearest[shared_s > _EDGE_S / 2]]

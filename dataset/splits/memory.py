@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ...schemas import DocumentFile, InputError, Lab
@@ -70,6 +71,15 @@ class SplitMemory:
         recipe, split = self._recipe, self._recipe.split
         name = f"{recipe.kind}-by-{by}-seed{recipe.seed}-test{split.test:g}-validation{split.validation:g}.json"
         return Path(split.file) if split.file else self._folder / name
+
+
+def remembered_names(lab: Lab) -> set[tuple[str, str]]:
+    """Return the id and the name of each recording in the lab's split files; for a copy, its original's name."""
+    names = set()
+    for path in (lab.root / "splits").glob("[!.]*.json"):
+        with suppress(InputError):  # A damaged file is reported by the build that needs it.
+            names |= {(id_, places.get("recording", "")) for id_, places in SplitFile.load(path).recordings.items()}
+    return names
 
 
 def _renamed(sides: dict[str, bool], by: Grouping, before: _Places, now: _Places) -> dict[str, bool]:

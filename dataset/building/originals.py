@@ -1,0 +1,50 @@
+"""Which of several recordings of one signal is the original, and the house and day that they share."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ...schemas import Lab
+from ..splits.memory import remembered_names
+from ..splits.spelling import same_names
+
+if TYPE_CHECKING:
+    from .survey import Source
+
+
+def originals_first(lab: Lab, sources: Sequence["Source"]) -> list[int]:
+    """Return the recordings' numbers, ordered so that a copy comes after its original.
+
+    One that an earlier build knew stays the original, so that a new copy moves nothing. File managers and
+    people give a copy a longer name.
+    """
+    remembered = remembered_names(lab)
+
+    def doubts(number: int) -> tuple[int, ...]:
+        source = sources[number]
+        reviewed_s = sum(part.end - part.start for part in source.reviewed_parts) / source.sample_rate_hz
+        is_new = (source.id, source.name) not in remembered
+        undescribed = not source.house, not source.day
+        return bool(source.copy_of), not reviewed_s, is_new, *undescribed, -round(reviewed_s), len(source.name)
+
+    return sorted(range(len(sources)), key=doubts)
+
+
+def identify_sources(lab: Lab, sources: Sequence["Source"]) -> tuple["Source", ...]:
+    """Spell each house and day one way, and give a replay or a copied file those of its original."""
+    files = defaultdict[str, list[int]](list)
+    for number in originals_first(lab, sources):
+        files[sources[number].id].append(number)
+    originals = [sources[(files.get(source.origin) or files[source.id])[0]] for source in sources]
+    houses = same_names([original.house for original in originals], "house")
+    days = same_names([original.day for original in originals], "day")
+    return tuple(
+        replace(
+            source,
+            copy_of="" if original is source else original.name,
+            house=houses[original.house],
+            day=days[original.day],
+        )
+        for source, original in zip(sources, originals, strict=True)
+    )

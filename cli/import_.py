@@ -22,15 +22,15 @@ def command(
     context: typer.Context,
     lab: LabArgument,
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH", help="Files, a public set's folder, or one with a manifest.csv.")
+        list[Path], typer.Argument(metavar="PATH", help="Files, folders, a manifest.csv, or another lab.")
     ],
     format: Annotated[str | None, _option("The format, where it is not recognised by itself.")] = None,
     appliances: Annotated[str | None, _option("All that is on, such as fan#2:speed_1+kettle, or none.")] = None,
     state: Annotated[str | None, _option("The state of appliances that name none.")] = None,
-    start_s: Annotated[float | None, _option("Where the label starts, counted from the first sample.")] = None,
+    start_s: Annotated[float | None, _option("Where the label starts, in recorded time without gaps.")] = None,
     end_s: Annotated[float | None, _option("Where the label ends.")] = None,
     house: Annotated[str | None, _option("Where it was recorded.")] = None,
-    day: Annotated[str | None, _option("In which sitting it was recorded.")] = None,
+    day: Annotated[str | None, _option("In which session it was recorded.")] = None,
     notes: Annotated[str | None, _option("Notes to keep with each recording.")] = None,
     voltage: Annotated[str | None, _option("Column name or channel number from 1; three phases as Va+Vb+Vc.")] = None,
     current: Annotated[str | None, _option("Column name or channel number from 1; three phases as Ia+Ib+Ic.")] = None,
@@ -50,7 +50,9 @@ def command(
     allow_truncated: Annotated[
         bool, typer.Option("--allow-truncated", help="Import what there is of a file that is shorter than it says.")
     ] = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace earlier imports that had other settings.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace earlier imports that had other settings; your edits stay.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Import instrument exports, audio files and public datasets."""
@@ -84,6 +86,7 @@ def _describe(report: "ImportReport", lab: Path) -> str:
     lines = [
         *_first(table(rows).splitlines(), len(report.imported)),
         *report.notes,
+        *(one.reason for one in report.conflicts),
         *_first(skipped, len(skipped)),
         *_first(passed_over, len(passed_over)),
         f"{lab}: {report.summary}",

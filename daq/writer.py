@@ -22,7 +22,9 @@ SEGMENT_CHUNK_ROWS = 256
 class RecordingWriter:
     """Appends codes to an open recording file. Readers see them after `commit`."""
 
-    def __init__(self, file: Any, path: Path, header: RecordingHeader, check: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, file: Any, path: Path, header: RecordingHeader, check: Callable[[], None] = lambda: None
+    ) -> None:
         """`check` raises if a write has failed."""
         self._check = check
         self.path = path
@@ -89,7 +91,7 @@ def new_recording(lab: Lab, name: str, header: RecordingHeader) -> Iterator[Reco
     with lab.claim_recording(name) as path, transaction(path) as change:
         with staged_recording(change, path, header) as writer:
             yield writer
-        commit_labels(change, [(LabelHistory(labels_path(path), header.id), writer.labels)], "import")
+        commit_labels(change, [(LabelHistory.of(path, header, labels_path(path)), writer.labels)], "import")
 
 
 @contextmanager

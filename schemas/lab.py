@@ -1,7 +1,8 @@
 """A lab's folder, and where things are in it."""
 
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .appliances import Load, numbered
@@ -38,6 +39,23 @@ class Lab:
                 raise InputError(f"{self.root} is not a lab (it has no lab.toml); record or import into it first.")
             self.recordings_folder.mkdir(parents=True, exist_ok=True)
             self.settings_file.update(lambda settings: settings)
+
+    @staticmethod
+    @contextmanager
+    def created_unless_empty(root: StrPath) -> Iterator["Lab"]:
+        """Open a lab. If it is new and gains no recording, take away what was created for it."""
+        root = Path(root)
+        folders = [folder for folder in (root, *root.parents) if not folder.exists()]
+        parts = [root / name for name in (SETTINGS, "recordings", ".locks") if not (root / name).exists()]
+        try:
+            yield Lab(root, create=True)
+        finally:
+            if root / SETTINGS in parts and root.is_dir() and not (is_lab(root) and Lab(root).recording_paths()):
+                for part in parts:
+                    shutil.rmtree(part, ignore_errors=True) if part.is_dir() else part.unlink(missing_ok=True)
+                for folder in folders:
+                    with suppress(OSError):
+                        folder.rmdir()
 
     def __fspath__(self) -> str:
         return str(self.root)

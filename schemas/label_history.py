@@ -1,6 +1,5 @@
 """Saving a recording's labels so that their earlier versions are kept, in recordings/.history/RECORDING_ID."""
 
-import os
 import re
 import time
 from collections import defaultdict
@@ -18,7 +17,7 @@ from .labels import LABELS_SUFFIX, Labels, labels_path
 from .output import atomic_file, patiently, safe_file_name
 from .transaction import Transaction, between_transactions
 
-Change = Literal["edit", "large-edit", "outside-change", "import", "table", "merge", "restore"]
+Change = Literal["edit", "large-edit", "outside-change", "import", "table", "merge", "repair", "restore"]
 """What replaced a version. An outside change is one that nilmlab did not make, such as a copy over the file."""
 
 _VERSION_NAME = re.compile(r"(\d+)-before-([a-z-]+)\.json")
@@ -47,13 +46,20 @@ class LabelHistory:
         """What the last import gave. Whatever differs from it is a person's edit."""
 
     @classmethod
-    def of(cls, recording_path: Path, header: RecordingHeader) -> "LabelHistory":
+    def of(cls, recording_path: Path, header: RecordingHeader, labels_file: Path | None = None) -> "LabelHistory":
         """A recording that was imported again continues the history of the first that it replaced."""
-        return cls(find_labels(recording_path, header.id), next(iter(header.source.get("replaces", ())), header.id))
+        first_id = next(iter(header.source.get("replaces", ())), header.id)
+        return cls(labels_file or find_labels(recording_path, header.id), first_id)
+
+    def read(self, path: Path, recording_id: str) -> Labels | None:
+        """Return `latest` or `imported`, if it is whole and of this very recording."""
+        with suppress(InputError):
+            return labels if (labels := Labels.load(path)).recording_id == recording_id else None
+        return None
 
     def versions(self) -> list[KeptVersion]:
         """Return the kept versions, oldest first."""
-        matches = map(_VERSION_NAME.fullmatch, os.listdir(self._folder) if self._folder.is_dir() else ())
+        matches = (_VERSION_NAME.fullmatch(path.name) for path in self._folder.glob("*.json"))
         return sorted(KeptVersion(int(match[1]), match[2], self._folder / match[0]) for match in matches if match)
 
     def keep(self, change: Change) -> None:
@@ -178,7 +184,7 @@ def find_labels(recording_path: Path, recording_id: str) -> Path:
 
 def orphans(folder: Path) -> Iterator[tuple[Path, Labels]]:
     """Yield the labels files that have no recording of their name."""
-    names = set(os.listdir(folder))
+    names = {path.name for path in folder.iterdir()}
     for name in sorted(names):
         if name.endswith(LABELS_SUFFIX) and f"{name.removesuffix(LABELS_SUFFIX)}.h5" not in names:
             with suppress(InputError):

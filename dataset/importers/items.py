@@ -1,5 +1,6 @@
 """What every format turns its files into: items to import, each of which opens as a capture."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from unicodedata import normalize
 
 from numpy.typing import NDArray
+from pydantic_core import to_json
 
 from ...schemas import Channel, ImportOptions, InputError, Lab, Load, RecordingHeader, parse_loads
 from .outcomes import Imported, LeftOut
@@ -45,7 +47,7 @@ class Capture:
 
 
 class Mark(NamedTuple):
-    """A reviewed span and what is on in it. Times count from the first sample, gaps included."""
+    """A reviewed span and what is on in it. Times are recorded time: from the first sample, without gaps."""
 
     loads: tuple[Load, ...]
     start_s: float = 0.0
@@ -90,6 +92,10 @@ class Item:
     def recording_name(self) -> str:
         return self.name or stem_of(self.path)
 
+    @property
+    def given_marks(self) -> tuple[Mark, ...]:
+        return self.marks or marks_of(self.options)
+
 
 class Content(NamedTuple):
     """What makes two recordings the same."""
@@ -130,17 +136,12 @@ def marks_of(options: ImportOptions) -> tuple[Mark, ...]:
     """Return the label that options or a manifest's row give, if any."""
     if not options.appliances.strip():
         return ()
-    # A Chinese keyboard types ＋, ＃ and ： at full width.
-    text = normalize("NFKC", options.appliances).rstrip(". ")
-    if any(mark in text for mark in ",;、"):
-        raise InputError(f"'{text:.60}' looks like a list; join appliances with +, as in kettle+laptop.")
-    loads = tuple(load for load in parse_loads(text, options.state) if not is_off(load))
+    loads = parse_loads(normalize("NFKC", options.appliances).rstrip(". "), options.state)
     return (Mark(loads, options.start_s, options.end_s),)
 
 
-def is_off(load: Load) -> bool:
-    """A label in a state named off would teach a model that the appliance is on."""
-    return load.state.casefold() == "off"
+def marks_digest(marks: tuple[Mark, ...]) -> str:
+    return hashlib.sha256(to_json(marks)).hexdigest()[:16]
 
 
 def with_defaults(options: ImportOptions, **defaults: Any) -> ImportOptions:

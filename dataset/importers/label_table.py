@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import get_args
 
@@ -15,22 +16,30 @@ from ...schemas import (
     Lab,
     Label,
     Labels,
-    LabSettings,
     Load,
     NamedSpan,
     Origin,
     Span,
     StrPath,
+    parse_loads,
+    subtract_spans,
 )
 from ...schemas.import_options import DecimalMark
+from ...schemas.label_history import commit_labels
+from ...schemas.labels import Ids
+from ...schemas.transaction import transaction
+from ...schemas.wording import counted
 from ..csv_text import unguarded
-from .items import Found, Mark, Merge, is_off
-from .outcomes import Imported
+from .items import Found, Mark, Merge
+from .merging import Conflicts, differences, first_overlap, identity, spans_by
+from .outcomes import Conflict, Imported, LeftOut
 from .sheets import Row, read_sheet, title_lines
-from .store import to_span
+from .store import to_span, todays_names
 from .text import key
 
 _REQUIRED = ("recording", "start_s", "end_s")
+_REPLACEABLE = ("imported", "simulated")
+"""The other origins are work done in the lab, which cannot be had again."""
 
 
 @dataclass
@@ -41,34 +50,56 @@ class _Entries:
     scenarios: list[NamedSpan] = field(default_factory=list)
     flags: list[NamedSpan] = field(default_factory=list)
     reviewed: list[Span] = field(default_factory=list)
+    idle: list[Span] = field(default_factory=list)
+    """Rows whose appliance is `none`. They count as reviewed, as in a manifest."""
 
-    def applied_to(self, labels: Labels, force: bool, origin: Path) -> Labels:
+    def applied_to(self, ours: Labels, force: bool, origin: Path, conflicts: Conflicts) -> Labels:
+        rows = {identity(label): label for label in self.labels}
+        kept = self._drawn_that_stay(ours, conflicts) if force else list(ours.labels)
+        for label in kept:
+            rows.pop(identity(label), None)
+        taken = spans_by(attrgetter("unit"), kept if force else ())
+        refused = [label for label in rows.values() if first_overlap(taken[label.unit], label)]
+        for label in refused:
+            conflicts.add(f"the row {conflicts.describe(label)} overlaps a label made in the lab, which is kept")
+        labels = [*kept, *(label for label in rows.values() if not first_overlap(taken[label.unit], label))]
         # A table of labels alone says nothing of reviewed spans, scenarios and flags.
-        kept = {
-            name: () if force and (own or name == "labels") else getattr(labels, name)
-            for name, own in vars(self).items()
+        spans = {
+            name: list(dict.fromkeys([*(() if force and own else getattr(ours, name)), *own]))
+            for name, own in (("scenarios", self.scenarios), ("flags", self.flags), ("reviewed", self.reviewed))
         }
-        present = {(label.unit, label.state, label.start, label.end) for label in kept["labels"]}
-        new = vars(self) | {"labels": [x for x in self.labels if (x.unit, x.state, x.start, x.end) not in present]}
-        merged = {name: list(dict.fromkeys([*kept[name], *new[name]])) for name in kept}
-        return Labels.checked(dict(labels) | merged, origin)
+        untrue = subtract_spans(differences(labels, [*labels, *refused]), ours.reviewed)
+        spans["reviewed"] = list(subtract_spans([*spans["reviewed"], *self.idle], untrue))
+        return Labels.checked(dict(ours) | spans | {"labels": labels}, origin)
+
+    def _drawn_that_stay(self, ours: Labels, conflicts: Conflicts) -> list[Label]:
+        """Only a row that states such an origin itself, as an exported one does, is an edit of a drawn label."""
+        listed = set(map(identity, self.labels))
+        drawn = [label for label in ours.labels if label.origin not in _REPLACEABLE]
+        present = set(map(identity, drawn))
+        edits = [row for row in self.labels if row.origin not in _REPLACEABLE and identity(row) not in present]
+        moved, relabelled = spans_by(attrgetter("unit"), edits), {(row.start, row.end) for row in edits}
+        stay = [
+            label
+            for label in drawn
+            if identity(label) in listed
+            or not (first_overlap(moved[label.unit], label) or (label.start, label.end) in relabelled)
+        ]
+        if unlisted := sum(identity(label) not in listed for label in stay):
+            conflicts.add(f"kept {counted(unlisted, 'label')} made in the lab that the table lacks")
+        return stay
 
 
 def is_label_table(path: Path) -> bool:
-    return any(line.issuperset(map(key, _REQUIRED)) for line in title_lines(path))
+    titles = [set(map(key, _REQUIRED)), {"recording", "appliance"}]
+    return any(line >= wanted for line in title_lines(path) for wanted in titles)
 
 
 def label_items(path: Path, options: ImportOptions) -> Found:
-    def run(lab: Lab, force: bool, advance: Callable[[float], None]) -> Iterator[Imported]:
-        known = {appliance.name for appliance in lab.settings.appliances}
-        names = import_labels(lab, path, force=force, decimal=options.decimal, encoding=options.encoding)
+    def run(lab: Lab, force: bool, advance: Callable[[float], None]) -> Iterator[Imported | LeftOut]:
+        outcomes = import_labels(lab, path, force=force, decimal=options.decimal, encoding=options.encoding)
         lab.settings_file.reload()
-        new = [appliance.name for appliance in lab.settings.appliances if appliance.name not in known]
-        note = f"Labels were taken from {path.name}" + (
-            f", with appliances new to the lab: {', '.join(new)}." if new else "."
-        )
-        for name in names:
-            yield Imported.describe(path, lab.recording_path(name), note)
+        yield from outcomes
 
     yield Merge(path, run)
 
@@ -80,10 +111,11 @@ def import_labels(
     force: bool = False,
     decimal: DecimalMark | None = None,
     encoding: str = "utf-8-sig",
-) -> list[str]:
-    """Add a table's rows to the recordings that it names, and return their names.
+) -> list[Imported | Conflict]:
+    """Add a table's rows to the recordings that it names, and return those recordings and the conflicts.
 
-    With `force` they replace those recordings' labels, and their spans of each other kind that the table has.
+    With `force` the rows replace the labels that were not made in the lab, and the spans of each other kind that the
+    table has.
     If any row is at fault, nothing changes.
     """
     from ..exports.label_table import COLUMNS  # It loads all exports, which other imports need not wait for.
@@ -92,8 +124,12 @@ def import_labels(
     rows = read_sheet(table, COLUMNS, required=_REQUIRED, numbers=_REQUIRED[1:], decimal=decimal, encoding=encoding)
     if not rows:
         raise InputError(f"{table} has no rows under its header; add some.")
-    loads = [_load(row) for row in rows if _kind(row) == "label"]
-    settings = lab.settings.including(loads)
+    known = {appliance.name for appliance in lab.settings.appliances}
+    written = {row.line: _loads(row, known) for row in rows if _kind(row) == "label"}
+    today, notes = todays_names(lab.settings, (load for loads in written.values() for load in loads))
+    settings = lab.settings.including(today.values())
+    ids = {load: settings.ids_of(name) for load, name in today.items()}
+    on = {line: [ids[load] for load in loads] for line, loads in written.items()}
     by_name: defaultdict[str, list[Row]] = defaultdict(list)
     for row in rows:
         by_name[_text(row, "recording")].append(row)
@@ -103,16 +139,24 @@ def import_labels(
         if name not in paths:
             raise InputError(f"{own[0].place}: {lab.root} has no recording '{name}'; `nilmlab info` lists its names.")
         with Recording(paths[name]) as recording:
-            entries = _entries(own, recording, settings)
-            entries.applied_to(recording.labels, force, table)
-            updates.append((recording.labels_file, entries))
-    lab.register(loads)
-    for file, entries in updates:
-        file.update(partial(entries.applied_to, force=force, origin=table))
-    return list(by_name)
+            conflicts = Conflicts(name, recording.sample_rate_hz, settings)
+            updates.append((recording.labels_file, _entries(own, recording, on), conflicts))
+    with transaction(updates[0][0].path) as change, change.locked():
+        changes = []
+        for file, entries, conflicts in updates:
+            if (labels := entries.applied_to(file.wait_for_edits(), force, table, conflicts)) != file.value:
+                changes.append((file.history, labels))
+        commit_labels(change, changes, "table", partial(lab.register, today.values()))
+    new = ", ".join(appliance.name for appliance in settings.appliances if appliance.name not in known)
+    notes.append(f"Labels were taken from {table.name}" + (f", with appliances new to the lab: {new}." if new else "."))
+    return [
+        *(Imported.describe(table, paths[name], *notes) for name in by_name),
+        *(Conflict(str(table), text) for *_, conflicts in updates for text in conflicts.found),
+    ]
 
 
-def _entries(rows: list[Row], recording: Recording, settings: LabSettings) -> _Entries:
+def _entries(rows: list[Row], recording: Recording, on: dict[int, list[Ids]]) -> _Entries:
+    """`on` holds, by line, what each row of labels names."""
     entries = _Entries()
     origins: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
     for row in rows:
@@ -122,9 +166,11 @@ def _entries(rows: list[Row], recording: Recording, settings: LabSettings) -> _E
         times = Mark((), start_s, end_s)
         span = to_span(times, recording.sample_rate_hz, recording.samples, f"{row.place}: {recording.name}")
         match _kind(row):
+            case "label" if not on[row.line]:
+                entries.idle.append(span)
             case "label":
                 origin = origins.get(_text(row, "origin").lower(), "imported")
-                entries.labels.append(Label(*settings.ids_of(_load(row)), *span, origin))
+                entries.labels += [Label(*ids, *span, origin) for ids in on[row.line]]
             case "scenario":
                 entries.scenarios.append(NamedSpan(_text(row, "name"), *span))
             case "flag":
@@ -136,14 +182,19 @@ def _entries(rows: list[Row], recording: Recording, settings: LabSettings) -> _E
     return entries
 
 
-def _load(row: Row) -> Load:
-    if "appliance" not in row.cells:
+def _loads(row: Row, known: set[str]) -> tuple[Load, ...]:
+    if not (text := _text(row, "appliance")):
         raise InputError(f"{row.place} names no appliance; fill it in.")
+    try:
+        # An exported name is one appliance, whatever signs it holds.
+        loads = (Load(text, state=""),) if text in known else parse_loads(text, "", known)
+    except InputError as error:
+        raise InputError(f"{row.place}: {error}") from error
     unit = re.sub(r"^(\d+)[.,]0+$", r"\1", _text(row, "unit"))  # pandas saves a column with blanks as 1.0, 2.0.
-    load = Load(_text(row, "appliance"), unit or "1", _text(row, "state") or "on")
-    if is_off(load):
+    state = _text(row, "state") or "on"
+    if loads and state.casefold() == "off":
         raise InputError(f"{row.place}: off is no state, as a unit is off where it has no label; delete the row.")
-    return load
+    return tuple(Load(name, (unit or own) if own == "1" else own, its or state) for name, own, its in loads)
 
 
 def _kind(row: Row) -> str:

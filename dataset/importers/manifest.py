@@ -10,6 +10,7 @@ from typing import Any
 from unicodedata import normalize
 
 from ...schemas import ImportOptions, InputError
+from ...schemas.appliances import BLANKS
 from .items import Found, Item, Mark, data_in, marks_of
 from .outcomes import LeftOut, PassedOver
 from .sheets import Row, read_sheet, title_lines
@@ -19,7 +20,6 @@ _LABEL_TITLES = {"appliances", "appliance", "label", "labels"}
 """All but `appliances` are refused by name, so that the files do not go in unlabelled."""
 _NUMBERS = ("start_s", "end_s", "voltage_scale", "current_scale", "sample_rate", "period_s", "hold_s")
 _KEYWORDS = ("format", "polarity", "time_unit", "decimal", "date_order")
-_BLANKS = ("-", "--", "—", "?", "n/a", "#n/a", "nan", "null")
 _PER_LABEL = ("appliances", "state", "start_s", "end_s", "notes")
 
 
@@ -94,7 +94,7 @@ def _settings(rows: list[Row], options: ImportOptions) -> tuple[ImportOptions, t
         values = {
             column: row.number(column) if column in _NUMBERS else cell.lower() if column in _KEYWORDS else cell
             for column, cell in row.cells.items()
-            if column != "file" and cell.lower() not in _BLANKS
+            if column != "file" and cell.lower() not in BLANKS
         }
         checked = ImportOptions.checked(dict(options) | values, row.place)
         try:

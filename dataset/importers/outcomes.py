@@ -8,7 +8,9 @@ from typing import Self
 
 from ...daq.recording import Recording
 from ...daq.writer import RecordingWriter
-from ...schemas import InputError, explain
+from ...schemas import NilmlabError, explain
+from ...schemas.errors import NO_SPACE
+from ...schemas.wording import counted
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,10 @@ class LeftOut:
     reason: str
 
     @classmethod
-    def because(cls, path: Path, error: InputError | OSError) -> Self:
+    def because(cls, path: Path, error: NilmlabError | OSError) -> Self:
+        """A full disk is no fault of one file, and would stop the next ones too, so that error is raised again."""
+        if isinstance(error, OSError) and error.errno in NO_SPACE:
+            raise error
         return cls(str(path), explain(error, path))
 
 
@@ -33,6 +38,10 @@ class Skipped(LeftOut):
 
 class PassedOver(LeftOut):
     """A file in a folder that is of no known format, or that the folder's manifest does not list."""
+
+
+class Conflict(LeftOut):
+    """A label or a detail that was not taken, because the lab's own says otherwise."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,7 @@ class ImportReport:
     skipped: tuple[Skipped, ...]
     passed_over: tuple[PassedOver, ...]
     failed: tuple[LeftOut, ...]
+    conflicts: tuple[Conflict, ...] = ()
 
     @classmethod
     def of(cls, outcomes: Sequence[Imported | LeftOut]) -> Self:
@@ -73,6 +83,7 @@ class ImportReport:
             tuple(one for one in outcomes if isinstance(one, Skipped)),
             tuple(one for one in outcomes if isinstance(one, PassedOver)),
             tuple(one for one in outcomes if type(one) is LeftOut),
+            tuple(one for one in outcomes if isinstance(one, Conflict)),
         )
 
     @property
@@ -85,6 +96,8 @@ class ImportReport:
     @property
     def summary(self) -> str:
         passed_over = f"{len(self.passed_over)} passed over, " if self.passed_over else ""
+        conflicts = f"{counted(len(self.conflicts), 'conflict')}, " if self.conflicts else ""
         return (
-            f"{len(self.imported)} imported, {len(self.skipped)} already there, {passed_over}{len(self.failed)} failed."
+            f"{len(self.imported)} imported, {len(self.skipped)} already there, {passed_over}{conflicts}"
+            f"{len(self.failed)} failed."
         )

@@ -1,49 +1,145 @@
-"""Importing a file again in place of its earlier recording, without losing what a person has added."""
+"""Importing a file again in place of its earlier recording, without undoing what a person has edited."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ...daq.recording import Recording
-from ...daq.writer import RecordingWriter
-from ...schemas import InputError, atomic_file, labels_path
+from ...schemas import Calibration, InputError, Lab, Labels, LabSettings, RecordingHeader, stretches
+from ...schemas.label_history import LabelHistory
+from .items import Mark, marks_digest
+from .merging import Conflicts, differences, merge_import
+from .store import Staged, labelled
+
+_MAX_DECIMALS = 6
 
 
-def inherit(writer: RecordingWriter, earlier: Path, path: Path) -> list[str]:
-    """Carry over what a person has added to the earlier import of a file, and return notes on that."""
+def replaced_by_next(earlier: Path) -> dict[str, int]:
+    """Return the ids and lengths of a recording and of those that it replaced, oldest first."""
     with Recording(earlier) as recording:
-        old, new, fits = recording.labels, writer.labels, recording.samples == writer.samples
-    is_drawn = any(label.origin != "imported" for label in old.labels)
-    if not fits and (is_drawn or old.scenarios):
-        raise InputError(
-            f"{path} would give another length than {earlier}, and so lose the labels drawn there; "
-            "delete that recording first, or import into another lab."
-        )
-    keeps_labels = fits and (is_drawn or not new.reviewed)
-    writer.labels = (old if fits else new).replace(
-        recording_id=new.recording_id,
-        labels=(old if keeps_labels else new).labels,
-        reviewed=(old if keeps_labels else new).reviewed,
-        house=new.house or old.house,
-        day=new.day or old.day,
-        notes="\n".join(dict.fromkeys([*old.notes.splitlines(), *new.notes.splitlines()])),
-        polarity=old.polarity if new.polarity == "auto" else new.polarity,
-        corrections=old.corrections,
+        return recording.header.source.get("replaces", {}) | {recording.header.id: recording.samples}
+
+
+def has_usable_labels(path: Path) -> bool:
+    with suppress(InputError), Recording(path) as recording:
+        return recording.labels_file.path.exists()
+    return False
+
+
+def take_place(lab: Lab, staged: Staged) -> list[str]:
+    """Replace the recording at the staged one's path, and return the conflicts between their labels."""
+    given, writer = staged.writer.labels, staged.writer
+    conflicts = Conflicts(writer.path.stem, writer.header.sample_rate_hz, lab.settings.including(staged.details))
+    staged.transaction.sync()
+    with staged.transaction.locked():
+        with Recording(writer.path) as old:
+            history = LabelHistory.of(old.path, old.header)
+            ours = _own_labels(old, history, staged.notes)
+            earlier = history.read(history.imported, old.header.id) or _inferred_import(old, ours, staged, conflicts)
+        ours = ours or earlier
+        if old.samples != writer.samples:
+            if ours.scenarios or ours.flags or not _same_spans(ours, earlier):
+                raise InputError(
+                    f"{staged.item.path} would give another length than {old.path}, and so lose the labels made "
+                    "there; delete that recording first, or import into another lab."
+                )
+        elif not given.reviewed:  # To correct a scale, the labels need not be given again.
+            given = given.replace(labels=earlier.labels, reviewed=earlier.reviewed)
+        corrections = _still_true(ours.corrections, old.header, writer.header, staged.notes)
+        writer.labels = merge_import(earlier, ours, given, conflicts).replace(corrections=corrections)
+        # A person may have deleted an imported label, and then its appliance. After a conflict, `given` needs all.
+        unused = {label.unit for label in earlier.labels} - {label.unit for label in writer.labels.labels}
+        ids_of = conflicts.settings.ids_of
+        details = {one: own for one, own in staged.details.items() if conflicts.found or ids_of(one)[0] not in unused}
+        unstated = {name: getattr(earlier, name) for name in ("house", "day", "polarity") if _is_unset(given, name)}
+        replace(staged, details=details).commit(lab, history, given.replace(**unstated))
+    return conflicts.found
+
+
+def same_scaling(one: RecordingHeader, other: RecordingHeader) -> set[str]:
+    """Return the channels that two imports of a file read alike, so that a correction of one holds for the other."""
+
+    def readings(header: RecordingHeader) -> set[tuple[Any, ...]]:
+        settings = header.source.get("settings", {})
+        return {
+            (channel.name, channel.polynomial, channel.factor, settings.get(channel.quantity))
+            for channel in header.channels
+        }
+
+    return {name for name, *_ in readings(one) & readings(other)}
+
+
+def _own_labels(old: Recording, history: LabelHistory, notes: list[str]) -> Labels | None:
+    """Return the labels as a person left them, if they are known."""
+    with suppress(InputError):
+        if old.labels_file.path.exists():
+            return old.labels_file.wait_for_edits()
+    notes.append("The labels file was missing, damaged or another recording's, and has been written again.")
+    return history.read(history.latest, old.header.id)
+
+
+def _inferred_import(old: Recording, ours: Labels | None, staged: Staged, conflicts: Conflicts) -> Labels:
+    """Return what the earlier import gave, where the lab has only its settings and a hash of its labels."""
+    if ours is None:
+        return Labels(recording_id=old.header.id)
+    settings, given = old.header.source["settings"], staged.writer.labels
+    was_power, is_power = (header.channels[0].quantity == "power" for header in (old.header, staged.writer.header))
+    house = staged.stated_house if was_power == is_power else ""
+    if was_power and ours.house and old.header.source["file"].startswith(ours.house):
+        house = ours.house  # A power log took its house from the file's name.
+    remarks = [line for line in given.notes.splitlines() if line not in staged.item.options.notes.splitlines()]
+    earlier = Labels(
+        recording_id=old.header.id,
+        house=settings.get("house", house),
+        day=settings.get("day", ""),
+        polarity=settings.get("polarity", "auto"),
+        notes="\n".join([settings.get("notes", ""), *(remarks if was_power == is_power else ())]),
     )
-    return ["The labels drawn in the lab stay, in place of those given."] if keeps_labels and new.reviewed else []
+    guesses = [(staged.item.given_marks, staged.marks), ((), ())]
+    guesses += [(marks, marks) for marks in _marks_behind(ours, old, conflicts.settings)]
+    for hashed, marks in guesses:
+        if marks_digest(hashed) == settings["labels"]:
+            with suppress(InputError):
+                return earlier.replace(**labelled(marks, old.sample_rate_hz, old.samples, conflicts.settings, ""))
+    # Any label may be a person's edit, so none is changed.
+    if given.reviewed and not _same_spans(ours, given):
+        conflicts.add("its labels are kept, as they may have been edited; `nilmlab restore` offers those just imported")
+    return earlier.replace(labels=given.labels, reviewed=given.reviewed)
 
 
-def take_place(writer: RecordingWriter, earlier: Path) -> None:
-    """Move a closed recording over the earlier one. If that cannot be done, the earlier one alone remains."""
-    labels = labels_path(writer.path)
-    try:
-        with atomic_file(earlier, force=True) as scratch:
-            writer.path.replace(scratch)
-    except PermissionError as error:  # Windows replaces no file that is open.
-        writer.path.unlink(missing_ok=True)
-        labels.unlink()
-        raise InputError(
-            f"{earlier} is open or read-only, and stays as it was; close it in the app and other programs, "
-            "then import again."
-        ) from error
-    writer.labels.save(labels_path(earlier))
-    labels.unlink()
-    writer.path = earlier
+def _marks_behind(labels: Labels, recording: Recording, settings: LabSettings) -> Iterator[tuple[Mark, ...]]:
+    """Yield the ways in which a manifest could have given these labels. Only the hash can say if one did."""
+    imported = labels.replace(labels=[label for label in labels.labels if label.origin == "imported"])
+    loads = {settings.ids_of(load): load for load in settings.loads}
+    rows = [
+        Mark(tuple(load for ids, load in loads.items() if ids in one.on), one.start, one.end)
+        for one in stretches(imported, [0, recording.samples])
+        if one.reviewed
+    ]
+    for decimals in range(_MAX_DECIMALS + 1) if rows else ():
+        *firsts, last = (
+            Mark(on, *(round((edge or 0) / recording.sample_rate_hz, decimals) for edge in edges))
+            for on, *edges in rows
+        )
+        yield (*firsts, last)
+        yield (*firsts, last._replace(end_s=None))
+
+
+def _still_true(
+    corrections: dict[str, Calibration], old: RecordingHeader, new: RecordingHeader, notes: list[str]
+) -> dict[str, Calibration]:
+    """A gain that made up for a wrong scale must not be applied on top of the right one."""
+    same = same_scaling(old, new)
+    if outdated := [name for name in corrections if name not in same]:
+        notes.append(f"The calibration correction of {', '.join(outdated)} was removed, as the scaling has changed.")
+    return {name: correction for name, correction in corrections.items() if name in same}
+
+
+def _same_spans(one: Labels, other: Labels) -> bool:
+    return one.reviewed == other.reviewed and not differences(one.labels, other.labels)
+
+
+def _is_unset(labels: Labels, name: str) -> bool:
+    return getattr(labels, name) == Labels.model_fields[name].default

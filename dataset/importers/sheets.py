@@ -12,11 +12,25 @@ from unicodedata import normalize
 from ...schemas import InputError, StrPath
 from ...schemas.import_options import DecimalMark
 from ...schemas.labels import MAX_LABELS
+from ...schemas.wording import counted
 from .text import DELIMITERS, decimal_mark, key, not_text, open_text, split, to_number
 
 _MAX_CHARACTERS = 200 * MAX_LABELS
 _TITLE_LINES = 50
 _WORD = re.compile("[A-Za-z]{4}")
+_OWN_COLUMN = re.compile(r"#|$|Unnamed: 0$")
+"""A user's own remarks, and the row numbers that pandas writes."""
+_MEANT = {
+    "(start|begin|from).*|on(s|time)?": "starts",
+    "(end|stop|until).*|(off|to)(s|time)?": "ends",
+    "(label|class|device|load)(e?s)?": "appliances",
+    "(current|i)(factor|gain|ratio)": "currentscale",
+    "(voltage|v|u)(factor|gain|ratio)": "voltagescale",
+    "date|session": "day",
+    "(comment|remark|description)s?": "notes",
+    "fs|rate|samplingrate": "samplerate",
+}
+"""Only for the advice in a refusal."""
 
 
 @dataclass(frozen=True)
@@ -64,8 +78,8 @@ def read_sheet(
 ) -> list[Row]:
     """Read the rows under the first line that names all `required` columns.
 
-    Any delimiter, title, blank row and letter case will do. Other columns than `columns` are ignored, unless they
-    look like a misspelling of one. The cells of `numbers` decide the decimal mark.
+    Any delimiter, title, blank row and letter case will do. Other columns than `columns` are refused, unless their
+    title begins with #. The cells of `numbers` decide the decimal mark.
     """
     path = Path(path)
     with open_text(path, encoding, "strict") as file:
@@ -75,7 +89,7 @@ def read_sheet(
         if "\0" in text:
             raise not_text(path, encoding)
         lines = StringIO(text)
-        header_line, delimiter, header = _find_header(lines, required, path)
+        header_line, delimiter, header = _find_header(lines, columns, required, path)
         names = _column_names(header, columns, f"{path}, line {header_line}")
         rows = list(_rows(lines, delimiter, header, names, header_line, path))
     numeric = ((line, cells[name]) for line, cells in rows for name in numbers if name in cells)
@@ -83,12 +97,20 @@ def read_sheet(
     return [Row(path, line, cells, decimal) for line, cells in rows]
 
 
-def _find_header(lines: StringIO, required: Collection[str], path: Path) -> tuple[int, str, list[str]]:
+def _find_header(
+    lines: StringIO, columns: Collection[str], required: Collection[str], path: Path
+) -> tuple[int, str, list[str]]:
+    incomplete = []
     for number, line in zip(range(1, _TITLE_LINES), lines, strict=False):
         splits = [(delimiter, split(line, delimiter)) for delimiter in (",", *DELIMITERS[:-1])]
         delimiter, cells = max(splits, key=lambda pair: len(pair[1]))
         if {key(name) for name in required} <= {key(cell) for cell in cells}:
             return number, delimiter, cells
+        if len({key(name) for name in columns} & {key(cell) for cell in cells}) > 1:
+            incomplete.append((number, cells))
+    for number, cells in incomplete[:1]:
+        if any(key(name) in map(key, cells) for name in required):
+            _column_names(cells, columns, f"{path}, line {number}")  # A required column may be there by another name.
     raise InputError(f"{path} has no header row that names {' and '.join(required)}; add one above the first row.")
 
 
@@ -96,14 +118,19 @@ def _column_names(header: list[str], columns: Collection[str], place: str) -> di
     known = {key(column): column for column in columns}
     names = {position: known[key(cell)] for position, cell in enumerate(header) if key(cell) in known}
     absent = [spelling for spelling, column in known.items() if column not in names.values()]
+    unknown = []
     for position, cell in enumerate(header):
         if position in names and list(names.values()).count(names[position]) > 1:
             raise InputError(f"{place}: the column '{cell}' occurs twice; delete one.")
-        # Were start_time ignored, the label would cover the whole file.
-        spelling = re.sub("^(start|end).+", r"\1s", re.sub("^stop", "end", key(cell)))
-        spelling = re.sub("^(label|class|device)(e?s)?$", "appliances", spelling)
-        if position not in names and (meant := get_close_matches(spelling, absent, 1, 0.8)):
-            raise InputError(f"{place}: '{cell}' is no known column; write '{known[meant[0]]}', or remove it.")
+        if position not in names and not _OWN_COLUMN.match(cell):
+            spelling = next((meant for pattern, meant in _MEANT.items() if re.fullmatch(pattern, key(cell))), key(cell))
+            meant = get_close_matches(spelling, absent, 1, 0.8)
+            unknown.append(f"'{cell:.40}'" + (f" (write '{known[meant[0]]}')" if meant else ""))
+    if unknown:
+        raise InputError(
+            f"{place} has {counted(len(unknown), 'unknown column')}, {', '.join(unknown)}; give each a known name, "
+            "or put # before its title to have it ignored."
+        )
     return names
 
 
@@ -126,4 +153,6 @@ def _rows(
             raise InputError(f"{path}, line {line} is cut short; complete it or delete it.")
         if any(cell.partition("\n")[2].count(delimiter) >= max(width - 1, 1) for cell in cells if "\n" in cell):
             raise InputError(f"{path} has a quote that runs over several rows, up to line {line}; close or delete it.")
+        if untitled := next((n for n, cell in enumerate(cells[:width]) if n and cell and not header[n]), None):
+            raise InputError(f"{path}, line {line} has a value in column {untitled + 1}, which has no title; add one.")
         yield line, {names[position]: cell for position, cell in enumerate(cells) if cell and position in names}

@@ -1,14 +1,15 @@
 """Writing one item into a lab, with its labels: whole, or not at all."""
 
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...daq.writer import RecordingWriter, new_recording
+from ...daq.writer import RecordingWriter, staged_recording
 from ...schemas import (
     Appliance,
     InputError,
@@ -19,44 +20,94 @@ from ...schemas import (
     Load,
     RecordingHeader,
     Span,
+    labels_path,
     merge_spans,
 )
-from .items import Block, Capture, Item, Mark, marks_of
+from ...schemas.appliances import folded
+from ...schemas.label_history import LabelHistory, commit_labels
+from ...schemas.load_names import current_name
+from ...schemas.transaction import Transaction
+from .items import Block, Capture, Item, Mark
 from .onsets import EnvelopeMeter
 
 _OVERRUN_S = 0.05
 """People round a file's length when they write where a label ends."""
 
+Details = Mapping[Load, Mapping[str, Any]]
+"""Loads, each with its unit's make, model and rating."""
 
-@contextmanager
-def store(
-    lab: Lab, item: Item, capture: Capture, source: Mapping[str, Any], advance: Callable[[float], None]
-) -> Iterator[RecordingWriter]:
-    """Write the recording, which appears when the block ends. Its appliances enter lab.toml once all else is done."""
-    options, marks = item.options, item.marks or marks_of(item.options)
+
+@dataclass(frozen=True)
+class Staged:
+    """An item that has been read and written, and has yet to appear in the lab."""
+
+    item: Item
+    transaction: Transaction
+    writer: RecordingWriter
+    marks: tuple[Mark, ...]
+    """With today's names."""
+    details: Details
+    stated_house: str
+    notes: list[str]
+
+    def commit(self, lab: Lab, history: LabelHistory | None = None, imported: Labels | None = None) -> None:
+        """Put the recording and the writer's labels in place. Appliances enter lab.toml once all else has room."""
+        writer = self.writer
+        history = history or LabelHistory.of(writer.path, writer.header, labels_path(writer.path))
+        new = self.details if self.brings_new_loads(lab) else {}
+        commit_labels(self.transaction, [(history, writer.labels)], "import", partial(register, lab, new))
+        history.write_copy(history.imported, (imported or writer.labels).serialize(history.imported))
+
+    def brings_new_loads(self, lab: Lab) -> bool:
+        return (settings := lab.settings).including(self.details) is not settings
+
+
+def stage(
+    lab: Lab,
+    change: Transaction,
+    path: Path,
+    item: Item,
+    capture: Capture,
+    source: Mapping[str, Any],
+    advance: Callable[[float], None],
+) -> Staged:
+    """Read an item into the transaction, as the recording `path`."""
+    options, marks = item.options, item.given_marks
     meter = EnvelopeMeter(capture.channels, capture.sample_rate_hz)
     find_marks = None if marks else item.find_marks
-    with new_recording(lab, item.recording_name, _header(lab, item, capture, source)) as writer:
-        starts = _copy(meter.watch(capture.blocks) if find_marks else capture.blocks, writer, item, advance)
-        marks = find_marks(meter.envelope(), capture.notes) if find_marks else marks
-        spans = [to_span(mark, capture.sample_rate_hz, writer.samples, item.path, starts) for mark in marks]
-        loads = [*capture.submeters.values(), *(load for mark in marks for load in mark.loads)]
-        fields = {
-            "recording_id": writer.header.id,
-            "house": options.house or capture.house,
-            "day": options.day,
-            "notes": "\n".join(filter(None, [options.notes, item.credit, *capture.notes])),
-            "polarity": options.polarity,
-            "reviewed": spans,
-            "labels": _labels(zip(marks, spans, strict=True), lab.settings.including(loads)),
-        }
-        writer.labels = Labels.checked(fields, item.path)
-        register(lab, {load: item.details.get(load, {}) for load in loads})
-        yield writer
+    with staged_recording(change, path, _header(lab, item, capture, source)) as writer:
+        _copy(meter.watch(capture.blocks) if find_marks else capture.blocks, writer, item, advance)
+    marks = find_marks(meter.envelope(), capture.notes) if find_marks else marks
+    loads = dict.fromkeys([*capture.submeters.values(), *(load for mark in marks for load in mark.loads)])
+    today, renames = todays_names(lab.settings, loads)
+    marks = tuple(mark._replace(loads=tuple(today[load] for load in mark.loads)) for mark in marks)
+    fields = {
+        "recording_id": writer.header.id,
+        "house": options.house or capture.house,
+        "day": options.day,
+        "notes": "\n".join(filter(None, [options.notes, item.credit, *capture.notes])),
+        "polarity": options.polarity,
+        **labelled(marks, capture.sample_rate_hz, writer.samples, lab.settings.including(today.values()), item.path),
+    }
+    writer.labels = Labels.checked(fields, item.path)
+    notes = capture.notes + renames
+    if writer.segments > 1 and any(mark.start_s or mark.end_s for mark in item.given_marks):
+        notes.append("Its start_s and end_s count recorded time, without the gaps.")
+    details = {today[load]: item.details.get(load, {}) for load in loads}
+    return Staged(item, change, writer, marks, details, capture.house, notes)
 
 
-def register(lab: Lab, details: Mapping[Load, Mapping[str, Any]]) -> None:
-    """Add the loads that are new to lab.toml, with their units' make, model and rating."""
+def todays_names(settings: LabSettings, loads: Iterable[Load]) -> tuple[dict[Load, Load], list[str]]:
+    """Return each load as the lab names it today, and a note for each that it has renamed."""
+    today = {load: current_name(settings.appliances, load) for load in dict.fromkeys(loads)}
+    renamed = {old: new for old, new in today.items() if folded(str(old)) != folded(str(new))}
+    return today, [
+        f"'{old}' was taken as '{new}', which it was renamed to in this lab." for old, new in renamed.items()
+    ]
+
+
+def register(lab: Lab, details: Details) -> None:
+    """Add the loads that are new to lab.toml, and the make, model and rating that their units lack."""
 
     def described(settings: LabSettings) -> LabSettings:
         settings = settings.including(details)
@@ -67,13 +118,40 @@ def register(lab: Lab, details: Mapping[Load, Mapping[str, Any]]) -> None:
 
         return settings.replace(appliances=[dict(one) | {"units": units(one)} for one in settings.appliances])
 
-    if lab.settings.including(details) is not lab.settings:
+    if details and described(lab.settings) != lab.settings:
         lab.settings_file.update(described)
 
 
+def labelled(
+    marks: Iterable[Mark], rate_hz: float, samples: int, settings: LabSettings, subject: object
+) -> dict[str, Any]:
+    """Return the `labels` and the `reviewed` spans that marks stand for."""
+    reviewed, spans = [], defaultdict[tuple[str, str], list[Span]](list)
+    for mark in marks:
+        reviewed.append(to_span(mark, rate_hz, samples, subject))
+        for load in mark.loads:
+            spans[settings.ids_of(load)].append(reviewed[-1])
+    labels = [Label(*ids, *span, "imported") for ids, own in spans.items() for span in merge_spans(own)]
+    return {"labels": labels, "reviewed": reviewed}
+
+
+def to_span(mark: Mark, rate_hz: float, samples: int, subject: object) -> Span:
+    """Return the samples between a mark's times."""
+    length_s = samples / rate_hz
+    end_s = length_s if mark.end_s is None else mark.end_s
+    start, end = (round(min(max(time_s, 0) * rate_hz, samples)) for time_s in (mark.start_s, end_s))
+    if not 0 <= mark.start_s < end_s <= 1.01 * length_s + _OVERRUN_S or start == end:
+        raise InputError(
+            f"{subject} lasts {length_s:g} s, so nothing can run from {mark.start_s:g} s to {end_s:g} s; "
+            "correct start_s and end_s, which count from the first sample, without gaps."
+        )
+    return Span(start, end)
+
+
 def _header(lab: Lab, item: Item, capture: Capture, source: Mapping[str, Any]) -> RecordingHeader:
-    settings = lab.settings.including(capture.submeters.values())
-    units = {name: settings.ids_of(load)[0] for name, load in capture.submeters.items()}
+    today = todays_names(lab.settings, capture.submeters.values())[0]
+    settings = lab.settings.including(today.values())
+    units = {name: settings.ids_of(today[load])[0] for name, load in capture.submeters.items()}
     fields = {
         "sample_rate_hz": capture.sample_rate_hz,
         "channels": [channel.replace(submeter=units.get(channel.name)) for channel in capture.channels],
@@ -83,51 +161,11 @@ def _header(lab: Lab, item: Item, capture: Capture, source: Mapping[str, Any]) -
     return RecordingHeader.checked(fields, item.path)
 
 
-def _copy(
-    blocks: Iterable[Block], writer: RecordingWriter, item: Item, advance: Callable[[float], None]
-) -> list[tuple[float, int]]:
-    """Append all blocks, and return each segment's seconds since the first sample and its first sample."""
-    starts = [(0.0, 0)]
-    first_ns = 0
+def _copy(blocks: Iterable[Block], writer: RecordingWriter, item: Item, advance: Callable[[float], None]) -> None:
     for codes, start_ns, done in blocks:
-        if not writer.samples:
-            first_ns = start_ns or 0
-        elif start_ns is not None:
-            end_s = starts[-1][0] + (writer.samples - starts[-1][1]) / writer.header.sample_rate_hz
-            starts.append((max((start_ns - first_ns) / 1e9, end_s), writer.samples))
         if codes.dtype.kind == "f" and writer.header.channels[0].quantity != "power" and not np.isfinite(codes).all():
             raise InputError(f"{item.path} holds values that are not finite numbers; export it again without them.")
         writer.append(codes, start_ns)
         advance(done)
     if not writer.samples:
         raise InputError(f"{item.path} holds no samples; export it again.")
-    return starts
-
-
-def to_span(
-    mark: Mark, rate_hz: float, samples: int, subject: object, starts: Sequence[tuple[float, int]] = ((0.0, 0),)
-) -> Span:
-    """Return the samples between a mark's times. `starts` holds each segment's time and first sample."""
-    length_s = starts[-1][0] + (samples - starts[-1][1]) / rate_hz
-    end_s = length_s if mark.end_s is None else mark.end_s
-
-    def sample(time_s: float) -> int:
-        following = bisect_right(starts, time_s, key=lambda start: start[0])
-        start_s, first = starts[following - 1]
-        last = starts[following][1] if following < len(starts) else samples
-        return round(min(first + (time_s - start_s) * rate_hz, last))
-
-    if not 0 <= mark.start_s < end_s <= 1.01 * length_s + _OVERRUN_S or sample(mark.start_s) == sample(end_s):
-        raise InputError(
-            f"{subject} lasts {length_s:g} s, so nothing can run from {mark.start_s:g} s to {end_s:g} s; "
-            "correct start_s and end_s, which count from the first sample."
-        )
-    return Span(sample(mark.start_s), sample(end_s))
-
-
-def _labels(marked: Iterable[tuple[Mark, Span]], settings: LabSettings) -> list[Label]:
-    spans: defaultdict[tuple[str, str], list[Span]] = defaultdict(list)
-    for mark, span in marked:
-        for load in mark.loads:
-            spans[settings.ids_of(load)].append(span)
-    return [Label(*ids, *span, "imported") for ids, own in spans.items() for span in merge_spans(own)]

@@ -10,6 +10,25 @@ def test_loads_are_read_as_people_write_them():
         parse_loads("fan+")
 
 
+@pytest.mark.parametrize("idle", ["off", "OFF", "idle", "Nothing", "no load", "no_load", "all off", "空载", "fan:off"])
+def test_no_word_for_idle_becomes_an_appliance(idle):
+    assert parse_loads(idle) == ()
+    assert parse_loads(f"kettle + {idle}") == (Load("kettle"),)
+
+
+@pytest.mark.parametrize(
+    "text", ["fan & tv", "fan&tv", "fan AND tv", "fan, tv", "fan;tv", "fan/tv", "fan|tv", "fan#2 & tv", "fan:low, tv"]
+)
+def test_a_list_without_plus_signs_is_refused(text):
+    with pytest.raises(InputError, match="join appliances with"):
+        parse_loads(text)
+
+
+@pytest.mark.parametrize("name", ["A/C", "B&O radio", "AC/DC adapter", "office lamp", "sander", "cut-off saw"])
+def test_a_name_that_only_resembles_a_list_or_idle_is_one_appliance(name):
+    assert parse_loads(f"{name}:hot/high") == (Load(name, "1", "hot/high"),)
+
+
 def test_registering_adds_only_what_is_new_in_any_letter_case(lab):
     first = lab.register([Load("Fan", "1", "low")])
     again = Lab(lab).register([Load("fan", "1", "LOW"), Load("fan", "2", "high")])

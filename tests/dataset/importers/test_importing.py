@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from failing_writes import contents
 from import_samples import imported, lines, refusal, stored, write, write_audio
 
 from nilmlab.daq import Recording
@@ -136,13 +137,20 @@ def test_a_recording_that_windows_holds_open_stays_as_it_was_and_gets_no_twin(la
     assert {path: path.read_bytes() for path in lab.recordings_folder.glob("*.*[5n]")} == before
 
 
-def test_a_full_disk_is_reported_for_each_file_and_leaves_no_recording(lab, folder, monkeypatch):
+def test_a_full_disk_ends_the_import_in_one_sentence_and_leaves_nothing(cli, lab, folder, monkeypatch):
     def full(descriptor):
+        tries.append(descriptor)
         raise OSError(28, "No space left on device")
 
+    for number in range(4, 30):
+        write_audio(folder / f"{number}.wav", np.full(100, number / 64), np.zeros(100))
+    before, tries = contents(lab.root), []
     monkeypatch.setattr(os, "fsync", full)
-    assert ["No space left" in one.reason for one in import_files(lab, folder).failed] == [True] * 3
-    assert not list(lab.recordings_folder.glob("*.*[5n]"))
+    for options in ([], ["--appliances", "fan"]):
+        (sentence,) = cli("import", lab.root, folder, *options, status=2).err.splitlines()
+        assert "disk is full" in sentence
+        assert contents(lab.root) == before
+    assert len(tries) < 10
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")

@@ -21,6 +21,8 @@ SPELLINGS = {
     "copied as a path": MANIFEST.replace("raw data/a b.flac", '"""Raw Data\\a b.flac"""'),
     "dashes for nothing": MANIFEST.replace(",,0.5,0.75,,,,,,", ",-,0.5,0.75,-,N/A,,,,"),
     "off as a state": MANIFEST.replace("none,,0,", "fan#2+水壶,Off,0,"),
+    "idle by another name": MANIFEST.replace("none", "Off").replace("speed_1,,0.5", "speed_1+none,,0.5"),
+    "row numbers from pandas": "".join(f"{n or ''},{line}\n" for n, line in enumerate(MANIFEST.splitlines())),
     "full width": MANIFEST.replace("+", "＋").replace(":", "："),
 }
 
@@ -67,6 +69,11 @@ MISTAKES = {
     "one state at a time": f"file,appliances\n{FILE},fan:low\n{FILE},fan:high\n",
     "in 'sample_rate'": f"file,sample_rate\n{FILE},1e15\n",
     "names file": f"name,appliances\n{FILE},fan\n",
+    "4 unknown columns, 'on_s' (write 'start_s'), 'off_s' (write 'end_s'), 'current_factor' (write 'current_scale'), "
+    "'date' (write 'day')": f"file,appliances,on_s,off_s,current_factor,date\n{FILE},fan,0.2,0.4,10,2024-03-05\n",
+    "unknown column, 'probe'": f"file,appliances,probe\n{FILE},fan,x10\n",
+    "column 2, which has no title": f"file,,appliances\n{FILE},0.5,fan\n",
+    "'fan & kettle' looks like a list": f"file,appliances\n{FILE},fan & kettle\n",
     "lists no files": "file,appliances\n",
 }
 
@@ -95,7 +102,7 @@ def test_a_list_of_another_name_is_not_passed_over_for_its_label_column(lab, fol
 
 def test_an_empty_cell_is_unlabelled_and_odd_names_stay_text(lab, folder):
     write_audio(folder / "other.wav", np.zeros(10))
-    write(folder / "manifest.csv", f"file,appliances,remark\n{FILE},,x\nother.wav,../<b>x</b>,y\n")
+    write(folder / "manifest.csv", f"file,appliances,# remark\n{FILE},,x\nother.wav,../<b>x</b>,y\n")
     import_files(lab, folder)
     assert stored(lab, "a b").labels.reviewed == ()
     assert list(stored(lab, "other").spans) == ["../<b>x</b>"]

@@ -58,7 +58,10 @@ def reactive_var(signatures: Signatures) -> Any:
 
 
 def find_steps(series: Signatures) -> list[Step]:
-    """Return the lasting changes in (cycles, phases, harmonics); an inrush and its ramp are one."""
+    """Return the lasting changes in (cycles, phases, harmonics); an inrush and its ramp are one.
+
+    The rest of a start-up that began before the first cycle is no change.
+    """
     if len(series) < 4:
         return []
     runs = _disturbed_runs(series)
@@ -67,12 +70,15 @@ def find_steps(series: Signatures) -> list[Step]:
         earliest = steps[-1].settled if steps else 0
         latest = runs[number + 1][0] if number + 1 < len(runs) else len(series)
         step = _measure(series, earliest, first, last, latest)
+        if _ends_start_up(step) and not any(map(_lasts, steps)):
+            # It stands for the switch-on that was not seen, and so takes in the later stages.
+            steps, step = [], replace(step, onset=0, before=0 * step.before, first_stage_w=float(power_w(step.after)))
         if steps and _continues(steps[-1], step):
             begun = steps.pop()
             peak_va = max(begun.peak_va, step.peak_va)
             step = replace(begun, settled=step.settled, after=step.after, peak_va=peak_va)
         steps.append(step)
-    return [step for step in steps if _lasts(step)]
+    return [step for step in steps if step.onset and _lasts(step)]
 
 
 def _least_step_va(level: NDArray[Any]) -> Any:
@@ -152,6 +158,14 @@ def _measure(series: Signatures, earliest: int, first: int, last: int, latest: i
 
 def _level(cycles: Signatures) -> Signatures:
     return np.median(np.ascontiguousarray(cycles).view(np.float32), axis=0).view(np.complex64)
+
+
+def _ends_start_up(step: Step) -> bool:
+    """Say whether the first step of a series is the settling of a load that had just been switched on."""
+    before_va, after_va = size_va(step.before), size_va(step.after)
+    if step.onset == 1:  # One cycle is no level, so only a clear rise from it is a switch-on.
+        return bool(after_va < 1.25 * before_va or power_w(step.added) < -0.1 * after_va)
+    return bool(step.onset < _START_UP and 0.02 * before_va < after_va < before_va and not step.is_abrupt)
 
 
 def _continues(first: Step, second: Step) -> bool:

@@ -12,7 +12,7 @@ from ...daq.steps import SIGNATURE_HARMONICS
 from ...daq.switchings import Switching, find_switchings
 from ...schemas import InputError, Lab, Progress, StrPath, atomic_file, silent
 
-_DETECTOR_VERSION = 2  # Raise it when detection changes, so that cached results are not reused.
+_DETECTOR_VERSION = 3  # Raise it when detection changes, so that cached results are not reused.
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from signals import CURRENTS, add_recording, add_signals, mains_angle, wave
+from signals import CHANNELS, CURRENTS, add_recording, add_signals, mains_angle, wave
 
-from nilmlab.daq import Recording
+from nilmlab.daq import Recording, new_recording
 from nilmlab.daq.switchings import find_switchings
+from nilmlab.schemas import RecordingHeader
 
 RATE = 11_500
 ANGLE = mains_angle(12)
@@ -89,3 +90,26 @@ def test_an_overrange_marker_hides_no_switching(lab, absurd):
     current = wave(CURRENTS["lamp"], ANGLE) * (TIME > 5)
     current[2 * RATE] = absurd
     assert [each.sample / RATE for each in switchings_of(lab, current)] == pytest.approx([5], abs=0.005)
+
+
+@pytest.mark.parametrize(("inrush", "decay_s"), [(0.2, 0.02), (1.5, 0.06), (5, 0.06), (1, 0.5)])
+def test_an_inrush_that_decays_from_the_first_sample_is_no_switching_and_hides_none(lab, inrush, decay_s):
+    current = wave(CURRENTS["kettle"], ANGLE) * (1 + inrush * np.exp(-TIME / decay_s)) * (TIME < 9)
+    (found,) = switchings_of(lab, current)
+    assert (found.sample / RATE, found.delta_w) == pytest.approx((9, -1760), rel=0.01)
+
+
+def test_short_captures_that_each_begin_at_a_switch_on_have_no_switchings(lab):
+    angle = mains_angle(0.4)
+    current = wave(CURRENTS["kettle"], angle) * (1 + 2 * np.exp(-TIME[: len(angle)] / 0.05))
+    with new_recording(lab, "r", RecordingHeader(sample_rate_hz=RATE, channels=CHANNELS, dtype="float32")) as writer:
+        for second in (1, 2, 3):
+            writer.append(np.float32([wave({1: (220, 0)}, angle), current]), second * 10**9)
+    with Recording(writer.path) as recording:
+        assert (len(recording.segments), find_switchings(recording)) == (3, [])
+
+
+@pytest.mark.parametrize(("at_s", "before", "after"), [(0.04, 0, 1), (0.08, 1, 0), (0.08, 1, 0.5), (1, 1, 0.5)])
+def test_a_true_switching_just_after_the_start_is_found(lab, at_s, before, after):
+    (found,) = switchings_of(lab, wave(CURRENTS["kettle"], ANGLE) * np.where(at_s > TIME, before, after))
+    assert found.delta_w == pytest.approx(1760 * (after - before), rel=0.01)

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import typer
 
+from ..daq.guided.campaign import settings_of
 from ..daq.recorder import Recorder, Status
-from ..schemas import InputError, Lab, Load, is_lab, parse_loads
+from ..schemas import InputError, Load
 from ..schemas.appliances import folded
+from ..schemas.load_names import named_loads, resolve_loads
 from ..schemas.wording import clock
 
 _LOAD_KEYS = "1234567890abcdefghijklmnoptuvwxyz"
@@ -20,10 +22,13 @@ _LOG_INTERVAL_S = 10.0
 
 def key_loads(lab: Path, keys: str | None) -> dict[str, Load]:
     """Give a key to each load named, or else to those of the lab."""
+    settings = settings_of(lab)
     if keys is None:
-        loads = Lab(lab).settings.loads if is_lab(lab) else []
+        loads = settings.loads
     else:
-        loads = [load for name in keys.split(",") for load in parse_loads(name)]
+        loads = [load for name in keys.split(",") for load in named_loads(name)]
+        names = resolve_loads(settings.appliances, loads, "--keys")
+        loads = [names[load] for load in loads]
         if len(loads) > len(_LOAD_KEYS):
             raise InputError(f"--keys names {len(loads)} loads; there are keys for {len(_LOAD_KEYS)}.")
     return dict(zip(_LOAD_KEYS, loads, strict=False))

@@ -25,19 +25,21 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Show how far a campaign has come and the bench time left; with --loads, write its scenario file first."""
-    from ..daq.guided import campaign_progress, generate_campaign, save_campaign
+    from ..daq.guided import campaign_progress, generate_campaign, match_campaign, save_campaign
     from ..daq.sources import LAB_RIG
     from ..schemas import InputError
     from ..schemas.wording import clock
 
     options = {"together": together, "repeats": repeats, "hold_s": hold}
     options = {name: value for name, value in options.items() if value is not None}
-    if loads is not None:
-        names = [name for name in loads.split(",") if name.strip()]
-        save_campaign(generate_campaign(names, lab=lab, **options), file, force=force)
-    elif options:
+    if loads is None and options:
         raise InputError(f"--together, --repeats and --hold go with --loads; add that, or edit {file}.")
-    progress = campaign_progress(lab, file)
+    names = [name for name in (loads or "").split(",") if name.strip()]
+    made = None if loads is None else generate_campaign(names, lab=lab, **options)
+    match_campaign(lab, made or file)
+    progress = campaign_progress(lab, made or file)
+    if made:  # Last, so that a command that fails has changed nothing.
+        save_campaign(made, file, force=force)
     rows = [(row.name, f"{row.done} of {row.repeats}", clock(row.bench_s_left)) for row in progress.scenarios]
     left = (
         f"; about {clock(progress.bench_s_left)} at the bench left. "

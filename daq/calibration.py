@@ -1,13 +1,18 @@
 """Calibration at the bench, kept in the rig file; and corrections after recording, kept beside the labels."""
 
-from collections.abc import Iterable
-from contextlib import closing
-from math import isfinite
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from itertools import filterfalse
+from math import isclose, isfinite
 from pathlib import Path
+from typing import TypeVar
 
 import tomlkit
 
-from ..schemas import Calibration, InputError, Rig, StrPath, atomic_file
+from ..schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Rig, StrPath, atomic_file
+from ..schemas.label_history import commit_labels
+from ..schemas.transaction import transaction
 from .readings import Level, measure
 from .recording import Recording
 from .snapshots import Snapshot, snapshot_of_recording, snapshot_of_rig
@@ -16,6 +21,7 @@ from .wiring import inspect
 
 Calibrations = dict[str, Calibration]
 """By channel name."""
+File = TypeVar("File", bound=StrPath)
 
 _MAX_IDLE_A = 0.1
 _LEAST_LOAD_A = 0.3
@@ -71,13 +77,11 @@ def measure_load(snapshot: Snapshot, voltage_v: float | None = None, current_a: 
 
 
 def calibration_of(path: StrPath) -> Calibrations:
-    """Return a rig file's calibration, or the corrections made to a recording."""
+    """Return the corrections made to a recording, or a rig file's calibration as far as its factors are unchanged."""
     if _is_recording(path):
         with Recording(path) as recording:
             return recording.labels.corrections
-    if not Path(path).is_file():
-        raise InputError(f"{path} is not a file; give a recording, or a rig file from: nilmlab devices --example NAME")
-    return load_rig(path).calibration
+    return _rig_to_calibrate(path).calibration
 
 
 def calibrate_zero(path: StrPath, *, at_s: float = 0.0) -> Calibrations:
@@ -94,43 +98,77 @@ def calibrate_load(
 
 def calibrate_like(path: StrPath, rig: StrPath | Rig) -> Calibrations:
     """Make a recording read as if the rig had had today's calibration when it was made."""
-    if not isinstance(rig, Rig) and _is_recording(rig):
-        raise InputError(f"{rig} is a recording; give the rig file whose calibration {path} is to take.")
-    now = load_rig(rig)
-    with Recording(path) as recording:
-        then = recording.header.source.get("rig", {}).get("calibration", {})
-        factors = {channel.name: channel.factor for channel in recording.header.channels}
-    for wired in now.inputs:
-        # Whether the old factor was a mistake or another probe's, only the user knows.
-        if factors.get(wired.name, wired.factor) != wired.factor:
-            raise InputError(
-                f"{path} has a factor of {factors[wired.name]:g} on {wired.name}, and the rig has {wired.factor:g}, so "
-                "the rig's calibration does not fit it; correct it with --channel and --gain."
-            )
-    undoing = {name: _inverse(Calibration.checked(values, path)) for name, values in then.items()}
-    return _save(path, _compose(undoing, now.calibration))
+    return save_calibrations({path: calibration_like(path, rig)})[path]
 
 
 def add_calibration(path: StrPath, measured: Calibrations) -> Calibrations:
     """Follow a rig file's or a recording's calibration by corrections that were measured with it."""
-    return _save(path, _compose(calibration_of(path), measured))
+    return save_calibrations({path: _compose(calibration_of(path), measured)})[path]
 
 
 def set_calibration(path: StrPath, channel: str, **values: float) -> Calibrations:
     """Set a channel's `gain`, `offset` or `delay_s` in a rig file or for a recording."""
+    return save_calibrations({path: calibration_with(path, channel, **values)})[path]
+
+
+def calibration_like(path: StrPath, rig: StrPath | Rig) -> Calibrations:
+    """Return what `calibrate_like` would save."""
+    if not isinstance(rig, Rig) and _is_recording(rig):
+        raise InputError(f"{rig} is a recording; give the rig file whose calibration {path} is to take.")
+    now = load_rig(rig)
+    now.require_calibration_fits(wired.channel() for wired in now.inputs)
+    with Recording(path) as recording:
+        header = recording.header
+    then = _recorded_calibration(header, path)
+    factors = {wired.name: wired.factor for wired in now.inputs} or now.calibrated_factors
+    for channel in header.channels:
+        # Whether the old factor was a mistake or another probe's, only the user knows.
+        factor = channel.corrected_factor / then.get(channel.name, Calibration()).gain
+        if not isclose(factor, factors.get(channel.name, factor)):
+            raise InputError(
+                f"{path} has a factor of {factor:g} on {channel.name}, and the rig has {factors[channel.name]:g}, so "
+                "the rig's calibration does not fit it; correct it with --channel and --gain."
+            )
+    is_calibrated = any(channel.calibration != Calibration() for channel in header.channels)
+    if now.inputs and header.source.get("replay_of") and is_calibrated:
+        raise InputError(f"{path} is a replay that holds its original's calibration; correct the original instead.")
+    return _compose({name: _inverse(values) for name, values in then.items()}, now.calibration)
+
+
+def calibration_with(path: StrPath, channel: str, **values: float) -> Calibrations:
+    """Return what `set_calibration` would save."""
     present = calibration_of(path)
-    return _save(path, present | {channel: present.get(channel, Calibration()).replace(**values)})
+    return present | {channel: present.get(channel, Calibration()).replace(**values)}
 
 
-def require_channels_of(path: StrPath, names: Iterable[str]) -> None:
-    if _is_recording(path):
-        with Recording(path) as recording:
-            require_channels(names, recording.header.channels, path)
-    elif (rig := load_rig(path)).inputs:
-        require_channels(names, [wired.channel() for wired in rig.inputs], path)
-    else:
-        with closing(open_source(Rig(source=rig.source))) as opened:
-            require_channels(names, opened.header.channels, path)
+def save_calibrations(calibrations: dict[File, Calibrations]) -> dict[File, Calibrations]:
+    """Replace the calibration of rig files and recordings. The recordings of one lab all change, or none does."""
+    channels = {path: _channels_of(path) for path in calibrations}
+    folders: defaultdict[Path, dict[Path, Calibrations]] = defaultdict(dict)
+    for path, calibration in calibrations.items():
+        require_channels(calibration, channels[path], path)
+        if _is_recording(path):
+            folders[Path(path).parent.resolve()][Path(path).parent.resolve() / Path(path).name] = calibration
+    with ExitStack() as rigs:  # These are written first and moved into place last.
+        for path in filterfalse(_is_recording, calibrations):
+            text = _rig_text(Path(path), calibrations[path], channels[path])
+            rigs.enter_context(atomic_file(path, force=True)).write_text(text, "utf-8")
+        for corrections in folders.values():
+            _save_corrections(corrections)
+    return calibrations
+
+
+def require_factors_as_recorded(rig: Rig, lab: Lab) -> None:
+    """Where a rig file does not say with which factors it was calibrated, the lab's latest recording may."""
+    unknown = [wired for wired in rig.inputs if wired.name in rig.calibration.keys() - rig.calibrated_factors.keys()]
+    if not unknown or not (paths := lab.recording_paths()):
+        return
+    factors = {}
+    with suppress(InputError), Recording(max(paths, key=lambda path: path.stat().st_mtime)) as latest:
+        then = _recorded_calibration(latest.header, latest.path)
+        same = {wired.name for wired in unknown if then.get(wired.name) == rig.calibration[wired.name]}
+        factors = {channel.name: channel.factor for channel in latest.header.channels if channel.name in same}
+    rig.replace(calibrated_factors=factors).require_calibration_fits(wired.channel() for wired in unknown)
 
 
 def calibration_rows(calibration: Calibrations) -> list[tuple[str, ...]]:
@@ -147,21 +185,51 @@ def _snapshot(path: StrPath, at_s: float) -> Snapshot:
     if not _is_recording(path):
         if at_s:
             raise InputError(f"{path} is a rig, which is measured now; leave out --at-s, or give a recording.")
-        return snapshot_of_rig(load_rig(path))
+        return snapshot_of_rig(_rig_to_calibrate(path))
     with Recording(path) as recording:
         return snapshot_of_recording(recording, at_s)
 
 
-def _save(path: StrPath, calibration: Calibrations) -> Calibrations:
-    require_channels_of(path, calibration)
+def _rig_to_calibrate(path: StrPath) -> Rig:
+    if not Path(path).is_file():
+        raise InputError(f"{path} is not a file; give a recording, or a rig file from: nilmlab devices --example NAME")
+    rig = load_rig(path)
+    outdated = rig.outdated_calibrations(_channels_of(path)) if rig.calibrated_factors else []
+    return rig.without_calibrations(channel.name for channel in outdated)
+
+
+def _channels_of(path: StrPath) -> Sequence[Channel]:
+    """Return a recording's channels, or a rig's before its calibration. No instrument is opened."""
     if _is_recording(path):
         with Recording(path) as recording:
-            return recording.labels_file.update(lambda labels: labels.replace(corrections=calibration)).corrections
-    document = tomlkit.parse(Path(path).read_text("utf-8-sig"))  # It keeps the user's comments and layout.
+            return recording.header.channels
+    if (rig := load_rig(path)).inputs:
+        return [wired.channel() for wired in rig.inputs]
+    with closing(open_source(Rig(source=rig.source))) as opened:
+        return opened.header.channels
+
+
+def _recorded_calibration(header: RecordingHeader, path: StrPath) -> Calibrations:
+    stored = header.source.get("rig", {}).get("calibration", {})
+    return {name: Calibration.checked(values, path) for name, values in stored.items()}
+
+
+def _rig_text(path: Path, calibration: Calibrations, channels: Sequence[Channel]) -> str:
+    document = tomlkit.parse(path.read_text("utf-8-sig"))  # It keeps the user's comments and layout.
     document["calibration"] = {name: values.model_dump() for name, values in calibration.items()}
-    with atomic_file(path, force=True) as scratch:
-        scratch.write_text(tomlkit.dumps(document), "utf-8")
-    return calibration
+    document["calibrated_factors"] = {one.name: one.corrected_factor for one in channels if one.name in calibration}
+    return tomlkit.dumps(document)
+
+
+def _save_corrections(corrections: dict[Path, Calibrations]) -> None:
+    """Change the labels files of recordings in one folder together."""
+    with transaction(next(iter(corrections))) as together, together.locked():
+        changes = []
+        for path, calibration in corrections.items():
+            with Recording(path) as recording:
+                file = recording.labels_file
+            changes.append((file.history, file.wait_for_edits().replace(corrections=calibration)))
+        commit_labels(together, changes, "edit")
 
 
 def _compose(first: Calibrations, later: Calibrations) -> Calibrations:

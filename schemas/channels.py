@@ -54,6 +54,10 @@ class Channel(Model):
     """The lowest and highest code of the converter; a sample at either is clipped."""
     calibration: Calibration = Calibration()
 
+    @property
+    def corrected_factor(self) -> float:
+        return self.factor * self.calibration.gain
+
 
 class RecordingHeader(Document):
     """All that is known of a recording before its first sample. It never changes."""

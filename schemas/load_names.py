@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from os.path import commonprefix
 
-from .appliances import Appliance, Load, State, Unit, folded
+from .appliances import Appliance, Load, State, Unit, folded, parse_loads
 from .errors import InputError
 
 _SHORTEST_CHECKED = 4  # Shorter names differ in one letter by chance.
+
+
+def named_loads(text: str, default_state: str = "on") -> tuple[Load, ...]:
+    """Like `parse_loads`, for names that `resolve_loads` checks later, when it is known which the lab has."""
+    return parse_loads(text, default_state, known=[name.strip() for name in re.split("[+#:]", text)])
 
 
 def current_name(appliances: Sequence[Appliance], load: Load) -> Load:
@@ -43,6 +47,10 @@ def resolve_loads(appliances: Sequence[Appliance], loads: Iterable[Load], origin
         if known := find_appliance(appliances, load.appliance):
             _require_complete(known, load, origin)
         if key not in names:
+            try:
+                parse_loads(load.appliance)
+            except InputError as error:
+                raise InputError(f"{origin}: {error}") from error
             _refuse_misspelling(load.appliance, [*names.values(), *former], "appliance", origin)
             names[key] = load.appliance
         for what, name, others in (("unit", load.unit, units), ("state", load.state, states)):
@@ -94,8 +102,8 @@ def _is_misspelling(one: str, other: str) -> bool:
         return False
     if first == second:
         return True
-    start = len(commonprefix([first, second]))
-    end = len(commonprefix([first[start:][::-1], second[start:][::-1]]))
+    start = _shared_start(first, second)
+    end = _shared_start(first[start:][::-1], second[start:][::-1])
     left, right = first[start : len(first) - end], second[start : len(second) - end]
     if len(left) == 2 and left == right[::-1]:
         return len(first) > 2
@@ -103,3 +111,8 @@ def _is_misspelling(one: str, other: str) -> bool:
     is_series = any(each[-1] == part for each, part in zip(words, (left, right), strict=True))  # As lamp_a and lamp_b.
     is_slight = max(len(left), len(right)) == 1 and (left + right).isascii()
     return is_slight and max(len(first), len(second)) >= _SHORTEST_CHECKED and not (is_other_word or is_series)
+
+
+def _shared_start(one: str, other: str) -> int:
+    length = min(len(one), len(other))
+    return next((place for place in range(length) if one[place] != other[place]), length)

@@ -1,7 +1,8 @@
 """A rig: the instrument, what is wired to each of its inputs, and the calibration."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from math import isclose
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
@@ -9,6 +10,7 @@ from pydantic import AfterValidator, Field, StringConstraints, field_validator, 
 from .appliances import Name, require_distinct
 from .channels import MAX_CHANNELS, Calibration, Channel
 from .documents import Document, Model
+from .errors import InputError
 from .simulator import SimulatedSettings
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -140,6 +142,8 @@ class Rig(Document):
     source: SourceSettings = Field(default_factory=SimulatedSettings, discriminator="kind")
     calibration: dict[str, Calibration] = {}
     """By channel name, as `nilmlab calibrate` measures it."""
+    calibrated_factors: dict[str, float] = {}
+    """By channel name: the factor that it had when it was calibrated. With another, its calibration is refused."""
 
     @field_validator("source", mode="before")
     @classmethod
@@ -159,8 +163,30 @@ class Rig(Document):
         """What is wired to the instrument; none where the source has channels of its own."""
         return getattr(self.source, "channels", ())
 
+    def outdated_calibrations(self, channels: Iterable[Channel]) -> list[Channel]:
+        """Return those of the source's channels whose factor has changed since they were calibrated."""
+        known = {name: factor for name, factor in self.calibrated_factors.items() if name in self.calibration}
+        return [one for one in channels if one.name in known and not isclose(known[one.name], one.corrected_factor)]
+
+    def require_calibration_fits(self, channels: Iterable[Channel]) -> None:
+        """The new factor may hold the very correction that the calibration makes, which would then count twice."""
+        for channel in self.outdated_calibrations(channels):
+            raise InputError(
+                f"The rig's channel {channel.name} was calibrated with a factor of "
+                f"{self.calibrated_factors[channel.name]:g} and now has {channel.corrected_factor:g}; delete its "
+                "calibration from the rig file (or save the rig's form in the app), or run nilmlab calibrate again."
+            )
+
+    def without_calibrations(self, names: Iterable[str]) -> Self:
+        kept = self.calibration.keys() - set(names)
+        return self.replace(
+            calibration={name: values for name, values in self.calibration.items() if name in kept},
+            calibrated_factors={name: factor for name, factor in self.calibrated_factors.items() if name in kept},
+        )
+
     def rewired(self, source: SourceSettings) -> Self:
         """Return the rig with another source, and the calibration of only those channels that stay as they are."""
         rig = self.replace(source=source)
         kept = self.calibration if rig == self else {wired.name for wired in rig.inputs if wired in self.inputs}
-        return rig.replace(calibration={name: values for name, values in self.calibration.items() if name in kept})
+        outdated = rig.outdated_calibrations(wired.channel() for wired in rig.inputs)
+        return rig.without_calibrations([*(self.calibration.keys() - kept), *(channel.name for channel in outdated)])

@@ -1,12 +1,14 @@
 """A scenario file: the list of scenarios through which the recorder guides an operator."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from .appliances import Load, Name, folded, parse_loads, require_distinct
+from .appliances import Load, Name, folded, require_distinct
 from .documents import Document, Model
 from .errors import InputError
+from .load_names import named_loads
 
 MAX_SCENARIOS = 10_000
 _DAY_S = 86_400
@@ -29,7 +31,7 @@ class Step(Model):
 
     @property
     def loads(self) -> tuple[Load, ...]:
-        return parse_loads(self.on)
+        return named_loads(self.on)
 
     @model_validator(mode="before")
     @classmethod
@@ -40,11 +42,9 @@ class Step(Model):
     @classmethod
     def _possible(cls, on: str) -> str:
         try:
-            loads = parse_loads(on)
+            loads = named_loads(on)
         except InputError as error:
             raise ValueError(str(error)) from error
-        if any(folded(load.appliance) == "off" for load in loads):
-            raise ValueError("a step names all that is on; write none where everything is off")
         require_distinct(map(unit_key, loads), "unit")
         return on
 
@@ -56,6 +56,10 @@ class Scenario(Model):
     """Recordings mark each finished take with this name, and that is how progress is counted."""
     steps: tuple[Step, ...] = Field(min_length=1, max_length=1000)
     repeats: int = Field(default=1, ge=1, le=1000)
+
+    @property
+    def loads(self) -> list[Load]:
+        return [load for step in self.steps for load in step.loads]
 
     @model_validator(mode="after")
     def _switches(self) -> Self:
@@ -80,9 +84,16 @@ class Campaign(Document):
 
     @property
     def loads(self) -> list[Load]:
-        return list(
-            dict.fromkeys(load for scenario in self.scenarios for step in scenario.steps for load in step.loads)
-        )
+        return list(dict.fromkeys(load for scenario in self.scenarios for load in scenario.loads))
+
+    def renamed(self, names: Mapping[Load, Load], origin: str = "The scenarios") -> Self:
+        """Return the campaign with other names in its steps. The scenarios keep theirs, and so their progress."""
+        if all(load == name for load, name in names.items()):
+            return self
+        fields = self.model_dump()
+        for step in (step for scenario in fields["scenarios"] for step in scenario["steps"]):
+            step["on"] = "+".join(str(names[load]) for load in named_loads(step["on"])) or "none"
+        return self.checked(fields, origin)
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:

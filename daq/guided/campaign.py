@@ -1,26 +1,29 @@
 """A campaign across days: writing its list, and finding out from the recordings what is left of it."""
 
+import tomllib
 from collections import Counter, deque
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...schemas import (
+    ConflictError,
     InputError,
     Lab,
     Labels,
     LabSettings,
     Load,
     StrPath,
-    atomic_file,
     is_lab,
     labels_path,
-    parse_loads,
 )
-from ...schemas.appliances import folded
+from ...schemas.labels import Ids
+from ...schemas.load_names import current_name, find_appliance, named_loads, resolve_loads
 from ...schemas.scenario import MAX_SCENARIOS, Campaign, unit_key
+from ..outputs import output_file
 from .plan import Move, bench_time_s, plan_moves
 
 
@@ -53,13 +56,15 @@ def generate_campaign(
 
     An appliance without a state stands for all the states that it has in `lab`. `timing` is `hold_s` and the like.
     """
-    settings = Lab(lab).settings if lab and is_lab(lab) else LabSettings()
+    settings = settings_of(lab)
     units: dict[str, dict[Load, None]] = {}
     for given in loads:
-        for load in parse_loads(given, default_state="") if isinstance(given, str) else [given]:
-            states = [load.state] if load.state else states_of(settings, load)
-            unit = units.setdefault(unit_key(load), {})
+        for load in named_loads(given, default_state="") if isinstance(given, str) else [given]:
+            today = current_name(settings.appliances, load)
+            states = [load.state] if load.state else states_of(settings, today)
+            unit = units.setdefault(unit_key(today), {})
             unit.update(dict.fromkeys(load._replace(state=state) for state in states))
+    resolve_loads(settings.appliances, (load for unit in units.values() for load in unit), "Cannot make this campaign")
     if not units:
         raise InputError("A campaign needs appliances; name them like kettle, fan#2:speed_1.")
     groups = (group for size in range(1, min(together, len(units)) + 1) for group in combinations(units.values(), size))
@@ -71,12 +76,38 @@ def generate_campaign(
 
 
 def save_campaign(campaign: Campaign, path: StrPath, *, force: bool = False) -> None:
-    with atomic_file(_toml_path(path), force=force) as scratch:
+    """Write a scenario file. `force` replaces an earlier one, but never a lab's settings, a rig or a recipe."""
+    if force and Path(_toml_path(path)).is_file():
+        with suppress(ValueError):  # One that is no valid TOML is of no use to anything.
+            if tomllib.loads(Path(path).read_text("utf-8-sig")).keys() - Campaign.model_fields.keys():
+                raise ConflictError(f"{path} is not a scenario file, and is not replaced; choose another name.")
+    with output_file(_toml_path(path), force=force) as scratch:
         campaign.save(scratch)
 
 
 def load_campaign(campaign: StrPath | Campaign) -> Campaign:
     return campaign if isinstance(campaign, Campaign) else Campaign.load(_toml_path(campaign))
+
+
+def match_campaign(lab: StrPath, campaign: StrPath | Campaign) -> dict[Load, Load]:
+    """Return today's name of each load in a campaign, or refuse a name that would make one appliance two."""
+    origin = "The scenarios" if isinstance(campaign, Campaign) else str(campaign)
+    campaign, settings = load_campaign(campaign), settings_of(lab)
+    names = resolve_loads(settings.appliances, campaign.loads, origin)
+    new = {load for load, name in names.items() if settings.including([name]) is not settings}
+    # A step cannot hold a name with + # or : in it, so there the old name stays.
+    names = {load: load if set("+#:") & set("".join(name)) else name for load, name in names.items()}
+    campaign.renamed(names, origin)  # Refuses a step that has one unit under two names.
+    # A take adds its loads to lab.toml, so one that is missing has been renamed from a name that no id tells.
+    if settings.appliances and new:
+        with_new = {one.name: load for one in campaign.scenarios for load in one.loads if load in new}
+        for name in sum(_count_takes(lab, campaign).values(), Counter[str]()):
+            if name in with_new:
+                raise InputError(
+                    f"{origin}: '{name}' has been recorded, but lab.toml has no '{with_new[name]}'; if that was "
+                    "renamed, write its new name in the steps, and if it is new, add it to lab.toml."
+                )
+    return names
 
 
 def campaign_progress(lab: StrPath, campaign: StrPath | Campaign, simulated: bool | None = None) -> CampaignProgress:
@@ -130,22 +161,23 @@ class Agenda:
         return str(self.settings_file.value.load_of(unit, state))
 
 
+def settings_of(lab: StrPath | None) -> LabSettings:
+    """Return a lab's settings, or those that it will have when it is created."""
+    return Lab(lab).settings if lab and is_lab(lab) else LabSettings()
+
+
 def states_of(settings: LabSettings, load: Load) -> list[str]:
     """Return the names of the states of the load's appliance; a new one has only `on`."""
-    known = (one for one in settings.appliances if folded(one.name) == folded(load.appliance))
-    return [state.name for appliance in known for state in appliance.states] or ["on"]
+    known = find_appliance(settings.appliances, load.appliance)
+    return [state.name for state in known.states] if known else ["on"]
 
 
-def register_loads(lab: Lab, loads: list[Load]) -> dict[Load, tuple[str, str]]:
-    """Add new loads to lab.toml and return their ids; but a known appliance's state must not be left out."""
+def register_loads(lab: Lab, loads: list[Load]) -> dict[Load, Ids]:
+    """Return the ids of loads, by whichever name. New ones are added to lab.toml, unless they look like mistakes."""
     lab.settings_file.reload()
-    for load in loads:
-        known = states_of(lab.settings, load)
-        if load.state == "on" and "on" not in map(folded, known):
-            raise InputError(
-                f"'{load}' has the states {', '.join(known)} in lab.toml; write it like {load}:{known[0]}."
-            )
-    return lab.register(loads)
+    names = resolve_loads(lab.settings.appliances, loads, "Cannot label this")
+    ids = lab.register(names.values())
+    return {load: ids[name] for load, name in names.items()}
 
 
 def _toml_path(path: StrPath) -> StrPath:
@@ -160,8 +192,9 @@ def _count_takes(lab: StrPath, campaign: Campaign) -> dict[bool, Counter[str]]:
     names = {scenario.name for scenario in campaign.scenarios}
     counts = {True: Counter[str](), False: Counter[str]()}
     for path in Lab(lab).recording_paths() if is_lab(lab) else ():
-        spans = Labels.load(labels_path(path)).scenarios if labels_path(path).exists() else ()
-        if takes := [span.name for span in spans if span.name in names]:
-            with Recording(path) as recording:
+        # Most recordings have no take, and need not be opened. A renamed one finds its labels by itself.
+        if not (file := labels_path(path)).exists() or any(span.name in names for span in Labels.load(file).scenarios):
+            with suppress(InputError), Recording(path) as recording:
+                takes = (span.name for span in recording.labels.scenarios if span.name in names)
                 counts[recording.header.simulated].update(takes)
     return counts

@@ -16,6 +16,7 @@ from .submeters import Submeters
 from .watch import Watch
 
 _EARLY_S = 0.7  # Whoever follows a countdown may be a little ahead of it.
+_NOT_IDLE = "The bench was not idle, and what was on has no label"
 
 
 class Operator(Protocol):
@@ -145,6 +146,7 @@ class Guide:
             return
         if complaint := self._why_not_idle():
             self._clearing_text = complaint
+            self._ledger.distrust(_NOT_IDLE)
             self._until = self._now + self._samples(1)
             return
         # A label that is still open has lost its end, and any end given to it would be wrong.
@@ -206,6 +208,8 @@ class Guide:
         if not self.is_done:
             if self._phase != "clear" and self._ledger.labels(self._now):
                 self._ledger.distrust(f"{reason} during '{self._agenda.takes[0].name}'")
+            elif self._watch.power_w(self._now) is not None and self._why_not_idle():
+                self._ledger.distrust(_NOT_IDLE)
             self._close_take(self._now, cut=True)
             self._clear()
 

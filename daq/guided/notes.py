@@ -36,7 +36,9 @@ def rewrite(labels: Labels, old: Notes, new: Notes) -> Labels:
             labels = labels.edited(add=[label])
         except ConflictError:
             refused.append((label.start, label.end))
-    kept = subtract_spans(labels.reviewed, subtract_spans(old.trusted, new.trusted))
+    # A person may have reviewed a take before it went wrong.
+    flagged = [(flag.start, flag.end) for flag in set(new.flags) - set(old.flags)]
+    kept = subtract_spans(labels.reviewed, [*subtract_spans(old.trusted, new.trusted), *flagged])
     return labels.replace(
         reviewed=kept + subtract_spans(new.trusted, [*old.trusted, *refused]),
         scenarios=_patched(labels.scenarios, old.scenarios, new.scenarios),

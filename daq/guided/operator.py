@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -17,11 +18,13 @@ _LEAD_S = 1.0
 class SimulatedOperator:
     """A source: the simulator, switched a human moment after each prompt. Prompts come from another thread."""
 
-    def __init__(self, source: SimulatedSource, loads: list[Load]) -> None:
+    def __init__(self, source: SimulatedSource, loads: Mapping[Load, Load]) -> None:
+        """`loads` gives the simulator's name for each load that a prompt may name."""
+        self._loads = loads
         self.header, self.close = source.header, source.close
         self._source, self._bench = source, source.bench
         source.switches_at_random = False
-        for load in loads:
+        for load in loads.values():
             self._bench.switch(load, on=False)  # Refuses what is not plugged in before anything is recorded.
         self._random = np.random.default_rng([self._bench.seed, 1])
         self._heard: queue.SimpleQueue[Move | None] = queue.SimpleQueue()
@@ -44,9 +47,11 @@ class SimulatedOperator:
         if self._bench.position >= self._allowed and not self._prompted.wait(0.2):
             return Block(np.empty((len(self.header.channels), 0), self.header.dtype))
         while not self._heard.empty():
-            move = self._heard.get()
-            for load, on in [(move.load, move.on)] if move else [(load, False) for load in self._switched_on.values()]:
-                self._switch(load, on)
+            if move := self._heard.get():
+                self._switch(self._loads[move.load], move.on)
+            else:
+                for load in list(self._switched_on.values()):
+                    self._switch(load, False)
         return self._source.read()
 
     def _switch(self, load: Load, on: bool) -> None:

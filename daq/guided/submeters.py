@@ -15,9 +15,8 @@ from ...schemas import (
     NamedSpan,
     RecordingHeader,
     Unit,
-    parse_loads,
 )
-from ...schemas.scenario import unit_key
+from ...schemas.load_names import current_name, named_loads, resolve_loads
 from ..cycles import Mains, read_cycles, voltage_channels
 from ..recording import Recording
 from .campaign import states_of
@@ -29,25 +28,31 @@ _STEADY_CYCLES = 5
 _STRIDE_S = 0.5
 
 
-def register_submeters(lab: Lab, header: RecordingHeader) -> None:
-    """Add sub-metered units that are new to lab.toml."""
+def match_submeters(settings: LabSettings, header: RecordingHeader) -> dict[str, Load]:
+    """Return the load of each sub-meter that is not given as a unit's id, but as people write it."""
+    loads = {}
     for channel in header.channels:
-        if channel.submeter and not _find_unit(lab.settings, channel.submeter):
-            load = parse_loads(channel.submeter)[0]
-            lab.register([load._replace(state=states_of(lab.settings, load)[0])])
-            if not _find_unit(lab.settings, channel.submeter):
-                raise InputError(
-                    f"The submeter of channel {channel.name} is no unit of lab.toml; write it like fridge#1."
-                )
+        if channel.submeter and not _find_unit(settings, channel.submeter):
+            origin = f"The submeter of channel {channel.name}"
+            if len(named := named_loads(channel.submeter)) != 1:
+                raise InputError(f"{origin} must be one unit; write it like fridge#1.")
+            load = current_name(settings.appliances, named[0])
+            loads[channel.submeter] = load = load._replace(state=states_of(settings, load)[0])
+            resolve_loads(settings.appliances, [load], origin)
+    return loads
 
 
-def _find_unit(settings: LabSettings, submeter: str) -> tuple[Appliance, Unit] | None:
-    """A sub-meter names its unit by id, or else as people write it."""
-    wanted = unit_key(parse_loads(submeter)[0])
-    units = [(appliance, unit) for appliance in settings.appliances for unit in appliance.units]
-    by_id = [found for found in units if found[1].id == submeter]
-    by_name = [found for found in units if unit_key(Load(found[0].name, found[1].name)) == wanted]
-    return next(iter(by_id + by_name), None)
+def register_submeters(lab: Lab, header: RecordingHeader) -> RecordingHeader:
+    """Add new sub-metered units to lab.toml. Return the header with ids, which outlast a renaming."""
+    loads = match_submeters(lab.settings, header)
+    ids = lab.register(loads.values())
+    units = {submeter: ids[load][0] for submeter, load in loads.items()}
+    channels = [one.replace(submeter=units[one.submeter]) if one.submeter in units else one for one in header.channels]
+    return header.replace(channels=channels)
+
+
+def _find_unit(settings: LabSettings, unit_id: str) -> tuple[Appliance, Unit] | None:
+    return next(((one, unit) for one in settings.appliances for unit in one.units if unit.id == unit_id), None)
 
 
 @dataclass

@@ -21,11 +21,11 @@ from ...schemas import (
     StrPath,
     errors,
     is_lab,
-    parse_loads,
     silent,
 )
+from ...schemas.load_names import named_loads
 from ...schemas.scenario import Campaign
-from ..guided import load_campaign
+from ..guided import load_campaign, match_campaign
 from ..sources import load_rig, rig_of_lab
 from .messages import Command, Job, Status
 
@@ -55,6 +55,8 @@ class Recorder:
     ) -> None:
         """By default `rig` is the lab's rig.toml or else the simulator, `name` the date and time, `day` the date."""
         campaign = None if scenario is None else load_campaign(scenario)
+        if scenario is not None:
+            match_campaign(lab, scenario)  # Only here can a refusal name the file.
         rig = _seeded(rig_of_lab(lab) if rig is None else load_rig(rig), lab)
         job = {"lab": Path(lab), "rig": rig, "campaign": campaign}
         self._job = Job.checked(job | {"name": name, "seconds": seconds, "house": house, "day": day}, "Cannot record")
@@ -108,11 +110,12 @@ class Recorder:
     def mark(self, load: str | Load) -> None:
         """Label a load, such as `fan#2:speed_1`, as on from now, or as off if it is labelled as on.
 
-        The edge moves to the switching nearest to this moment. A new appliance is added to lab.toml.
+        The edge moves to the switching nearest to this moment. A new appliance is added to lab.toml,
+        unless it looks like a misspelling; `status.warning` then says so.
         """
         if self._job.campaign:
             raise InputError("A guided run writes its own labels; mark loads in a recording without a scenario.")
-        for marked in parse_loads(load) if isinstance(load, str) else [load]:
+        for marked in named_loads(load) if isinstance(load, str) else [load]:
             self._send(Command(action="mark", load=marked))
 
     def wait(self, timeout_s: float | None = None) -> bool:

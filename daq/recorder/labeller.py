@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
-from ...schemas import InputError, Lab, NamedSpan, NilmlabError
+from ...schemas import InputError, Lab, NamedSpan, NilmlabError, is_lab
+from ...schemas.appliances import folded
 from ..cycles import find_mains
-from ..guided.campaign import Agenda, register_loads
+from ..guided.campaign import Agenda, match_campaign, register_loads, settings_of
 from ..guided.marks import Marks
 from ..guided.notes import Notes, rewrite
-from ..guided.submeters import Submeters, register_submeters
+from ..guided.submeters import Submeters, match_submeters, register_submeters
 from ..recording import Recording
 from ..sources.base import Source
 from .live_file import LiveFile
@@ -44,7 +45,16 @@ class Labeller:
     def prepare(self, source: Source) -> Source:
         """Check the job against the source, and only then create the lab. Return the source to read."""
         campaign = self._job.campaign
+        if self._job.rig.calibration and is_lab(self._job.lab):
+            from ..calibration import require_factors_as_recorded
+
+            require_factors_as_recorded(self._job.rig, Lab(self._job.lab))
+        match_submeters(settings_of(self._job.lab), source.header)
         if campaign:
+            names = match_campaign(self._job.lab, campaign)
+            campaign = campaign.renamed(names)
+            if renamed := [f"{old} is now {new}" for old, new in names.items() if folded(str(old)) != folded(str(new))]:
+                self._warn(f"The scenarios have old names, and the labels get the new ones: {', '.join(renamed)}.")
             if not find_mains(source.header.channels):
                 raise InputError(
                     "A guided run needs a voltage and a current channel on one phase; add them to the rig."
@@ -53,9 +63,9 @@ class Labeller:
                 from ..guided.operator import SimulatedOperator
 
                 simulator: Any = source
-                source = self._operator = SimulatedOperator(simulator, campaign.loads)
+                source = self._operator = SimulatedOperator(simulator, {new: old for old, new in names.items()})
         self._lab = Lab(self._job.lab, create=True)
-        register_submeters(self._lab, source.header)
+        source.header = register_submeters(self._lab, source.header)
         if campaign:
             self._agenda = Agenda(self._lab, campaign, simulated=source.header.simulated)
         return source

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ...schemas import Appliance, ConflictError, Lab, Label, Labels, LabSettings, fresh_id, labels_path
-from ...schemas.labels import Ids
+from ...schemas import Appliance, ConflictError, Lab, Label, Labels, LabSettings, Load, fresh_id, parse_loads
+from ...schemas.labels import LABELS_SUFFIX, Ids
+from ...schemas.load_names import current_name
 
 Fields = dict[str, Any]
 
@@ -24,10 +25,11 @@ def with_ids(drafts: Sequence[Fields], before: LabSettings) -> list[Appliance]:
 def save_settings(lab: Lab, before: LabSettings, after: LabSettings) -> None:
     """Write lab.toml, unless it is no longer `before` or a label needs something that `after` lacks."""
     if dropped := _all_ids(before.appliances) - _all_ids(after.appliances):
-        for path in filter(lambda path: labels_path(path).exists(), lab.recording_paths()):
-            if used := dropped & {(label.unit, label.state) for label in Labels.load(labels_path(path)).labels}:
+        for path in sorted(lab.recordings_folder.glob(f"[!.]*{LABELS_SUFFIX}")):
+            if used := dropped & {(label.unit, label.state) for label in Labels.load(path).labels}:
+                name = path.name.removesuffix(LABELS_SUFFIX)
                 raise ConflictError(
-                    f"{before.load_of(*min(used))} is labelled in {path.stem}; delete or change those labels first."
+                    f"{before.load_of(*min(used))} is labelled in {name}; delete or change those labels first."
                 )
 
     def exchange(latest: LabSettings) -> LabSettings:
@@ -36,6 +38,12 @@ def save_settings(lab: Lab, before: LabSettings, after: LabSettings) -> None:
         return after
 
     lab.settings_file.update(exchange)
+
+
+def typed_loads(lab: Lab, text: str) -> list[Load]:
+    """Return the loads that a person has typed, with today's names for what has been renamed."""
+    appliances = lab.settings.appliances
+    return [current_name(appliances, load) for load in parse_loads(text, known=[one.name for one in appliances])]
 
 
 def require_listed(lab: Lab, labels: Iterable[Label]) -> None:

@@ -7,8 +7,9 @@ from PyQt6.QtCore import QEvent, QObject, QPoint, Qt
 from PyQt6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QPixmap
 from PyQt6.QtWidgets import QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
-from ...schemas import InputError, parse_loads
+from ...schemas import InputError
 from ...schemas.labels import Ids
+from ..editing.appliance_edits import typed_loads
 from ..editing.lanes import Lane
 from ..page import Page
 from ..theme import current_theme
@@ -107,7 +108,7 @@ class Picker(QFrame):
             self._page.attempt(self._shown[self.list.currentRow()][2])
 
     def _register(self, text: str) -> Ids:
-        if len(loads := parse_loads(text)) != 1:
+        if len(loads := typed_loads(self._page.session.lab, text)) != 1:
             raise InputError(f"'{text}' is not one appliance; write it like kettle, or fan#2:speed_1.")
         ids = self._page.session.lab.register(loads)[loads[0]]
         self._page.session.refresh()

@@ -6,7 +6,8 @@ from pydantic import Field
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QLineEdit, QPushButton, QWidget
 
-from ...schemas import Load, Model, parse_loads
+from ...schemas import Load, Model
+from ..editing.appliance_edits import typed_loads
 from ..forms import ModelForm
 from ..page import Page
 from ..widgets import button, column, framed, plain_tip, row, scrolled, set_role, text_label
@@ -83,7 +84,8 @@ class DetailsPanel(QWidget):
         return made
 
     def _add(self) -> None:
-        if (text := self.new_load.text().strip()) and self._page.attempt(lambda: self._lab.register(parse_loads(text))):
+        text = self.new_load.text().strip()
+        if text and self._page.attempt(lambda: self._lab.register(typed_loads(self._lab, text))):
             self.new_load.clear()
             self._page.session.refresh()
             if self._can_mark:

@@ -64,7 +64,6 @@ def test_a_state_that_was_left_out_is_not_made_up(lab):
         ('[[scenarios]]\nname="a"\nsteps=["fan:low+fan:high"]', "scenarios #1 steps #1 on.*'fan' occurs twice"),
         ('[[scenarios]]\nname="a"\nsteps=["fan+"]', "lacks an appliance's name"),
         ('[[scenarios]]\nname="a"\nsteps=["none"]', "switches nothing on"),
-        ('[[scenarios]]\nname="a"\nsteps=["fan", "Off"]', "write none"),
         ('[[scenarios]]\nname="a"\nsteps=[{on="fan", hold=3}]', "hold' is not a known setting"),
         ('[[scenarios]]\nname="a"\nsteps=["fan"]\n' * 2, "name 'a' occurs twice"),
     ],

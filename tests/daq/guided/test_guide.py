@@ -6,7 +6,7 @@ from guided_bench import GuidedRun
 from nilmlab.daq.guided import campaign_progress
 from nilmlab.daq.recorder.messages import Command
 from nilmlab.daq.sources.base import SamplesLostError
-from nilmlab.schemas import Load, subtract_spans
+from nilmlab.schemas import DocumentFile, Labels, Load, labels_path, subtract_spans
 from nilmlab.schemas.scenario import Campaign
 
 
@@ -179,3 +179,23 @@ def test_a_thermostat_that_cuts_out_just_before_a_change_of_state_leaves_nothing
     run = GuidedRun(lab.root, campaign(["heater:high", "heater:low"]), meddle, thermostat_speed=0)
     assert run.truth[1].start - run.truth[0].end == 900
     assert run.labels.reviewed and not run.wrong_in_review()
+
+
+@pytest.mark.parametrize("seconds", [2, 8])
+def test_a_load_that_keeps_the_run_from_starting_is_flagged(lab, seconds):
+    def meddle(session, bench):
+        if not bench.position:
+            bench.switch(Load("kettle"), True)
+
+    run = GuidedRun(lab.root, campaign(["laptop"]), meddle, seconds, thermostat_speed=0)
+    assert [(flag.start, flag.end) for flag in run.labels.flags] == [(0, run.samples)]
+
+
+def test_a_take_that_was_reviewed_while_it_ran_is_unreviewed_when_it_is_discarded(lab):
+    def review_and_redo(session, bench):
+        file = DocumentFile(labels_path(session.status.path), Labels(recording_id=""))
+        file.update(lambda labels: labels.replace(reviewed=[(0, bench.position)]))
+        session.obey(Command(action="redo"))
+
+    run = GuidedRun(lab.root, campaign(["kettle"]), once_on("kettle", review_and_redo), thermostat_speed=0)
+    assert_true(run)

@@ -37,21 +37,19 @@ def command(
     if (zero or load) and len(files) > 1:
         raise InputError("--zero and --load measure one file at a time; give one.")
 
-    def calibrated(path: Path) -> steps.Calibrations:
-        if zero:
-            return steps.calibrate_zero(path, at_s=at_s)
-        if load:
-            return steps.calibrate_load(path, voltage_v=volts, current_a=amperes, at_s=at_s)
-        if like:
-            return steps.calibrate_like(path, like)
-        return steps.set_calibration(path, channel, **values) if channel else steps.calibration_of(path)
-
-    for path in files:  # A mistyped name stops the command before it has changed anything.
-        steps.calibration_of(path)
-        steps.require_channels_of(path, steps.calibration_of(like) if like else [channel] if channel else [])
-    results = {str(path): calibrated(path) for path in files}
+    path = files[0]
+    if zero:
+        results = {path: steps.calibrate_zero(path, at_s=at_s)}
+    elif load:
+        results = {path: steps.calibrate_load(path, voltage_v=volts, current_a=amperes, at_s=at_s)}
+    elif like:
+        results = steps.save_calibrations({path: steps.calibration_like(path, like) for path in files})
+    elif channel is not None:
+        results = steps.save_calibrations({path: steps.calibration_with(path, channel, **values) for path in files})
+    else:
+        results = {path: steps.calibration_of(path) for path in files}
     parts = [
-        f"{path}\n{table(steps.calibration_rows(result))}" if result else f"{path} has no calibration of its own."
+        f"{path}\n{table(steps.calibration_rows(result))}" if result else f"{path} has no calibration that applies."
         for path, result in results.items()
     ]
-    show({"calibration": results}, "\n\n".join(parts), as_json)
+    show({"calibration": {str(path): result for path, result in results.items()}}, "\n\n".join(parts), as_json)

@@ -21,7 +21,7 @@ class RigDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._jobs, self._output = page.session.jobs, output
         self._saved, self._basis = rig, rig or Rig()
-        self.form = ModelForm(Rig, self._basis, hidden={"calibration"})
+        self.form = ModelForm(Rig, self._basis, hidden={"calibration", "calibrated_factors"})
         self.examples = QComboBox()
         self.examples.setPlaceholderText("Choose an example")
         self.examples.addItems(example_rigs())

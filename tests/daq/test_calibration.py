@@ -1,5 +1,11 @@
+import re
+import subprocess
+import sys
+from functools import partial
+
 import numpy as np
 import pytest
+from ni_stand_in import StandInNi, served_ni
 from signals import CHANNELS, CURRENTS, add_signals, mains_angle, wave
 
 from nilmlab.daq import Recording, load_rig, read_cycles, record
@@ -125,3 +131,80 @@ def test_a_missing_sample_does_not_spoil_the_zero(lab):
     current = clamp(0)
     current[500] = np.nan
     assert calibrate_zero(add_signals(lab, "day", [VOLTAGE, current]))["I"].offset == pytest.approx(0.04, abs=1e-6)
+
+
+@pytest.fixture
+def ni_rig(tmp_path):
+    """A rig file for a stand-in device. Its clamp has a factor of 10."""
+    with served_ni(StandInNi(), load_rig("ni-usb")) as rig:
+        rig.save(path := tmp_path / "rig.toml")
+        yield path
+
+
+def set_factor(path, factor):
+    """As a person does in the file."""
+    path.write_text(re.sub(r"factor = 10\.0\b", f"factor = {factor}", path.read_text(), count=1))
+
+
+def amperes_per_volt(lab, rig):
+    with Recording(record(lab, rig, seconds=0.1).path) as recording:
+        return recording.channels[1].factor * recording.channels[1].calibration.gain
+
+
+@pytest.mark.parametrize("gain", [10, -1])
+def test_a_calibration_is_not_applied_on_top_of_a_corrected_factor(ni_rig, lab, cli, gain):
+    cli("calibrate", ni_rig, "--channel", "V", "--gain", 1.01)
+    cli("calibrate", ni_rig, "--channel", "I", "--gain", gain)
+    earlier = record(lab, ni_rig, seconds=0.1).path
+    set_factor(ni_rig, 10 * gain)
+    for command in (("record", lab.root, "--seconds", 0.1), ("check", "--once")):
+        assert f"factor of 10 and now has {10 * gain}" in cli.refusal(*command, "--rig", ni_rig)
+    assert "was calibrated with" in cli.refusal("calibrate", earlier, "--like", ni_rig)
+    rig = load_rig(ni_rig)
+    assert list(rig.rewired(rig.source).calibration) == ["V"]  # As the app's form saves it.
+    cli("calibrate", ni_rig, "--channel", "I", "--delay-us", 20)
+    assert amperes_per_volt(lab, ni_rig) == 10 * gain
+    assert calibration_of(ni_rig)["V"].gain == 1.01
+
+
+def test_a_calibration_that_names_no_factor_works_until_a_recording_shows_that_it_changed(ni_rig, lab):
+    ni_rig.write_text(ni_rig.read_text().replace("[calibration]", "[calibration.I]\ngain = 1.1"))
+    assert amperes_per_volt(lab, ni_rig) == amperes_per_volt(lab, ni_rig) == pytest.approx(11)
+    set_factor(ni_rig, 11)
+    with pytest.raises(InputError, match="factor of 10 and now has 11"):
+        record(lab, ni_rig, seconds=0.1)
+
+
+def test_a_replay_does_not_get_a_correction_that_its_recording_has_been_given_since(bench, lab, cli):
+    rig = bench(clamp(8))
+    cli("calibrate", rig, "--load", "--amperes", 8)
+    cli("calibrate", rig.with_name("now.h5"), "--load", "--amperes", 8)
+    assert "was calibrated with a factor of 1 " in cli.refusal("record", lab.root, "--rig", rig)
+    cli("calibrate", rig, "--load", "--amperes", 8)
+    assert check_wiring(rig).readings[0].current_a == pytest.approx(8, rel=1e-3)
+
+
+def test_a_replay_of_a_calibrated_recording_does_not_take_the_calibration_again(ni_rig, lab, cli):
+    cli("calibrate", ni_rig, "--channel", "I", "--gain", 1.1)
+    replay = record(lab, record(lab, ni_rig, seconds=0.1).path).path
+    cli.refusal("calibrate", replay, "--like", ni_rig)
+    assert calibration_of(replay) == {}
+
+
+def test_no_recording_is_corrected_unless_all_can_be(ni_rig, lab, cli):
+    first = record(lab, ni_rig, seconds=0.1).path
+    cli("calibrate", ni_rig, "--channel", "I", "--gain", 1.1)
+    other = add_signals(lab, "other", [VOLTAGE, clamp(8)])
+    assert "other.h5 has a factor of 1" in cli.refusal("calibrate", first, other, "--like", ni_rig)
+    assert calibration_of(first) == {}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the test uses a POSIX limit")
+def test_no_recording_is_corrected_if_one_finds_no_room(lab):
+    import resource
+
+    paths = [add_signals(lab, "take", [VOLTAGE, clamp(8)], notes="x" * length) for length in (0, 9000)]
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (5000, 5000))
+    command = [sys.executable, "-B", "-m", "nilmlab", "calibrate", *paths, "--channel", "I", "--gain", "2"]
+    assert subprocess.run(command, capture_output=True, preexec_fn=limit).returncode == 2
+    assert [calibration_of(path) for path in paths] == [{}, {}]

@@ -87,10 +87,18 @@ def renamed(marks: Collection[Mark], name: str) -> Edit:
     return _replacing("Rename", scenarios, (replace(scenario, name=name) for scenario in scenarios))
 
 
-def reviewed(labels: Labels, span: Span) -> Edit:
-    """Mark a span as reviewed, which also answers the flags inside it."""
-    answered = tuple(flag for flag in labels.flags if span.start <= flag.start and flag.end <= span.end)
-    return Edit("Review", review=subtract_spans([span], labels.reviewed), unflag=answered)
+def reviewed(labels: Labels, span: Span, pending: Iterable[Span] = ()) -> Edit:
+    """Mark a span as reviewed, but for its flagged and `pending` parts, where a load may still lack its label."""
+    flagged = ((flag.start, flag.end) for flag in labels.flags)
+    return Edit("Review", review=subtract_spans([span], [*labels.reviewed, *flagged, *pending]))
+
+
+def unflagged(labels: Labels, span: Span | None) -> Edit:
+    """Clear the flags that lie inside a span. That reviews nothing."""
+    inside = tuple(flag for flag in labels.flags if span and span.start <= flag.start and flag.end <= span.end)
+    if not inside:
+        raise InputError("No flag is selected; click a red span in the Review lane, or press F.")
+    return Edit("Clear flag", unflag=inside)
 
 
 def unreviewed(labels: Labels, span: Span) -> Edit:
@@ -98,7 +106,10 @@ def unreviewed(labels: Labels, span: Span) -> Edit:
 
 
 def _replacing(name: str, old: Iterable[Mark], new: Iterable[Mark]) -> Edit:
-    return Edit(name, add=tuple(new), remove=tuple(old))
+    """A label that a person has changed is theirs, and a later import leaves it alone."""
+    before = dict.fromkeys(old)
+    added = (replace(one, origin="manual") if isinstance(one, Label) and one not in before else one for one in new)
+    return Edit(name, add=tuple(added), remove=tuple(before))
 
 
 def _labels(marks: Iterable[Mark]) -> list[Label]:

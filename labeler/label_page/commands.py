@@ -6,6 +6,7 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from ...schemas import InputError, Label, NamedSpan, Span
 from ...schemas.labels import Ids
+from ...schemas.wording import counted
 from ..editing import edits
 from ..editing.edits import Edit, Mark
 from ..editing.lanes import Lane
@@ -23,6 +24,8 @@ _STEPS_PER_VIEW = 50
 class Commands(QObject):
     suggestion_named = pyqtSignal(object)
     """With the ids that the user chose for the selected suggestion."""
+    pending_suggestions: Callable[[], list[Span]] = list
+    """Returns where suggestions are waiting. Their queue sets it."""
 
     def __init__(self, page: Page, opened: OpenRecording, picker: Picker, snapping: Callable[[], bool]) -> None:
         super().__init__()
@@ -147,8 +150,35 @@ class Commands(QObject):
         self.apply(Edit("Delete", remove=tuple(self._marks())))
 
     def review(self, span: Span | None = None) -> None:
-        self.apply(edits.reviewed(self.opened.labels, span or self._range_or_view()))
+        span, pending = span or self._range_or_view(), self.pending_suggestions()
+        self.opened.reload()  # A recorder may have flagged something since the last look.
+        self.apply(edits.reviewed(self.opened.labels, span, pending))
         self.selection.choose(self.selection.items)
+        remedies = {
+            "flag": ("press F to look at a flag, and Shift+F to clear it", self.opened.labels.flags),
+            "suggestion": ("accept a suggestion with Enter, or dismiss it with Del", pending),
+        }
+        left = {
+            counted(count, what): remedy
+            for what, (remedy, items) in remedies.items()
+            if (count := sum(item.start < span.end and span.start < item.end for item in items))
+        }
+        if left:
+            self.opened.session.report(
+                f"The time of {' and '.join(left)} was not reviewed, since a load may have no label there; "
+                f"{'; '.join(left.values())}. Then review again."
+            )
+
+    def next_flag(self) -> None:
+        """Select the range of the flag after the selected one, or of the first."""
+        if not (flags := sorted(self.opened.labels.flags, key=lambda flag: (flag.start, flag.end))):
+            raise InputError("This recording has no flags.")
+        flag = next((one for one in flags if (one.start, one.end) > (self.selection.range or ())), flags[0])
+        self.view.frame(flag.start, flag.end, margin=1.0)
+        self.selection.choose_range(flag.end, flag.start)
+
+    def clear_flag(self) -> None:
+        self.apply(edits.unflagged(self.opened.labels, self.selection.range))
 
     def unreview(self) -> None:
         self.apply(edits.unreviewed(self.opened.labels, self._range_or_view()))
@@ -157,7 +187,7 @@ class Commands(QObject):
         if self.opened.history.done if back else self.opened.history.undone:
             edit = self.opened.step(back)
             self.selection.choose(edit.add)
-            if changed := (*edit.add, *edit.remove, *edit.review, *edit.unreview):
+            if changed := (*edit.add, *edit.remove, *edit.review, *edit.unreview, *edit.flag, *edit.unflag):
                 self.view.reveal(changed[0].start)
             self.opened.session.say(f"{'Undone' if back else 'Redone'}: {edit.name.lower()}")
 

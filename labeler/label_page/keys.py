@@ -58,6 +58,8 @@ KEYS: dict[str, list[Key]] = {
             lambda desk: desk.commands.review(Span(0, desk.view.axis.samples)),
         ),
         ("Take the review back", "Shift+R", lambda desk: desk.commands.unreview()),
+        ("Next flag", "F", lambda desk: desk.commands.next_flag()),
+        ("Clear the selected flag", "Shift+F", lambda desk: desk.commands.clear_flag()),
     ],
     "Suggestions": [
         ("Suggest", "G", Desk.suggest),

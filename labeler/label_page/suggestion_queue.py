@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from ... import workflows
-from ...schemas import Label, NamedSpan, Progress, Span, StrPath, subtract_spans
+from ...schemas import InputError, Label, NamedSpan, Progress, Span, StrPath, subtract_spans
 from ...schemas.labels import Ids
 from ..editing.edits import Edit
 from ..editing.tracks import LaneKey, Track, tracks_by_lane
-from ..jobs import Newest
+from ..jobs import Job, Newest
 from ..session import Session
 from .commands import Commands
 
@@ -31,9 +31,13 @@ class LabSuggester(QObject):
         """`None` until suggestions have been asked for."""
         self.worker = Newest(session.jobs, "Making suggestions")
         self._learner = Newest(session.jobs, "Learning from the labels")
+        self.is_in_use = False
+        """Whether each recording gets suggestions, as it does from the first request on."""
         self._lab = session.lab
 
     def learn(self) -> None:
+        self.is_in_use = True
+
         def work(progress: Progress) -> "Suggester":
             from ...dataset.suggestions import Suggester
 
@@ -66,6 +70,8 @@ class SuggestionQueue(QObject):
         self._go_to_first = False
         self._predicted: list[Suggestion] | None = None
         """A trained run's suggestions, which stand in for the suggester's."""
+        self._prediction: Job | None = None
+        commands.pending_suggestions = self._pending_spans
         commands.suggestion_named.connect(self._accept_current_as)
         self._opened.labels_changed.connect(self._refresh)
         self._selection.changed.connect(self._outline_group)
@@ -94,7 +100,7 @@ class SuggestionQueue(QObject):
             self._go_to_first, self._predicted = True, suggestions
             self._refresh()
 
-        self._opened.start_job(
+        self._prediction = self._opened.start_job(
             "Predicting", lambda progress: workflows.predicted_labels(lab, name, run, progress), keep
         )
 
@@ -120,6 +126,13 @@ class SuggestionQueue(QObject):
             if self._predicted is None:
                 self._dismissed.add(Span(current.start, current.end))
             self._move_on([current])
+
+    def _pending_spans(self) -> list[Span]:
+        running = self._opened.session.jobs.running
+        are_due = self.waiting is None and self._opened.overview.phases and self._source.is_in_use
+        if self._prediction in running or (are_due and any(job.disposable for job in running)):
+            raise InputError("Suggestions are still being made; look at them first, and then review.")
+        return [Span(each.start, each.end) for each in self.waiting or ()]
 
     def _accept_current_as(self, ids: Ids, whole_group: bool = False) -> None:
         if not (current := self.current):

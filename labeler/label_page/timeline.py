@@ -29,7 +29,10 @@ class Timeline(QFrame):
             button("Review the view (R)", lambda: attempt(commands.review), "link"),
             button("Review all", lambda: attempt(lambda: commands.review(whole)), "link"),
         )
-        footer = row(self.advice, *self._review_buttons, spacing=2)
+        self._next_flag = button("Next flag (F)", lambda: attempt(commands.next_flag), "link")
+        self._clear_flag = button("Clear the flag", lambda: attempt(commands.clear_flag), "link")
+        self._selection = commands.selection
+        footer = row(self.advice, self._clear_flag, self._next_flag, *self._review_buttons, spacing=2)
         footer.setContentsMargins(10, 0, 4, 0)
         footer.setStretch(0, 1)
         layout = column(self.overview, self.plots, self.lanes, footer, spacing=0)
@@ -42,6 +45,7 @@ class Timeline(QFrame):
         commands.selection.changed.connect(
             lambda: self._review_buttons[0].setText(f"Review the {'range' if commands.selection.range else 'view'} (R)")
         )
+        commands.selection.changed.connect(lambda: self._opened.labels.flags and self._advise())
         self._advise()
 
     def resizeEvent(self, a0: QResizeEvent | None) -> None:
@@ -70,7 +74,10 @@ class Timeline(QFrame):
             text = f"{int(100 * share)}% reviewed. Only reviewed time goes into datasets."
         else:
             text = "All reviewed: whatever has no label here counts as off."
-        self.advice.setText(f"{flags} flagged in red. {text}" if flags else text)
+        reasons = [one.name for one in self._opened.labels.flags if (one.start, one.end) == self._selection.range]
+        self.advice.setText("; ".join(reasons) or (f"{flags} flagged in red. {text}" if flags else text))
+        self._clear_flag.setVisible(bool(reasons))
+        self._next_flag.setVisible(flags > bool(reasons))
         set_role(self.advice, "warning" if waiting or flags else "muted")
         for each in self._review_buttons:
-            each.setVisible(share < 1 or flags > 0)
+            each.setVisible(share < 1 and not reasons)

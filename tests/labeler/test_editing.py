@@ -15,7 +15,7 @@ EMPTY = Labels(recording_id="r")
 spans = st.builds(lambda start, length: Span(start, start + length), st.integers(0, 80), st.integers(1, 20))
 
 
-@given(st.lists(st.tuples(st.integers(0, 7), spans, st.sampled_from("ab")), max_size=30))
+@given(st.lists(st.tuples(st.integers(0, 8), spans, st.sampled_from("ab")), max_size=30))
 def test_any_edit_is_valid_on_disk_and_its_inverse_restores_what_was_there(steps):
     labels = EMPTY.replace(flags=[NamedSpan("look", 10, 12)])
     for kind, span, unit in steps:
@@ -29,6 +29,7 @@ def test_any_edit_is_valid_on_disk_and_its_inverse_restores_what_was_there(steps
             edits.resized(marks[:1], "end", span.end),
             edits.moved(marks, span.start - 40, 100) if marks else Edit(""),
             Edit("Delete", remove=tuple(marks[:2])),
+            edits.unflagged(labels, Span(0, 20)) if labels.flags else Edit(""),
         ]
         try:
             changed = choices[kind].applied_to(labels)

@@ -11,7 +11,9 @@ from .console import ForceOption, JsonOption, LabArgument, progress_display, sho
 def command(
     lab: LabArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="SET.h5", help="The dataset to write.")],
-    recipe: Annotated[str, typer.Option(help="A TOML file, or windows, events, low-rate or corpus15.")] = "windows",
+    recipe: Annotated[
+        str, typer.Option(help="A TOML file, or windows, events, low-rate, low-rate-published or corpus15.")
+    ] = "windows",
     seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="In place of the recipe's seed.")] = None,
     workers: Annotated[int | None, typer.Option(min=1, max=256, help="Cores to use; by default up to eight.")] = None,
     cluster: Annotated[

@@ -13,21 +13,29 @@ if TYPE_CHECKING:
 def command(
     path: Annotated[Path, typer.Argument(help="A lab, a recording, a dataset or a run.")], as_json: JsonOption = False
 ) -> None:
-    """Describe a lab, a recording, a dataset or a run."""
+    """Describe a lab, a recording, a dataset or a run, and say whether a dataset is out of date."""
+    from ..dataset import set_status
     from ..dataset.summary import LabSummary, RecordingSummary
     from ..schemas import SetInfo
-    from ..workflows import info
+    from ..workflows.description import info, run_set_status
 
+    status = None
     match about := info(path):
         case LabSummary():
             text = _lab(about)
         case RecordingSummary():
             text = f"{_recordings([about])}\nRig: {about.rig}."
         case SetInfo():
-            text = "\n".join(about.summary())
+            status = set_status(path)
+            unchecked = "Its lab was not found, so later changes to the lab cannot be checked."
+            text = "\n".join([*about.summary(), *[unchecked] * (status.lab is None)])
         case _:
-            text = _run(about)
-    show(about, text, as_json)
+            status, text = run_set_status(path, about), _run(about)
+    if status is None:
+        show(about, text, as_json)
+    else:
+        result = dict(about) | {"out_of_date": status.out_of_date, "changes": status.changes}
+        show(result, f"{text}\n{status.warning}".rstrip(), as_json)
 
 
 def _lab(lab: "LabSummary") -> str:

@@ -22,6 +22,9 @@ from .recording import to_signals as to_signals
 from .recovery import recover as recover
 from .recovery import state_of as state_of
 from .resampling import resample_cycles as resample_cycles
+from .restoring import LabelVersion as LabelVersion
+from .restoring import label_versions as label_versions
+from .restoring import restore_labels as restore_labels
 from .simulation import Bench as Bench
 from .simulation import Simulation as Simulation
 from .simulation import simulate as simulate

@@ -171,9 +171,10 @@ def _snapshot_recordings(lab: Lab, earlier: Mapping[str, RecordingSnapshot]) -> 
 def _snapshot_recording(path: Path, earlier: RecordingSnapshot | None) -> RecordingSnapshot:
     try:
         stat, labels_file = path.stat(), labels_path(path)
-        content = labels_file.read_bytes() if labels_file.exists() else b""
-        stamp = _digest([stat.st_size, stat.st_mtime_ns, sha256(content).hexdigest()])
-        if earlier and earlier.stamp == stamp:
+        stamp = ""  # A recording that was renamed alone has its labels under another name.
+        if labels_file.exists():
+            stamp = _digest([stat.st_size, stat.st_mtime_ns, sha256(labels_file.read_bytes()).hexdigest()])
+        if earlier and stamp and earlier.stamp == stamp:
             return earlier
         with Recording(path) as recording:
             header, labels = recording.header, recording.labels

@@ -22,6 +22,7 @@ _PREVIEW_S = 0.1
 _PREVIEW_SAMPLES = 500
 _TYPING_MS = 300
 _LISTED = 20
+_NOTES_PX = 96
 
 
 class ImportDialog(QDialog):
@@ -58,17 +59,17 @@ class ImportDialog(QDialog):
         self.import_button.setEnabled(False)
         settings = card("Settings", mapping, scrolled(self.form))
         settings.setFixedWidth(340)
-        (notes := scrolled(self.message)).setFixedHeight(96)
-        (drawn := framed(column(*self._plots))).setSizePolicy(
-            QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding
-        )
+        self._notes = scrolled(self.message)
+        self._notes.setFixedHeight(_NOTES_PX)
+        self._drawn = framed(column(*self._plots))
+        self._drawn.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self._clear_plots()
         self._footer = row(self.replace, None, button("Close", self.reject), self.import_button)
         chooser = row(self.path, button("Files…", self._choose_files), button("Folder…", self._choose_folder))
         self.setLayout(
             column(
                 chooser,
-                row(settings, card("Preview", notes, drawn), spacing=12),
+                row(settings, card("Preview", self._notes, self._drawn), spacing=12),
                 self._footer,
                 margin=12,
                 spacing=12,
@@ -123,6 +124,8 @@ class ImportDialog(QDialog):
             self._previews.request(read, self._show)
 
     def _clear_plots(self) -> None:
+        self._notes.setFixedHeight(_NOTES_PX)
+        self._drawn.show()
         for plot in self._plots:
             plot.remove_curves()
             plot.hide()
@@ -174,9 +177,15 @@ class ImportDialog(QDialog):
         self._footer.insertWidget(2, JobProgress(job))
 
     def _report(self, report: ImportReport) -> None:
-        left_out = (*report.failed, *report.skipped, *report.passed_over)
+        left_out = (*report.failed, *report.conflicts, *report.skipped, *report.passed_over)
         remarks = [*(each.reason for each in left_out), *report.notes]
-        self._say("\n".join([report.summary, *remarks[:_LISTED]]), "danger" if report.failed else "")
+        # Every failure and conflict is listed, since each needs a person.
+        shown = remarks[: len(report.failed) + len(report.conflicts) + _LISTED]
+        more = [f"And {len(remarks) - len(shown):,} more."] * (len(shown) < len(remarks))
+        role = "danger" if report.failed else "warning" if report.conflicts else ""
+        self._say("\n".join([report.summary, *shown, *more]), role)
+        self._drawn.hide()
+        self._notes.setMaximumHeight(self.maximumHeight())
         self._session.say(report.summary)
         if report.imported:
             self._session.open_recording(report.imported[0].name)

@@ -1,11 +1,12 @@
 """Saying what is at a path: a lab, a recording, a dataset or a run."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
 
 from ..daq.hdf5 import HDF5_ERRORS, is_unclosed
-from ..dataset import SampleSet
+from ..dataset import SampleSet, SetStatus, set_status
 from ..dataset.set_file import FORMAT as SET_FORMAT
 from ..dataset.summary import LabSummary, RecordingSummary, summarise_lab, summarise_recording
 from ..schemas import InputError, RunInfo, SetInfo, StrPath, is_lab
@@ -34,3 +35,13 @@ def info(path: StrPath) -> LabSummary | RecordingSummary | SetInfo | RunInfo:
         return summarise_recording(path)
     with SampleSet(path) as samples:
         return samples.info
+
+
+def run_set_status(folder: StrPath, run: RunInfo) -> SetStatus:
+    """Say whether the dataset that a run was trained on is out of date, if that dataset is still there."""
+    stored, beside = Path(run.set_path), Path(folder).absolute().parent
+    for path in (stored, beside / stored.name, beside.parent / "datasets" / stored.name):
+        with suppress(InputError), SampleSet(path) as samples:
+            if samples.info.sources == run.dataset.sources:
+                return set_status(path)
+    return SetStatus(stored, None)

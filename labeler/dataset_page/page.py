@@ -6,8 +6,9 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QComboBox, QFileDialog, QTabWidget
 
 from ... import dataset
-from ...dataset import SampleSet
+from ...dataset import SampleSet, SetStatus
 from ...dataset.exports import LAB_FORMATS, Export
+from ..jobs import Newest
 from ..page import Page
 from ..session import Session
 from ..shelf import Shelf, datasets_of, free_path, show_on_desktop
@@ -37,6 +38,10 @@ class DatasetPage(Page):
         self.build_button = button("Build dataset", lambda: self.attempt(self._build), "primary")
         self.sets = Shelf("No dataset yet")
         self.sets.chosen.connect(lambda: self.attempt(self._open))
+        self.out_of_date = text_label(role="warning", wrap=True)
+        self._checks = Newest(session.jobs, "Comparing the dataset with the lab")
+        for changed in (session.recordings_changed, session.settings_changed):
+            changed.connect(lambda: self.isVisible() and self._check())
         self.format = QComboBox()
         for name, title in _FORMATS.items():
             self.format.addItem(title, name)
@@ -53,7 +58,12 @@ class DatasetPage(Page):
         chooser = (text_label("Dataset", "heading"), self.sets, button("Open…", self._choose))
         bar = row(*chooser, None, self._reveal, self.format, button("Export", self._export))
         self.setLayout(
-            row(left, column(card("", bar), card("", self.tabs, margin=4), spacing=12), margin=12, spacing=12)
+            row(
+                left,
+                column(card("", bar, self.out_of_date), card("", self.tabs, margin=4), spacing=12),
+                margin=12,
+                spacing=12,
+            )
         )
         self.add_action("Build dataset", "Ctrl+B", self._build)
         self.add_action("Export", "Ctrl+E", self._export)
@@ -62,8 +72,10 @@ class DatasetPage(Page):
     def showEvent(self, a0: QShowEvent | None) -> None:
         elsewhere = self.session.dataset if self.session.dataset != self.sets.path else None
         self.sets.offer(datasets_of(self.session.lab), elsewhere)
+        self._check()
 
     def finish(self) -> None:
+        self._checks.cancel()
         if self.samples:
             self.samples.close()
         self.samples = None
@@ -101,6 +113,17 @@ class DatasetPage(Page):
         for tab in (self.summary, self.dropped, self.browser):
             tab.show_set(self.samples)
             self.tabs.setTabEnabled(self.tabs.indexOf(tab), self.samples is not None)
+        self.out_of_date.hide()
+        self._check()
+
+    def _check(self) -> None:
+        if self.samples is not None:
+            path, lab = self.samples.path, self.session.lab.root
+            self._checks.request(lambda _: dataset.set_status(path, lab), self._show_status)
+
+    def _show_status(self, status: SetStatus) -> None:
+        self.out_of_date.setText(status.warning)
+        self.out_of_date.setVisible(bool(status.warning))
 
     def _export(self) -> None:
         lab, format = self.session.lab, self.format.currentData()

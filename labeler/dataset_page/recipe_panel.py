@@ -7,6 +7,7 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from ...daq import Recording
+from ...daq.outputs import output_file
 from ...schemas import NilmlabError
 from ...schemas.recipe import Recipe, load_recipe
 from ..forms import ModelForm
@@ -42,7 +43,10 @@ class RecipePanel(QWidget):
     def _save(self) -> None:
         recipe = self.form.value()
         if name := QFileDialog.getSaveFileName(self, "Save the recipe", str(self._lab.root / "recipe.toml"), _FILES)[0]:
-            recipe.save(name if name.lower().endswith(".toml") else f"{name}.toml")
+            # The dialog has asked about replacing only the name that was typed.
+            is_whole = name.lower().endswith(".toml")
+            with output_file(name if is_whole else f"{name}.toml", force=is_whole) as scratch:
+                recipe.save(scratch)
 
 
 def _holds_only_power(path: Path) -> bool:

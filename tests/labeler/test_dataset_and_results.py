@@ -1,4 +1,8 @@
+import errno
+import os
+import shutil
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +13,7 @@ from signals import add_recording, mains_angle, wave
 
 from nilmlab.daq import Recording
 from nilmlab.labeler.import_dialog import ImportDialog
-from nilmlab.schemas import Load, NamedSpan
+from nilmlab.schemas import Lab, Load, NamedSpan
 
 
 def click(qtbot, window, text, parent=None):
@@ -160,3 +164,53 @@ def test_the_import_dialog_previews_maps_columns_and_imports(qtbot, window, lab,
     assert page.desk is None, "Windows does not replace an open file"
     wait_for_jobs(qtbot, window)
     assert sorted(page.desk.opened.recording.read().std(1)) == pytest.approx([20, 220], rel=0.001)
+
+
+def relabel(path):
+    """Call the recording's fan a second earlier."""
+    with Recording(path) as recording:
+        fan = recording.labels.labels[0]
+        recording.labels_file.update(lambda labels: labels.edited(remove=[fan], add=[replace(fan, start=11_500)]))
+
+
+def test_the_page_says_when_its_dataset_is_out_of_date(qtbot, window, lab):
+    page = window.workspace.page("Dataset")
+    click(qtbot, window, "Build dataset")
+    assert not page.out_of_date.isVisible()
+    window.workspace.show_page("Record")
+    relabel(lab.recording_path("r1"))
+    window.workspace.show_page("Dataset")
+    wait_for_jobs(qtbot, window)
+    assert page.out_of_date.isVisible()
+    assert "out of date with its lab (labels edited in r1)" in page.out_of_date.text()
+    click(qtbot, window, "Build dataset")
+    assert not page.out_of_date.isVisible()
+
+
+def imported(qtbot, window, path):
+    qtbot.keyClick(window, Qt.Key.Key_I, Qt.KeyboardModifier.ControlModifier)
+    dialog = window.findChild(ImportDialog)
+    qtbot.keyClicks(dialog.path, str(path))
+    click(qtbot, window, "Import", dialog)
+    return dialog
+
+
+def test_the_import_dialog_stays_open_and_lists_the_conflicts_of_a_merge(qtbot, window, lab, tmp_path):
+    theirs = shutil.copytree(lab.root, tmp_path / "theirs")
+    relabel(theirs / "recordings" / "r1.h5")
+    dialog = imported(qtbot, window, theirs)
+    summary, first, *_ = dialog.message.text().splitlines()
+    assert (dialog.isVisible(), dialog.message.property("role")) == (True, "warning")
+    assert "1 conflict" in summary
+    assert "r1" in first and "fan" in first
+
+
+def test_the_import_dialog_says_that_the_disk_is_full(qtbot, window, lab, tmp_path, monkeypatch):
+    def refuse(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    add_recording(theirs := Lab(tmp_path / "theirs", create=True), "new", [("fan", 0, 1)], 1, seed=9)
+    monkeypatch.setattr(os, "fsync", refuse)
+    dialog = imported(qtbot, window, theirs.root)
+    assert (dialog.isVisible(), dialog.message.property("role")) == (True, "danger")
+    assert "disk is full" in dialog.message.text()

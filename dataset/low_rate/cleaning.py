@@ -51,10 +51,9 @@ def is_stuck(aggregate: Signals, step_s: float) -> Mask:
 
 
 def is_mains_in_kw(aggregate: Signals, submeters: Signals) -> bool:
-    """Say whether the mains is too low for any house, or changes a thousand times less than a sub-meter."""
-    if not len(aggregate):
-        return False
-    return 0 < peak_w(aggregate) < _LEAST_HOUSE_PEAK_W or any(_is_ratio(aggregate, own, 1e-3) for own in submeters)
+    """Say whether the mains is too low for any house, or far lower than one of its sub-meters."""
+    submeter_w = max((peak_w(own[np.isfinite(own)]) for own in submeters), default=0)
+    return 0 < peak_w(aggregate) < max(_LEAST_HOUSE_PEAK_W, submeter_w / 20)
 
 
 def kw_reason(aggregate: Signals) -> str:
@@ -62,19 +61,16 @@ def kw_reason(aggregate: Signals) -> str:
 
 
 def is_submeter_in_kw(aggregate: Signals, submeter: Signals) -> bool:
-    """Say whether the mains changes a thousand times more than the sub-meter whenever the appliance switches."""
-    return _is_ratio(aggregate, submeter, 1e3)
-
-
-def _is_ratio(aggregate: Signals, submeter: Signals, ratio: float) -> bool:
+    """Say whether the sub-meter, times 1,000, fits under the mains and explains the mains' changes."""
+    mains, own = aggregate[np.isfinite(submeter)], submeter[np.isfinite(submeter)] * 1000
     # Changes over three steps, which a lag between the meters does not hide.
-    mains, own = (watts[3:] - watts[:-3] for watts in (aggregate, submeter))
-    mains, own = mains[np.isfinite(own)], own[np.isfinite(own)]
-    if not own.any():
+    mains_changes, own_changes = (watts[3:] - watts[:-3] for watts in (mains, own))
+    if not own_changes.any() or (own > 1.5 * np.abs(mains)).mean() > 0.1:
         return False
-    switches = np.abs(own) > np.sort(np.abs(own[own != 0]))[-12:][0] / 2
-    found = mains[switches] / own[switches] / ratio
-    return bool(((found > 0.3) & (found < 3)).mean() > 0.6)
+    largest = np.quantile(np.abs(own_changes[own_changes != 0]), 0.99)
+    switches = np.abs(own_changes) > largest / 2
+    low, middle = np.quantile(mains_changes[switches] / own_changes[switches], [0.35, 0.5])
+    return bool(low > 0.3 and 0.5 < middle < 3)
 
 
 def is_unexplained(aggregate: Signals, idle: Mask) -> Mask:

@@ -15,9 +15,9 @@ from .thresholds import find_thresholds_w
 
 
 def set_status(sources: Sequence[SetSource], series: Sequence[Series], recipe: Recipe) -> tuple[list[str], list[str]]:
-    """Fill in the series' status. Return a note on the thresholds found, and one for each that could not be."""
+    """Fill in the series' status. Return notes on the thresholds found, and on those that could not be."""
     low_rate = recipe.low_rate or LowRate()
-    ranges, undecided = [], []
+    ranges, notes, undecided = [], [], []
     for number, name in enumerate(recipe.classes):
         rule, thresholds_w = low_rate.rules[name], _thresholds_w(sources, series, number, name, low_rate)
         for recording, on_w in thresholds_w.items():
@@ -26,6 +26,12 @@ def set_status(sources: Sequence[SetSource], series: Sequence[Series], recipe: R
                 metered = np.isfinite(watts := one.submeters[number])
                 above = watts[metered] > on_w
                 one.status[number, metered] = status_of(one.steps[metered], above, rule, low_rate.chosen_step_s)
+        used = {sources[recording].house for recording in thresholds_w if (series[recording].status[number] == 1).any()}
+        decided = [sources[recording] for recording, on_w in thresholds_w.items() if on_w is not None]
+        if names := [source.name for source in decided if source.house not in used]:
+            notes.append(
+                f"{name} is never on in {some_of(names)}; if it was used, check its sub-meter's unit and sign."
+            )
         if rule.on_w is None and (found := sorted({round(on_w) for on_w in thresholds_w.values() if on_w})):
             ranges.append(f"{name} {found[0]}{f' to {found[-1]}' if len(found) > 1 else ''} W")
         if names := [sources[recording].name for recording, on_w in thresholds_w.items() if on_w is None]:
@@ -33,7 +39,9 @@ def set_status(sources: Sequence[SetSource], series: Sequence[Series], recipe: R
                 f"The sub-meter of {name} is not used in {some_of(names)}, where it shows one low level that may be "
                 f"on or standby; set on_w under [low_rate.rules.{name}] in a recipe."
             )
-    return [f"By its sub-meter, an appliance is on above: {', '.join(ranges)}."] if ranges else [], undecided
+    if ranges:
+        notes.insert(0, f"By its sub-meter, an appliance is on above: {', '.join(ranges)}.")
+    return notes, undecided
 
 
 def _thresholds_w(

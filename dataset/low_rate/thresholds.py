@@ -45,7 +45,7 @@ def find_thresholds_w(name: str, recordings: Sequence[Signals], step_s: float) -
 
 def peak_w(watts: Signals) -> float:
     """Return the third highest magnitude, which one or two false readings do not change."""
-    return float(np.sort(np.abs(watts))[-3:][0])
+    return float(np.sort(np.abs(watts))[-3:][0]) if len(watts) else 0.0
 
 
 def _floors_w(watts: Signals, step_s: float) -> Signals:

@@ -63,6 +63,15 @@ def test_one_sub_meter_in_kw_is_named_and_its_status_unknown(lab, meter, low_rat
         low_rate_set(lab, classes=[meter], low_rate=low_rate, **WHOLE)
 
 
+def test_an_unused_appliance_is_off_and_named_but_not_taken_for_one_in_kw(lab):
+    watts = household(4)
+    watts["dishwasher"] = 2 + watts["aggregate"] / 1000  # Standby, and crosstalk from the other circuits.
+    add_house(lab, "home", watts)
+    samples = low_rate_set(lab, **WHOLE)
+    assert not samples.read().targets[:, 1].any()
+    assert "dishwasher is never on" in notes_on(samples, "home")
+
+
 def test_monthly_files_are_one_house(lab, tmp_path):
     for number, name in enumerate(["april", "may", "june"]):
         watts = household(4, seed=number)

@@ -1,5 +1,6 @@
 """The whole path on simulated signals: record, label, build, export, train and report."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,13 +27,22 @@ def demo(folder: StrPath, *, force: bool = False, progress: Progress = silent) -
     folder = Path(folder)
     if folder.is_dir() and any(folder.iterdir()) and not force:
         raise ConflictError(f"{folder} is not empty; choose another folder or pass --force.")
-    lab = Lab(folder, create=True)
+    is_new = not folder.exists()
+    try:
+        return _run(Lab(folder, create=True), force, progress)
+    except BaseException:
+        if is_new:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def _run(lab: Lab, force: bool, progress: Progress) -> Demo:
     if not all(recording.simulated for recording in summarise_lab(lab).recordings):
-        raise ConflictError(f"{folder} is a lab with real recordings; choose another folder for the demo.")
+        raise ConflictError(f"{lab.root} is a lab with real recordings; choose another folder for the demo.")
     samples, export, run = lab.datasets_folder / "demo.h5", lab.exports_folder / "demo", lab.runs_folder / "demo"
     daq.simulate(lab, "demo", progress=progress)
     dataset.build(lab, samples, force=force, progress=progress)
     dataset.export(samples, export, force=force, progress=progress)
     trained = training.train(samples, run, force=force, progress=progress)
     f1_macro = trained.evaluation.f1_macro if trained.evaluation else None
-    return Demo(folder, samples, export, run, run / "report.html", f1_macro, trained.dataset.held_out)
+    return Demo(lab.root, samples, export, run, run / "report.html", f1_macro, trained.dataset.held_out)

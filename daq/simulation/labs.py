@@ -61,15 +61,15 @@ def simulate(
     takes = list(PRESETS[preset](base, size))
     # A bench refuses mistaken settings, here before anything is written.
     loads = [load for take in {take.house: take for take in takes}.values() for load in Bench(take.settings).loads]
-    lab = Lab(lab, create=True)
-    if is_new:
-        lab.settings_file.update(lambda lab_settings: lab_settings.replace(grid=base.grid))
-    present = set(_recording_ids(lab))
-    wanted = [(take, start) for take, start in _timetable(takes, seed) if _id_of(take) not in present]
-    total = sum(take.samples for take, _ in wanted)
-    _require_space(lab, total * 2 * (2 * base.grid.phases + bool(base.submeter)))
-    lab.register(loads)  # In the catalogue's order, whichever take is finished first.
-    names = _record_all(lab, wanted, lambda samples: progress("Simulating", samples, total))
+    with Lab.created_unless_empty(lab) as lab:
+        if is_new:
+            lab.settings_file.update(lambda lab_settings: lab_settings.replace(grid=base.grid))
+        present = set(_recording_ids(lab))
+        wanted = [(take, start) for take, start in _timetable(takes, seed) if _id_of(take) not in present]
+        total = sum(take.samples for take, _ in wanted)
+        _require_space(lab, total * 2 * (2 * base.grid.phases + bool(base.submeter)))
+        lab.register(loads)  # In the catalogue's order, whichever take is finished first.
+        names = _record_all(lab, wanted, lambda samples: progress("Simulating", samples, total))
     return Simulation(lab.root, preset, names, len(takes) - len(wanted), total / base.sample_rate_hz)
 
 

@@ -86,6 +86,7 @@ def require_channels(calibrated: Iterable[str], channels: Sequence[Channel], ori
 
 def _with_rig(header: RecordingHeader, rig: Rig) -> RecordingHeader:
     require_channels(rig.calibration, header.channels, "The rig")
+    rig.require_calibration_fits(header.channels)
     channels = tuple(
         channel.replace(calibration=channel.calibration.then(rig.calibration.get(channel.name, Calibration())))
         for channel in header.channels

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _MIXED_EPOCH_SAMPLES = 2048  # Mixing makes new samples each time, so a small set is worth many passes.
 _HASHED_SAMPLES = 32
 
+TRANSFER_NOTE = "A transferred model also learned from the samples of another run, which the baselines did not get."
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -78,6 +80,8 @@ class Plan:
             notes.append(f"No training sample has {', '.join(unseen)}, so the model cannot know it.")
         if self.mix:
             notes.append("The model also learned from sums of training samples; --no-mix turns that off.")
+        if self.transfer:
+            notes.append(TRANSFER_NOTE)
         if self.published and info.recipe.low_rate and not info.recipe.low_rate.published:
             notes.append(
                 "--published sets the model only; for the paper's status thresholds and caps too, "

@@ -5,11 +5,12 @@ import statistics
 import numpy as np
 import pytest
 from paper_sets import switching_lab
+from power_houses import add_house, household
 from sklearn.metrics import f1_score
 from training_sets import SINGLES, formula_set
 
 from nilmlab.dataset import build
-from nilmlab.schemas import ConflictError, InputError
+from nilmlab.schemas import ConflictError, InputError, Lab
 from nilmlab.schemas.recipe import Recipe, SplitRecipe
 from nilmlab.schemas.study import Budget, Line, Spread, Study, Table
 from nilmlab.training import run_study, train
@@ -281,6 +282,19 @@ def test_rows_of_other_samples_or_augmentation_get_baselines_of_their_own(combin
     assert lines['Random forest, for "Varied"'] == lines["Varied"]
     assert lines['Control, for "Long"'] == lines["Long"]
     assert table.notes[0].startswith("The rows differ")
+
+
+def test_a_low_rate_forest_has_its_rows_threshold_and_the_mae_its_references(tmp_path):
+    lab = Lab(tmp_path / "lab", create=True)
+    for seed in range(3):
+        add_house(lab, f"house{seed}", household(2, seed))
+    rows = [{"label": str(cut), "model": "tp-lstm", "settings": {"threshold": cut}} for cut in (0.02, 0.98)]
+    table = Table(name="main", title="Main", metrics=("recall", "mae_w"), per_class=True, rows=rows)
+    study = Study(title="Study", recipes=("low-rate",), protocols=({"label": "Grouped"},), tables=(table,))
+    table = run_study(study, lab.root, tmp_path / "out", seeds=1, epochs=1, device="cpu").tables["main"]
+    recall = {line.label: line.scores["recall"].mean for line in table.lines if not line.appliance}
+    assert recall['Random forest, for "0.02"'] > recall['Random forest, for "0.98"']
+    assert table.lines[0].scores.keys() == {"recall", "mae_w", "mae_always_off_w", "mae_perfect_status_w"}
 
 
 def test_beside_a_model_that_names_one_appliance_all_are_scored_on_single_appliances(combinations, tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...schemas import InputError, Progress, atomic_folder
 from ...schemas.study import Study, StudyResult, TableResult
+from ..plan import TRANSFER_NOTE
 from ..run_folder import REPORT, read_run
 from .baselines import Baselines, fairness_note
 from .experiment import Experiment
@@ -52,6 +53,7 @@ def _summarise(experiment: Experiment, failures: Mapping[Path, str], progress: P
         warnings = (
             [] if experiment.samples.info.kind == "low-rate" else control_notes(lines, next(iter(experiment.folds)))
         )
+        warnings += [TRANSFER_NOTE] * any(cell.row.transfer for cell in cells)
         warnings += unfinished_notes(experiment.cells[table.name], failures)
         notes = tuple(filter(None, [table.note, fairness_note(lines), *ranking_notes(lines), *warnings]))
         tables[table.name] = TableResult(title=table.title, metrics=table.shown_metrics, lines=lines, notes=notes)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from ...daq.mains import Phasors
 from ...schemas.set_info import SetSource
-from ..set_file import Numbers
+from ..set_file import Mask, Numbers
 from .candidates import Reason, Table, quantile_rows
 from .label_checks import SMALLEST_LOAD_A, STANDBY_A, magnitude, median_phasors, resembles
 from .survey import NOTHING_ON
@@ -27,6 +28,8 @@ class Background(NamedTuple):
     tolerance_a: float
     """How far noise takes an idle window from it."""
     power_w: float = 0.0
+    is_confirmed: bool = False
+    """Whether a labelled load is seen on top of it, so that it is at least not that load."""
 
 
 class Trace(NamedTuple):
@@ -38,7 +41,7 @@ class Trace(NamedTuple):
     """Their signatures, with reversed clamps corrected."""
     loads: Numbers
     part: Numbers
-    power_w: np.ndarray
+    power_w: NDArray[np.float32]
 
     @classmethod
     def of(cls, table: Table, rows: Numbers, source: SetSource) -> "Trace":
@@ -56,12 +59,15 @@ class Stretches(NamedTuple):
     loads: Numbers
     added: Phasors
     """A typical window's current, less the recording's background if it has one."""
-    highest_a: np.ndarray
+    highest_a: NDArray[np.float32]
     """The largest such current."""
-    power_w: np.ndarray
+    power_w: NDArray[np.float32]
     """Of the typical window, with the background."""
 
-    def usual(self, chosen: np.ndarray) -> Numbers:
+    def select(self, chosen: Mask | Numbers) -> "Stretches":
+        return Stretches(*(column[chosen] for column in self))
+
+    def usual(self, chosen: Mask) -> Numbers:
         """Return the typical entry for each set of loads, among the chosen ones that draw something."""
         entries = np.flatnonzero(chosen & (magnitude(self.added) > SMALLEST_LOAD_A))
         return entries[quantile_rows(self.loads[entries], magnitude(self.added[entries]))]
@@ -84,7 +90,17 @@ def own_background(trace: Trace) -> Background | None:
     quiet = jumps[near[1:] & near[:-1]]
     noise_a = SCATTERS * float(np.median(quiet)) if len(quiet) else 0.0
     tolerance_a = max(SMALLEST_LOAD_A, STEP_SHARE * float(magnitude(centre)), noise_a)
-    return Background(centre, tolerance_a, float(trace.power_w[idle][lowest].mean()))
+    background = Background(centre, tolerance_a, float(trace.power_w[idle][lowest].mean()))
+    return background._replace(is_confirmed=_is_confirmed(trace, background))
+
+
+def _is_confirmed(trace: Trace, background: Background) -> bool:
+    """A labelled load that only drifts or wavers does not count: it must switch at a label's edge, or be large."""
+    idle, added_a = trace.loads == NOTHING_ON, magnitude(trace.current - background.current)
+    on_top = ~idle & (added_a > background.tolerance_a) & (trace.power_w > background.power_w - _LITTLE_W)
+    at_edge = (on_top[1:] & idle[:-1]) | (idle[1:] & on_top[:-1])
+    switches = at_edge & (magnitude(np.diff(trace.current, axis=0)) > background.tolerance_a)
+    return bool(switches.any() or (on_top & (added_a > magnitude(background.current))).sum() >= _STEADY_WINDOWS)
 
 
 def measure_stretches(table: Table, recording: int, trace: Trace, background: Background | None) -> Stretches:
@@ -110,40 +126,40 @@ def corrected_backgrounds(
     for number, (source, rig) in enumerate(zip(sources, rigs, strict=True)):
         groups[source.house, rig].append(number)
         groups[source.house, rig, source.day].append(number)
-    appliances = stretches.added[stretches.usual(np.ones(len(stretches.loads), bool))]
+    without_idle = np.array([background is None for background in own])[stretches.recording]
+    confirmed = np.array([bool(background and background.is_confirmed) for background in own])[stretches.recording]
+    appliances = stretches.added[stretches.usual(without_idle | confirmed)]
     corrected: dict[int, Background] = {}
     for key in sorted(groups, key=len):  # A day overrules its house.
         found = {number: background for number in groups[key] if (background := own[number])}
         if len(found) > (len(key) > 2):
             for number in found:
                 corrected.pop(number, None)
-            corrected.update(_compare(found, stretches, np.isin(stretches.recording, groups[key]), appliances))
+            totals = stretches.usual(without_idle & np.isin(stretches.recording, groups[key]))
+            corrected.update(_compare(found, appliances, stretches.select(totals)))
     return corrected
 
 
-def _compare(
-    found: dict[int, Background], stretches: Stretches, in_group: np.ndarray, appliances: Phasors
-) -> Iterator[tuple[int, Background]]:
-    # Where a labelled load is seen on top of a background, that background is at least not this load.
-    confirmed = {
-        number
-        for entry in np.flatnonzero(in_group)
-        if (background := found.get(number := int(stretches.recording[entry])))
-        and magnitude(stretches.added[entry]) > background.tolerance_a
-        and stretches.power_w[entry] > background.power_w - _LITTLE_W
-    }
-    ordered = sorted((found[number] for number in confirmed or found), key=lambda one: float(magnitude(one.current)))
-    usual, highest = (ordered[(len(ordered) - 1) // 2], ordered[-1]) if confirmed else (ordered[0], ordered[0])
-    limit_a = 1.5 * magnitude(highest.current) + STANDBY_A
-    # With no such recording, the only measure is that something on must draw more than nothing on.
-    totals = stretches.usual(in_group & ~np.isin(stretches.recording, list(found)) & (not confirmed))
-    least_a, least_w = (
-        one.min(initial=np.inf) for one in (magnitude(stretches.added[totals]), stretches.power_w[totals])
-    )
+def _compare(found: dict[int, Background], appliances: Phasors, totals: Stretches) -> Iterator[tuple[int, Background]]:
+    """`totals` holds what each set of loads draws in the recordings that have no idle time."""
+    ordered = sorted(found.values(), key=lambda background: float(magnitude(background.current)))
+    confirmed = [background for background in ordered if background.is_confirmed]
+    limit_a = 1.5 * magnitude((confirmed or ordered[:1])[-1].current) + STANDBY_A
     for number, background in found.items():
+        usual = confirmed[(len(confirmed) - 1) // 2] if background.is_confirmed else ordered[0]
         size_a, excess = magnitude(background.current), background.current - usual.current
-        is_higher = size_a > magnitude(usual.current) and magnitude(excess) > usual.tolerance_a
-        if size_a > STANDBY_A and size_a > least_a - SMALLEST_LOAD_A and background.power_w > least_w - _LITTLE_W:
-            yield number, usual if is_higher else Background(np.zeros_like(excess), STANDBY_A)
-        elif is_higher and (resembles(excess, appliances).any() or (size_a > limit_a and number not in confirmed)):
+        # A labelled appliance may well have its standby in the idle time of its own recording.
+        tolerance_a = max(usual.tolerance_a, STANDBY_A * background.is_confirmed)
+        is_higher = size_a > magnitude(usual.current) and magnitude(excess) > tolerance_a
+        if is_higher and (size_a > limit_a or resembles(excess, appliances).any()):
             yield number, usual
+        elif size_a > STANDBY_A and not confirmed and _is_absent_from(totals, background):
+            yield number, Background(np.zeros_like(excess), STANDBY_A)
+
+
+def _is_absent_from(totals: Stretches, background: Background) -> bool:
+    """A true background is a part of all that is drawn with something on: it is less, and its harmonics are there."""
+    sizes_a = magnitude(totals.added)
+    is_no_less = magnitude(background.current) > sizes_a - SMALLEST_LOAD_A
+    is_no_less &= background.power_w > totals.power_w - _LITTLE_W
+    return bool(is_no_less.any() or (magnitude(totals.added - background.current) > sizes_a).sum() > len(sizes_a) / 2)

@@ -67,11 +67,12 @@ def find_spikes(signal: Signals, sample_rate_hz: float, limit: float) -> NDArray
     usual = np.sort(sliding_window_view(np.pad(peaks, 3, "reflect"), 7), axis=1)[:, 3]
     places = []
     for block in np.flatnonzero(peaks > np.maximum(_SPIKE_RATIO * usual, _SMALLEST_SPIKE_A)):
-        place = starts[block] + np.nanargmax(sizes[starts[block] : starts[block] + half_cycle])
+        inside = sizes[starts[block] : starts[block] + half_cycle]
+        place = starts[block] + np.nanargmax(inside)
         around = sizes[max(place - _SPIKE_SAMPLES, 0) : place + _SPIKE_SAMPLES + 1]
         raised = around[around > max(0.1 * peaks[block], 1.5 * usual[block])]
         if peaks[block] > limit or (len(raised) <= _SPIKE_SAMPLES and raised.min() > 0.7 * peaks[block]):
-            places.append(place)
+            places += (starts[block] + np.flatnonzero(inside > 0.7 * peaks[block])[[0, -1]]).tolist()
     return np.array(places, np.intp)
 
 
@@ -93,7 +94,7 @@ def find_faults(excerpt: Excerpt, cycles: Cycles, count: int, recipe: Recipe) ->
     slipped = np.ptp(lengths, axis=1) > _MAX_SLIP * lengths[:, 0]
     ragged_v = np.sqrt(np.fmax(rms_v**2 - (np.abs(cycles.voltage[..., 1:]) ** 2).sum(-1), 0))
     glitched = in_any_cycle(ragged_v > np.maximum(_GLITCH * rms_v, 3 * np.median(ragged_v, axis=0)))
-    reach = _FILTER_POINTS * np.maximum(lengths[:, 0] / recipe.points_per_cycle, 1) + _SPIKE_SAMPLES
+    reach = _FILTER_POINTS * np.maximum(lengths[:, 0] / recipe.points_per_cycle, 1) + 1
     spikes = excerpt.spikes - excerpt.first_sample
     spiked = np.searchsorted(spikes, edges[:, -1] + reach) > np.searchsorted(spikes, edges[:, 0] - reach)
     found = {

@@ -33,7 +33,9 @@ def measure_levels(cycles: Cycles, count: int) -> dict[str, NDArray[Any]]:
     def mean(values: NDArray[Any]) -> NDArray[Any]:
         return values.reshape(windows, count, -1).mean(1)
 
-    signature, mean_square = mean(signatures(cycles)), mean(cycles.current_rms_a**2).sum(1)
+    signature = mean(signatures(cycles))
+    # Noise is in every cycle, so the quietest one counts, and an inrush does not.
+    mean_square = (cycles.current_rms_a**2).sum(1).reshape(windows, count).min(1)
     # White noise leaves 8 / samples of its mean square in a signature. Five times that is no chance.
     by_chance = np.minimum(40 / (mean(cycles.end - cycles.start)[:, 0] * count), 0.25)
     return {
@@ -87,7 +89,7 @@ def same_as_idle(signatures: NDArray[np.complex64], idle: NDArray[np.complex64])
 
 def resembles(current: Phasors, others: Phasors) -> Mask:
     """Say which of the other signatures one appliance could draw as well, on another day's voltage."""
-    return magnitude(others - current) < 0.1 * magnitude(others) + _NO_LOAD_A
+    return magnitude(others - current) < 0.1 * magnitude(others) + SMALLEST_LOAD_A / 2
 
 
 def magnitude(signatures: Phasors) -> NDArray[np.float32]:

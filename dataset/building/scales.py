@@ -11,7 +11,7 @@ from .survey import NOTHING_ON, Source
 
 _MAINS_V = (75.0, 530.0)  # From a weak 100 V grid to 480 V between two lines, with its tolerance.
 _GRID_TOLERANCE = 0.25
-_LARGEST_SOCKET_A = 32.0
+_SOCKET_A, _LARGEST_APPLIANCE_A = 16.0, 32.0
 _MILLI = (500, 2000)
 
 
@@ -50,15 +50,14 @@ def drop_wrong_scales(table: Table, sources: Sequence[Source], grid: Grid, max_c
 def _too_large(stretches: Table, max_current_a: float) -> Mask:
     """Below the limit, a small load in milliamperes shows by the other recordings of its lab."""
     current_a, loads = stretches["current_a"], stretches["loads"]
-    beyond_limit, beyond_socket = current_a > max_current_a, current_a > _LARGEST_SOCKET_A
-    if beyond_limit.any():
-        return beyond_limit | beyond_socket
-    thousandfold = np.zeros(len(stretches), bool)
-    for number in np.flatnonzero(beyond_socket & (loads != NOTHING_ON)):
+    found = current_a > max_current_a
+    if found.any():
+        found |= current_a > _LARGEST_APPLIANCE_A
+    for number in np.flatnonzero(~found & (current_a > _SOCKET_A) & (loads != NOTHING_ON)):
         others_a = current_a[(loads == loads[number]) & (stretches["recording"] != stretches["recording"][number])]
         smaller = (current_a[number] > _MILLI[0] * others_a) & (current_a[number] < _MILLI[1] * others_a)
-        thousandfold[number] = smaller.sum() > (others_a > _LARGEST_SOCKET_A).sum() / 4
-    return thousandfold
+        found[number] = smaller.sum() > (others_a > _SOCKET_A).sum() / 4
+    return found
 
 
 def _named(rows: Table, readings: Sequence[str], sources: Sequence[Source]) -> str:

@@ -69,9 +69,8 @@ class _Takes:
 
     def others(self, loads: int, recording: int, part: int) -> Stretches:
         """Return the other stretches in which the same loads are on."""
-        all_ = self._stretches
-        chosen = (all_.loads == loads) & ((all_.recording != recording) | (all_.part != part))
-        return Stretches(*(column[chosen] for column in all_))
+        takes = self._stretches.select(self._stretches.loads == loads)
+        return takes.select((takes.recording != recording) | (takes.part != part))
 
     def is_another_appliance(self, current: Phasors, loads: int) -> bool:
         alike = self._alone[resembles(current, self._stretches.added[self._alone])]

@@ -9,7 +9,7 @@ from numpy.lib.recfunctions import require_fields
 
 from ...daq import Recording
 from ...daq.recording import Signals
-from ...schemas.recipe import DEFAULT_CYCLES, Recipe
+from ...schemas.recipe import DEFAULT_CYCLES, Cleaning, Recipe
 from ...schemas.set_info import SetInfo, SetSource
 from ..alignment import condition, control_values, read_aligned
 from ..offsets import OffsetReadings, read_offsets, settle_offsets
@@ -17,7 +17,7 @@ from ..polarity import Signs
 from .candidates import Reason, Table, candidate_fields, drop, kept, runs
 from .copies import fingerprints
 from .faults import find_faults, read_excerpt
-from .label_checks import measure_levels, same_as_idle, unsettled
+from .label_checks import STANDBY_A, magnitude, measure_levels, same_as_idle, unsettled
 from .pipeline import WaveformKind, write_waveform_set
 from .survey import NOTHING_ON, Source, Survey
 from .tasks import TASK_SAMPLES, Scan, bundle
@@ -149,17 +149,22 @@ def _compare(table: Table, survey: Survey, sources: Sequence[SetSource], recipe:
         drop(table, find_unexplained(table, survey, sources), Reason.UNEXPLAINED_LOAD)
     if recipe.cleaning.contradictions:
         for first, end in pairwise(np.searchsorted(table["recording"], np.arange(len(sources) + 1))):
-            _drop_same_as_idle(table[first:end])
+            _drop_same_as_idle(table[first:end], recipe.cleaning)
 
 
-def _drop_same_as_idle(table: Table) -> None:
+def _drop_same_as_idle(table: Table, cleaning: Cleaning) -> None:
     """Compare each stretch with the idle windows nearest to it, since a background may drift."""
     idle = np.flatnonzero(kept(table) & (table["loads"] == NOTHING_ON))
-    if len(idle):
-        for rows in runs(table["part"], kept(table) & (table["loads"] != NOTHING_ON)).values():
-            place = np.searchsorted(idle, rows[0])
-            nearest = table["signature"][idle[max(place - 50, 0) : place + 50]]
-            table["reason"][rows[same_as_idle(table["signature"][rows], nearest)]] = Reason.SAME_AS_IDLE
+    labelled = kept(table) & (table["loads"] != NOTHING_ON)
+    if not (len(idle) and labelled.any()):
+        return
+    for rows in runs(table["part"], labelled).values():
+        place = np.searchsorted(idle, rows[0])
+        nearest = table["signature"][idle[max(place - 50, 0) : place + 50]]
+        table["reason"][rows[same_as_idle(table["signature"][rows], nearest)]] = Reason.SAME_AS_IDLE
+    if cleaning.unexplained and kept(table)[labelled].mean() < 0.1:
+        # Either the labelled load never ran or it never stopped, so a loaded idle window may be wrong too.
+        table["reason"][idle[magnitude(table["signature"][idle]) > STANDBY_A]] = Reason.UNEXPLAINED_LOAD
 
 
 def _cut(recording: Recording, rows: Table, signs: Signs, recipe: Recipe) -> Sequence[Signals]:

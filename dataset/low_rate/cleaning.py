@@ -7,7 +7,7 @@ from ..set_file import Mask
 from .thresholds import peak_w
 
 KW_REMEDY = (
-    "add (kW) to the titles of such columns and import the file again with --force, "
+    "add (kW) to the titles of such columns and import the file again, "
     "or if they are watts, set scales = false under [cleaning] in a recipe"
 )
 

@@ -37,6 +37,11 @@ def house_note(sources: Sequence[SetSource], recordings: Sequence[Meters]) -> st
     names = [
         source.name for source, meters in zip(sources, recordings, strict=True) if meters.aggregate and not source.house
     ]
+    if names and any(source.house for source in sources):
+        return (
+            f"No house is stated for {some_of(names)}, so a split by house only trains on these readings. "
+            "If they may be of a tested house, import them again with --house NAME --force."
+        )
     if len(names) < 2:
         return ""
     return (

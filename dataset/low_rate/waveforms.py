@@ -25,7 +25,7 @@ def find_wrong_scales(job: Job, sources: Sequence[Source]) -> tuple[set[str], li
         return set(), []
     notes = list(drop_wrong_scales(table, sources, job.lab.settings.grid, job.recipe.cleaning.max_current_a))
     wrong = np.bincount(table["recording"], table["reason"] == Reason.WRONG_SCALE) > np.bincount(table["recording"]) / 2
-    return {sources[number].name for number in np.flatnonzero(wrong)}, notes
+    return {sources[number].name for number in np.flatnonzero(wrong).tolist()}, notes
 
 
 def _measure(source: Source) -> Table:

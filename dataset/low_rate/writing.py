@@ -23,6 +23,7 @@ from ..sample_set import PowerSamples
 from ..set_file import ROW, Catalogue, Mask, first_copies, write_catalogue
 from ..splits import SplitMemory, describe_split
 from .cleaning import kw_reason
+from .copies import forget_copies
 from .cutting import cut_samples
 from .houses import forget_file_names
 from .meters import Meters, choose
@@ -44,8 +45,9 @@ def write_set(job: Job, file: Any) -> SetInfo:
     sources = forget_file_names(sources, [one.named_after_file for one in series], recipe.split.hold_out)
     sources, joined = join_houses(sources, series)
     thresholds, undecided = set_status(sources, series, recipe)
+    sources, copied = forget_copies(sources, series)
     notes += [*left_out, *fault_notes(sources, series), *thresholds, *undecided, clamp_note(sources), *joined]
-    notes += [house_note(sources, recordings), *forget_repeats(sources, series)]
+    notes += [*copied, house_note(sources, recordings), *forget_repeats(sources, series)]
 
     tables, parts = zip(*(_cut(number, one, low_rate) for number, one in enumerate(series)), strict=True)
     table, samples = np.concatenate(tables), PowerSamples(*map(np.concatenate, zip(*parts, strict=True)))

@@ -136,7 +136,7 @@ class _Grid:
         self._period_s, self._options = period_s, options
         self._steps_s = [np.full(len(one.channels), np.nan) for one in sources]
         self._conflicts = self._repeats = 0
-        self._page_steps = min(round(_PAGE_S / period_s), _MAX_PAGE_STEPS)
+        self._page_steps = min(max(round(_PAGE_S / period_s), 1), _MAX_PAGE_STEPS)
         self._records = [np.dtype([("time", "f8"), ("watts", "f4", (len(one.channels),))]) for one in sources]
         self._held = [np.full((len(one.channels), 2), np.nan) for one in sources]
         self._pages: set[int] = set()

@@ -79,13 +79,14 @@ def _only_rows(text: str, layout: Layout, first_line: int, notes: list[str]) -> 
 
     def is_aside(line: str, number: int) -> bool:
         cells = split(line, layout.delimiter)
-        titles = whole_titles([cells], len(layout.rows[0])) if layout.delimiter == " " else []
-        if changes_meaning(next(iter(titles), cells), layout):
+        titles = next(iter(whole_titles([cells], len(layout.rows[0])) if layout.delimiter == " " else []), cells)
+        aside = not any(cells) or is_comment(cells[0]) or titles == layout.header or cells[0] in layout.preamble
+        if (aside or not any(map(is_number, cells))) and changes_meaning(titles, layout):
             raise InputError(
                 f"{layout.path}, line {number} ('{line.strip():.40}') gives other columns, units or steps than the "
                 "start of the file; split the file into two, the second with its own heading."
             )
-        return not any(cells) or is_comment(cells[0]) or cells == layout.header or cells[0] in layout.preamble
+        return aside
 
     def is_wordy(number: int) -> bool:
         return not lines[number][0].isdigit() and not any(map(is_number, split(lines[number], layout.delimiter)))

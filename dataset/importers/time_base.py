@@ -75,8 +75,10 @@ def fit_step(times: Times) -> Step | None:
     steps, quantum = np.diff(times), _quantum(times)
     usual = float(np.median(steps))
     # A few odd steps among equal ones are missing or repeated rows rather than rounding.
-    shorter, longer = np.sum((steps >= 0) & (steps < 0.75 * usual)), np.mean(steps > 1.25 * usual)
-    exact = usual > 0 and shorter <= max(1, 0.01 * len(steps)) and longer < 0.1
+    shorter, longer = np.sum((steps >= 0) & (steps < 0.75 * usual)), np.flatnonzero(steps > 1.25 * usual)
+    # But rounding comes round regularly: at 96,000 Hz and five decimals, every 24th step is doubled.
+    is_regular = len(longer) > 3 and np.ptp(np.diff(longer)) <= 2 and steps.max() < usual + 1.001 * quantum
+    exact = usual > 0 and shorter <= max(1, 0.01 * len(steps)) and len(longer) < 0.1 * len(steps) and not is_regular
     even = (steps >= 0) & (steps <= 1.5 * usual + (0 if exact else 1.001 * quantum))
     rough = float(steps[even].mean()) if even.any() else 0.0
     breaks = _breaks(steps, rough, 0 if exact else quantum)

@@ -22,6 +22,11 @@ def test_coarse_times_give_the_true_rate(lab, tmp_path, rate, seconds, form):
     assert imported(lab, write(tmp_path / "a.csv", sampled(rate, seconds, form))).rate == rate
 
 
+def test_regularly_doubled_steps_are_rounding_and_not_gaps(lab, tmp_path):
+    result = imported(lab, write(tmp_path / "a.csv", sampled(96_000, 0.04, "{:.5f}")))
+    assert (result.rate, len(result.segments)) == (96_000, 1)
+
+
 def labview(steps, starts="0\t0", times=""):
     head = (
         f"Channels\t2\t\nX0\t{starts}\t\nDelta_X\t{steps}\t\n***End_of_Header***\nX_Value\tVoltage\tCurrent\tComment\n"
@@ -41,7 +46,7 @@ def test_a_stated_step_with_too_few_digits_is_asked_about(lab, tmp_path):
         (labview("0.0002\t0.0004"), "different rates"),
         (labview("0.0002\t0.0001", times="{0:.4f}"), "different rates"),
         (labview("0.0002\t0.0002", starts="0\t0.005"), "different start times"),
-        ("TraceName,CH1,CH2\nSampleRate,5000.0,2500.0\nMode,Normal,Normal\n" + lines(",{},{}", V, A), "different rates"),
+        ("SampleRate,5000.0,2500.0\nMode,Normal,Normal\n" + lines(",{},{}", V, A), "different rates"),
         ("X_Value\ta\tX_Value\tb\n" + lines("{:.4f}\t{}\t{:.4f}\t{}", T, V, T + 0.005, A), "different start times"),
     ],
     ids=["no times", "one time column", "starts", "rates", "two time columns"],
@@ -99,6 +104,8 @@ def test_a_second_heading_that_differs_is_refused_and_one_that_repeats_is_not(la
 def test_a_second_heading_is_noticed_between_spaces(lab, tmp_path, first, second):
     rows = ROWS.replace(",", " ")
     assert "line 402" in refusal(lab, write(tmp_path / "a.txt", f"{first}\n{rows}{second}\n{rows}"))
+    if first[0] != "%":
+        assert imported(lab, write(tmp_path / "b.txt", f"{first}\n{rows}" * 2)).signals.shape == (2, 800)
 
 
 def test_a_second_heading_in_a_power_log_is_refused(lab, tmp_path):

@@ -157,12 +157,12 @@ def test_times_coarser_than_the_step_still_give_the_rate(lab, tmp_path):
     assert (result.rate, len(result.segments)) == (6400, 1)
 
 
-def test_a_cell_without_a_reading_leaves_a_gap_and_labels_keep_their_times(lab, tmp_path):
+def test_a_cell_without_a_reading_leaves_a_gap_which_label_times_do_not_count(lab, tmp_path):
     current = np.where((N >= 100) & (N < 150), np.nan, A)
     path = write(tmp_path / "a.csv", "time,v,i\n" + lines("{},{},{}", T, V, current))
     result = imported(lab, path, appliances="fan", start_s=0.04)
     assert [segment[:2] for segment in result.segments] == [(0, 100), (100, 350)]
-    assert result.labels.labels[0].start == 200 - 50
+    assert result.labels.labels[0].start == 200
     assert "no reading: 50" in result.labels.notes
 
 

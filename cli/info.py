@@ -34,7 +34,7 @@ def command(
     if status is None:
         show(about, text, as_json)
     else:
-        result = dict(about) | {"out_of_date": status.out_of_date, "changes": status.changes}
+        result = vars(about) | {"out_of_date": status.out_of_date, "changes": status.changes}
         show(result, f"{text}\n{status.warning}".rstrip(), as_json)
 
 

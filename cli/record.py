@@ -19,7 +19,7 @@ def command(
     seconds: Annotated[float | None, typer.Option(help="Stop after this long. [default: on q or Ctrl-C]")] = None,
     name: Annotated[str | None, typer.Option(help="The recording's name. [default: date and time]")] = None,
     house: Annotated[str, typer.Option(help="Where it is recorded; splits keep a house together.")] = "",
-    day: Annotated[str | None, typer.Option(help="The sitting; splits keep it together. [default: the date]")] = None,
+    day: Annotated[str | None, typer.Option(help="The session; splits keep it together. [default: the date]")] = None,
     keys: Annotated[
         str | None,
         typer.Option(help="The loads that keys 1, 2, ... label, such as kettle,fan:speed_1. [default: the lab's]"),

@@ -57,14 +57,8 @@ class DatasetPage(Page):
         left.setFixedWidth(330)
         chooser = (text_label("Dataset", "heading"), self.sets, button("Open…", self._choose))
         bar = row(*chooser, None, self._reveal, self.format, button("Export", self._export))
-        self.setLayout(
-            row(
-                left,
-                column(card("", bar, self.out_of_date), card("", self.tabs, margin=4), spacing=12),
-                margin=12,
-                spacing=12,
-            )
-        )
+        right = column(card("", bar, self.out_of_date), card("", self.tabs, margin=4), spacing=12)
+        self.setLayout(row(left, right, margin=12, spacing=12))
         self.add_action("Build dataset", "Ctrl+B", self._build)
         self.add_action("Export", "Ctrl+E", self._export)
         self._show_set()

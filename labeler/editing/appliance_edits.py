@@ -5,7 +5,6 @@ from typing import Any
 
 from ...schemas import Appliance, ConflictError, Lab, Label, Labels, LabSettings, Load, fresh_id, parse_loads
 from ...schemas.labels import LABELS_SUFFIX, Ids
-from ...schemas.load_names import current_name
 
 Fields = dict[str, Any]
 
@@ -40,10 +39,9 @@ def save_settings(lab: Lab, before: LabSettings, after: LabSettings) -> None:
     lab.settings_file.update(exchange)
 
 
-def typed_loads(lab: Lab, text: str) -> list[Load]:
-    """Return the loads that a person has typed, with today's names for what has been renamed."""
-    appliances = lab.settings.appliances
-    return [current_name(appliances, load) for load in parse_loads(text, known=[one.name for one in appliances])]
+def typed_loads(lab: Lab, text: str) -> tuple[Load, ...]:
+    """Return the loads that a person has typed beside the lab's list, where a new name is meant to be new."""
+    return parse_loads(text, known=[one.name for one in lab.settings.appliances])
 
 
 def require_listed(lab: Lab, labels: Iterable[Label]) -> None:

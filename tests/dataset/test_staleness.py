@@ -121,6 +121,24 @@ def test_a_damaged_lab_does_not_stop_info(lab, cli):
     assert cli.json("info", path)["out_of_date"] is None
 
 
+def test_labels_that_kept_their_name_when_the_recording_was_renamed_are_followed(lab, cli):
+    lab.recording_path("r1").rename(lab.recording_path("kettle"))
+    path = built(lab, **QUICK).path
+    shorten(lab, "kettle")
+    assert cli.json("info", path)["changes"] == ["labels edited in kettle"]
+
+
+def test_info_on_a_run_says_that_its_set_is_out_of_date(lab, tmp_path, cli):
+    record(lab, "fan", [("fan", 0.3, 1)], 1.5, 5)
+    path = built(lab, **QUICK).path
+    cli("train", path, "-o", tmp_path / "run", "--epochs", 1)
+    assert cli.json("info", tmp_path / "run")["out_of_date"] is False
+    shorten(lab)
+    assert "labels edited in r1" in cli("info", tmp_path / "run").out
+    built(lab, **QUICK)
+    assert cli.json("info", tmp_path / "run")["out_of_date"] is None, "that is no longer the run's set"
+
+
 def test_an_export_does_not_say_where_the_lab_is(lab, tmp_path, cli):
     cli("export", built(lab, **QUICK).path, "-o", tmp_path / "out", "--format", "npz")
     assert not any(tmp_path.name.encode() in path.read_bytes() for path in (tmp_path / "out").iterdir())

@@ -68,8 +68,7 @@ def _open(lab: Lab, recording: str) -> Recording:
 def _files(recording: Recording) -> Iterator[tuple[Path, int, str]]:
     """Yield each version's file, time and description."""
     history = LabelHistory.of(recording.path, recording.header)
-    current = history.labels_file.read_bytes() if history.labels_file.exists() else None
-    if history.latest.exists() and history.latest.read_bytes() != current:
+    if history.latest.exists() and not history.latest_is_current():
         yield history.latest, history.latest.stat().st_mtime_ns, "last saved by nilmlab"
     for version in reversed(history.versions()):
         yield version.path, version.time_ns, f"before {version.change.replace('-', ' ')}"

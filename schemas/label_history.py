@@ -1,6 +1,7 @@
 """Saving a recording's labels so that their earlier versions are kept, in recordings/.history/RECORDING_ID."""
 
 import re
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +26,7 @@ _NEWEST_KEPT = 10
 _PERIODS_KEPT = {600: 6, 86_400: 7, 30 * 86_400: 12}
 """By a period's length in seconds, of how many periods with changes the first version is kept."""
 _LARGE_EDIT = 10
+_COMPARED_BYTES = 1 << 16
 
 
 class KeptVersion(NamedTuple):
@@ -62,16 +64,25 @@ class LabelHistory:
         matches = (_VERSION_NAME.fullmatch(path.name) for path in self._folder.glob("*.json"))
         return sorted(KeptVersion(int(match[1]), match[2], self._folder / match[0]) for match in matches if match)
 
+    def latest_is_current(self) -> bool:
+        """Say whether the labels file still holds what was last saved."""
+        try:
+            with self.latest.open("rb") as copy, self.labels_file.open("rb") as file:
+                while block := copy.read(_COMPARED_BYTES):
+                    if block != file.read(_COMPARED_BYTES):
+                        return False
+                return not file.read(1)
+        except FileNotFoundError:
+            return False
+
     def keep(self, change: Change) -> None:
         """Keep what the labels file holds, as `change` is about to replace it."""
-        content = patiently(Path.read_bytes, self.labels_file) if self.labels_file.exists() else None
+        is_copied = self.latest_is_current()
         if self.latest.exists():
-            is_current = self.latest.read_bytes() == content
-            self.take(self.latest, change if is_current else "outside-change")
-            content = None if is_current else content
-        if content is not None:
+            self.take(self.latest, change if is_copied else "outside-change")
+        if self.labels_file.exists() and not is_copied:
             with atomic_file(self._next_path(change)) as scratch:
-                scratch.write_bytes(content)
+                shutil.copyfile(self.labels_file, scratch)
         for version in _surplus(self.versions()):
             with suppress(OSError):
                 version.path.unlink()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from ...daq import Recording
 from ...schemas import (
@@ -64,7 +64,7 @@ class _Entries:
             conflicts.add(f"the row {conflicts.describe(label)} overlaps a label made in the lab, which is kept")
         labels = [*kept, *(label for label in rows.values() if not first_overlap(taken[label.unit], label))]
         # A table of labels alone says nothing of reviewed spans, scenarios and flags.
-        spans = {
+        spans: dict[str, Any] = {
             name: list(dict.fromkeys([*(() if force and own else getattr(ours, name)), *own]))
             for name, own in (("scenarios", self.scenarios), ("flags", self.flags), ("reviewed", self.reviewed))
         }

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 from ...daq.recording import Recording
 from ...schemas import Calibration, InputError, Lab, Labels, LabSettings, RecordingHeader, stretches
@@ -60,15 +60,8 @@ def take_place(lab: Lab, staged: Staged) -> list[str]:
 
 def same_scaling(one: RecordingHeader, other: RecordingHeader) -> set[str]:
     """Return the channels that two imports of a file read alike, so that a correction of one holds for the other."""
-
-    def readings(header: RecordingHeader) -> set[tuple[Any, ...]]:
-        settings = header.source.get("settings", {})
-        return {
-            (channel.name, channel.polynomial, channel.factor, settings.get(channel.quantity))
-            for channel in header.channels
-        }
-
-    return {name for name, *_ in readings(one) & readings(other)}
+    scaling = attrgetter("name", "quantity", "polynomial", "factor")
+    return {name for name, *_ in set(map(scaling, one.channels)) & set(map(scaling, other.channels))}
 
 
 def _own_labels(old: Recording, history: LabelHistory, notes: list[str]) -> Labels | None:

@@ -18,7 +18,7 @@ from .text import DELIMITERS, decimal_mark, key, not_text, open_text, split, to_
 _MAX_CHARACTERS = 200 * MAX_LABELS
 _TITLE_LINES = 50
 _WORD = re.compile("[A-Za-z]{4}")
-_OWN_COLUMN = re.compile(r"#|$|Unnamed: 0$")
+_OWN_COLUMN = re.compile(r"#|$|Unnamed: 0$|(comment|remark|note|description)s?$", re.IGNORECASE)
 """A user's own remarks, and the row numbers that pandas writes."""
 _MEANT = {
     "(start|begin|from).*|on(s|time)?": "starts",
@@ -27,7 +27,6 @@ _MEANT = {
     "(current|i)(factor|gain|ratio)": "currentscale",
     "(voltage|v|u)(factor|gain|ratio)": "voltagescale",
     "date|session": "day",
-    "(comment|remark|description)s?": "notes",
     "fs|rate|samplingrate": "samplerate",
 }
 """Only for the advice in a refusal."""
@@ -78,8 +77,8 @@ def read_sheet(
 ) -> list[Row]:
     """Read the rows under the first line that names all `required` columns.
 
-    Any delimiter, title, blank row and letter case will do. Other columns than `columns` are refused, unless their
-    title begins with #. The cells of `numbers` decide the decimal mark.
+    Any delimiter, title, blank row and letter case will do. Other columns than `columns` are refused, unless they
+    hold remarks or their title begins with #. The cells of `numbers` decide the decimal mark.
     """
     path = Path(path)
     with open_text(path, encoding, "strict") as file:

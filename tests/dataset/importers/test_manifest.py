@@ -102,7 +102,7 @@ def test_a_list_of_another_name_is_not_passed_over_for_its_label_column(lab, fol
 
 def test_an_empty_cell_is_unlabelled_and_odd_names_stay_text(lab, folder):
     write_audio(folder / "other.wav", np.zeros(10))
-    write(folder / "manifest.csv", f"file,appliances,# remark\n{FILE},,x\nother.wav,../<b>x</b>,y\n")
+    write(folder / "manifest.csv", f"file,appliances,remark,# by\n{FILE},,x,A\nother.wav,../<b>x</b>,y,B\n")
     import_files(lab, folder)
     assert stored(lab, "a b").labels.reviewed == ()
     assert list(stored(lab, "other").spans) == ["../<b>x</b>"]

@@ -182,7 +182,8 @@ def _refuse_slow_readings(
     """An oscilloscope's slow trace of volts is still a waveform."""
     is_dated = axis is None or (UNIX_YEARS_S[0] < first.times[0] < UNIX_YEARS_S[1] and not options.time_unit)
     unit_s = 1.0 if axis is None or is_dated else stated_unit_s(axis, options) or 0.0
-    step_s = unit_s * np.median(np.abs(np.diff(first.times[np.isfinite(first.times)])))
+    steps = np.abs(np.diff(first.times[np.isfinite(first.times)]))
+    step_s = unit_s * np.median(steps) if len(steps) else 0
     if (is_dated and step_s >= 0.5) or (may_be_power and step_s > 0.99 / _FASTEST_LOG_HZ):
         slow = SlowReadings(f"{path} holds slow readings, not a waveform; export the signal at its full rate.")
         slow.is_dated = is_dated

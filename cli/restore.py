@@ -13,7 +13,7 @@ def command(
     recording: Annotated[str, typer.Argument(metavar="RECORDING", help="The recording's name.")],
     version: Annotated[
         int | None,
-        typer.Argument(metavar="[VERSION]", help="The number to restore; 1 is the newest. Without it, all are listed."),
+        typer.Argument(metavar="VERSION", help="The number to restore; 1 is the newest. Without it, all are listed."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

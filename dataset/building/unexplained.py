@@ -115,46 +115,53 @@ def _stepped_up(trace: Trace, added: Phasors, steps: Phasors, takes: _Takes, rec
             continue
         loads = int(trace.loads[first])
         highest_a = np.sort(takes.others(loads, recording, part).highest_a)
-        usual_a = highest_a[len(highest_a) // 2] if len(highest_a) else 0
+        usual_a = highest_a[(len(highest_a) - 1) // 2] if len(highest_a) else 0
         for level in levels[1:]:
             size_a, extra = magnitude(level), level - levels[0]
             is_known = size_a > usual_a + magnitude(extra) / 2 and takes.is_another_appliance(extra, loads)
             is_beyond = len(highest_a) > 1 and size_a > _BEYOND_OWN * max(highest_a[-1], magnitude(levels[0]))
-            if is_known or is_beyond:
-                # The windows in which it switches go too.
-                with_it = magnitude(added[first:end] - level) < magnitude(extra) / 2
-                switching = is_step[first:end] | np.append(is_step[first + 1 : end], False)
-                found[first:end] |= with_it | switching & (
-                    magnitude(added[first:end] - levels[0]) > magnitude(extra) / 20
-                )
+            if not (is_known or is_beyond):
+                continue
+            with_it = magnitude(added[first:end] - level) < magnitude(extra) / 2
+            switching = is_step[first:end] | np.append(is_step[first + 1 : end], False)
+            found[first:end] |= with_it | switching & (magnitude(added[first:end] - levels[0]) > magnitude(extra) / 20)
+            for edge, direction in ((first, -1), (end - 1, 1)):
+                if with_it[edge - first]:
+                    found[_until_switched(extra, _labelled_beyond(trace, edge, direction), steps, direction)] = True
     return found
 
 
 def _still_on(trace: Trace, added: Phasors, steps: Phasors, raised: Mask, takes: _Takes, recording: int) -> Mask:
-    """Follow a load that is unexplained in idle time into the labelled time beside it, until it is seen to switch."""
-    found = np.zeros(len(added), bool)
+    """Follow a load that is unexplained in idle time into the labelled time beside it."""
+    found, labelled = np.zeros(len(added), bool), trace.loads != NOTHING_ON
     if not raised.any():
         return found
-    labelled = trace.loads != NOTHING_ON
     for first, end in np.flatnonzero(np.diff(labelled, prepend=False, append=False)).reshape(-1, 2).tolist():
-        inside = np.arange(first, end)
-        before, after = np.arange(max(first - _HELD_WINDOWS, 0), first), np.arange(end, len(added))[:_HELD_WINDOWS]
-        moved = steps[inside].cumsum(0)
-        for near, inward, change, far in (
-            (before, inside, moved, after),
-            (after, inside[::-1], (moved - moved[-1])[::-1], before),
-        ):
+        before, after = (
+            np.arange(max(first - _HELD_WINDOWS, 0), first),
+            np.arange(end, min(end + _HELD_WINDOWS, len(added))),
+        )
+        for near, far, direction in ((before, after, 1), (after, before, -1)):
             if not (len(near) and raised[near].all()):
                 continue
-            load = median_phasors(added[near])
-            if magnitude(load) <= STANDBY_A or _is_labelled_load(load, trace, added, inward, takes, recording):
-                continue
-            is_off = magnitude(change + load) < magnitude(load) / 4
-            if is_off.any():
-                found[inward[: is_off.argmax() + 1]] = True
-            elif raised[far].all():
-                found[inward] = True
+            load, inward = median_phasors(added[near]), np.arange(first, end)[::direction]
+            if magnitude(load) > STANDBY_A and not _is_labelled_load(load, trace, added, inward, takes, recording):
+                with_it = _until_switched(load, inward, steps, direction)
+                found[inward if raised[far].all() and not len(with_it) else with_it] = True
     return found
+
+
+def _labelled_beyond(trace: Trace, edge: int, direction: int) -> Numbers:
+    """Return the windows from the one next to `edge` up to the nearest idle one, in that direction of time."""
+    windows = np.arange(edge + direction, len(trace.loads) if direction > 0 else -1, direction)
+    return windows[np.logical_and.accumulate(trace.loads[windows] != NOTHING_ON)]
+
+
+def _until_switched(load: Phasors, windows: Numbers, steps: Phasors, direction: int) -> Numbers:
+    """Return these windows up to the one in which steps have taken the load away, or none if that is not seen."""
+    change = steps[windows].cumsum(0) if direction > 0 else steps[windows] - steps[windows].cumsum(0)
+    is_gone = magnitude(change + load) < magnitude(load) / 4
+    return windows[: is_gone.argmax() + 1 if is_gone.any() else 0]
 
 
 def _is_labelled_load(

@@ -132,6 +132,16 @@ def test_a_load_that_starts_beside_a_labelled_one_is_left_out(lab, add, evidence
     assert "both" in named(samples)
 
 
+def test_an_unlabelled_load_is_followed_while_other_labels_come_and_go(lab, add):
+    add("dryer", [], 3, [("hair_dryer", 1, 3)], others=[(HAIR_DRYER, 1, 3)])
+    add("fan", [("fan", 1, 3)], 3)
+    add("busy", [("fan", 0, 30), ("lamp", 12, 18)], 30, others=[(HAIR_DRYER, 6, 24)])
+    samples = built(lab, cleaning={"transients": False}, **QUICK)
+    busy = np.flatnonzero(samples.column("recording") == "busy")
+    assert samples.read(busy).current.std(-1).max() < 0.45
+    assert len(busy) == pytest.approx(5 * 12, abs=4)
+
+
 @pytest.mark.parametrize("takes", [1, 3])
 def test_an_appliances_own_second_stage_stays(lab, add, takes):
     add("kettle", [("kettle", 1, 3)], 3)
@@ -159,7 +169,7 @@ def test_a_discarded_take_that_is_reviewed_by_mistake_is_not_nothing_on(lab):
             redone.append(True)
             session.obey(Command(action="redo"))
 
-    campaign = Campaign(scenarios=[{"name": "dry", "steps": ["hair_dryer"]}], hold_s=10)
+    campaign = Campaign(scenarios=[{"name": "dry", "steps": ["hair_dryer:high"]}], hold_s=10)
     run = GuidedRun(lab.root, campaign, redo_once, thermostat_speed=0)
     with Recording(run.status.path) as recording:
         recording.labels_file.update(lambda labels: labels.replace(reviewed=[(0, run.samples)], flags=()))

@@ -114,6 +114,10 @@ class SampleSet(Generic[Layout]):
                 values[low : low + count] = stored[row : row + count]
         return values
 
+    def read_stored(self, name: str) -> NDArray[Any]:
+        """Return one of the file's arrays whole, also the rows that a subset leaves out."""
+        return self._file[name][:]
+
     @property
     def array_names(self) -> list[str]:
         """The per-sample arrays: a model's inputs and its targets."""

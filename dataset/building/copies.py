@@ -1,6 +1,6 @@
 """Samples and recordings that repeat another's signal, and what a build does with them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -13,7 +13,7 @@ from .candidates import Reason, Table, kept, runs
 from .comparison import Lead, Repeat, Suspect, find_repeats
 from .faults import Excerpt
 from .noise_hashes import hash_recording
-from .originals import originals_first
+from .originals import originals_first, tie_copies
 from .survey import NOTHING_ON, Source, Survey
 from .workers import Job
 
@@ -21,46 +21,26 @@ __all__ = ["Repeat", "find_copies", "fingerprints", "mark_copies"]
 
 _EARLIER_HOLDERS = 3  # Recordings made side by side share their voltage's hashes, so the last may not be the original.
 _SAME_SHIFT_S = 0.005
-_CHANCE_LEADS, _FEW_HASHES = 20, 100
-_EDGE_S = 0.01
+_SURE_VOTES, _DOUBTFUL_LEADS, _FEW_HASHES = 4, 30, 100
+_OVERLAP_S = 0.005
 
 
 def find_copies(job: Job, survey: Survey, sources: Sequence[SetSource]) -> tuple[tuple[SetSource, ...], list[Repeat]]:
     """Return the sources with each copy tied to its original, and the spans that they repeat, originals first."""
     order = originals_first(job.lab, survey.sources)
     hashed = list(job.map("Looking for copies", hash_recording, [survey.sources[number].path for number in order]))
-    tied = list(sources)
-    for number, (_, sketch) in zip(order, hashed, strict=True):
-        tied[number] = tied[number].replace(sketch=sketch)
+    sketches = {number: sketch for number, (_, sketch) in zip(order, hashed, strict=True)}
     suspects = list(_suspects(survey, order, [hashes for hashes, _ in hashed]))
     del hashed
-    repeats = []
+    repeats, original_of = [], {}
     for found in job.map("Comparing copies", find_repeats, suspects) if suspects else ():
         repeats += found
         # Idle signal alone ties nothing: a simulator repeats it whenever it has the same seed.
-        shared_s = Counter[int]()
-        for repeat in filter(lambda repeat: _is_loaded(repeat, survey.sources), found):
-            shared_s[repeat.original] += round(1000 * (repeat.end_s - repeat.start_s))
-        if shared_s:
-            tie(tied, found[0].copy, shared_s.most_common(1)[0][0])
-    return with_shared_places(tied), repeats
-
-
-def tie(sources: list[SetSource], copy: int, original: int) -> None:
-    """Make one recording the copy of another, and with it all that were copies of it."""
-    old, new = (sources[number].copy_of or sources[number].name for number in (copy, original))
-    for number, source in enumerate(sources):
-        if old != new and old in (source.name, source.copy_of):
-            sources[number] = source.replace(copy_of=new)
-
-
-def with_shared_places(sources: Sequence[SetSource]) -> tuple[SetSource, ...]:
-    """Give an original and its copies its house and day, or where it has none, the first that a copy has."""
-    places: dict[str, dict[str, str]] = defaultdict(dict)
-    for source in sorted(sources, key=lambda source: bool(source.copy_of)):
-        known = places[source.copy_of or source.name]
-        known |= {field: known.get(field) or getattr(source, field) for field in ("house", "day")}
-    return tuple(source.replace(**places[source.copy_of or source.name]) for source in sources)
+        if loaded := [repeat for repeat in found if _is_loaded(repeat, survey.sources)]:
+            longest = max(loaded, key=lambda repeat: repeat.end_s - repeat.start_s)
+            original_of[longest.copy] = longest.original
+    sketched = [source.replace(sketch=sketches[number]) for number, source in enumerate(sources)]
+    return tie_copies(sketched, original_of), repeats
 
 
 def _suspects(survey: Survey, order: Sequence[int], hashes: Sequence[Table]) -> Iterator[Suspect]:
@@ -78,10 +58,11 @@ def _suspects(survey: Survey, order: Sequence[int], hashes: Sequence[Table]) -> 
     in_order = np.lexsort((times_s, *hits[::-1]))
     edges = np.flatnonzero(np.diff(hits[:, in_order], prepend=-1, append=-1).any(0))
     firsts, votes = in_order[edges[:-1]], np.diff(edges)
-    # One shared hash is mostly chance, but may be all that a short recording or a coarse copy of a whole one has.
-    chance = np.where(hits[2, firsts] == 0, 1, sizes[copies[firsts]] * sizes[originals[firsts]]) * (votes == 1)
-    tried = (votes > 1).sum() + _CHANCE_LEADS + min((chance == 1).sum() + (sizes < _FEW_HASHES).sum(), len(sizes))
-    likely = np.argsort(chance, kind="stable")[:tried]
+    # A few shared hashes are mostly chance, but may be all that a short recording or a coarse whole copy has.
+    is_sure = votes >= _SURE_VOTES
+    chance = np.where(hits[2, firsts] == 0, 0, sizes[copies[firsts]] * sizes[originals[firsts]] / votes**4)
+    doubtful = min(_DOUBTFUL_LEADS + (chance[~is_sure] == 0).sum() + (sizes < _FEW_HASHES).sum(), 2 * len(sizes) + 10)
+    likely = np.lexsort((chance, ~is_sure))[: is_sure.sum() + doubtful]
     leads = defaultdict[int, list[Lead]](list)
     for lead in likely[np.lexsort((-votes[likely], copies[firsts[likely]]))].tolist():
         own, original = in_order[edges[lead] : edges[lead + 1]], order[originals[firsts[lead]]]
@@ -91,11 +72,12 @@ def _suspects(survey: Survey, order: Sequence[int], hashes: Sequence[Table]) -> 
 
 
 def _is_loaded(repeat: Repeat, sources: Sequence[Source]) -> bool:
-    """Say whether either recording has a label on most of a part of the span, and not just at its edge."""
+    """Say whether either recording has something on in the span, beyond the error of its edges."""
     for source, shift_s in ((sources[repeat.copy], 0), (sources[repeat.original], repeat.shift_s)):
         start, end = ((time_s + shift_s) * source.sample_rate_hz for time_s in (repeat.start_s, repeat.end_s))
         enough = min((end - start) / 2, 0.25 * source.sample_rate_hz)
-        if sum(max(min(end, part.end) - max(start, part.start), 0) for part in source.parts if part.loads) > enough:
+        loaded = (part for part in source.parts if part.loads != NOTHING_ON)
+        if sum(max(min(end, part.end) - max(start, part.start), 0) for part in loaded) > enough:
             return True
     return False
 
@@ -135,11 +117,8 @@ def mark_copies(
     if leave_out:
         table["reason"][rows[matched[one_of_several]]] = Reason.DUPLICATE
     ties = one_of_several & (table["loads"][rows[matched]] != NOTHING_ON)
-    tied = list(sources)
-    for copy, original in dict(zip(recordings[matched[ties]].tolist(), recordings[firsts[ties]].tolist())).items():
-        if not tied[copy].copy_of:
-            tie(tied, copy, original)
-    return with_shared_places(tied)
+    pairs = zip(recordings[matched[ties]].tolist(), recordings[firsts[ties]].tolist(), strict=True)
+    return tie_copies(sources, {copy: original for copy, original in pairs if not sources[copy].copy_of})
 
 
 def _overlapping(
@@ -152,6 +131,6 @@ def _overlapping(
     )
     own_s, other_s = own_s.clip(repeat.start_s, repeat.end_s), other_s - repeat.shift_s
     middles_s = other_s.mean(0)
-    nearest = np.searchsorted((middles_s[1:] + middles_s[:-1]) / 2, own_s.mean(0) - _EDGE_S / 2)
+    nearest = np.searchsorted((middles_s[1:] + middles_s[:-1]) / 2, own_s.mean(0))
     shared_s = np.minimum(own_s[1], other_s[1, nearest]) - np.maximum(own_s[0], other_s[0, nearest])
-    return copies[shared_s > _EDGE_S / 2], originals[nearest[shared_s > _EDGE_S / 2]]
+    return copies[shared_s > _OVERLAP_S], originals[nearest[shared_s > _OVERLAP_S]]

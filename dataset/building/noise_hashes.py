@@ -109,7 +109,9 @@ def hash_recording(path: Path) -> NoiseHashes:
             found = _sketch_keys(noise, fundamentals)
             if is_short:
                 noise, fundamentals = even_harmonics(both), both[..., 0]
-                hashes += [_clearest(*channel, time_s, 1) for channel in zip(noise, fundamentals, strict=True)]
+                # With so few frames, a sign that has flipped must not hide a copy.
+                for variant in (noise, _flipped(noise, 0), _flipped(noise, 1)):
+                    hashes += [_clearest(*channel, time_s, 1) for channel in zip(variant, fundamentals, strict=True)]
                 found = found if len(found) else _short_sketch_keys(noise, fundamentals)
             elif len(time_s) and not span.start_s:
                 hashes.append(_outline(time_s, fundamentals))
@@ -154,6 +156,12 @@ def _signs(values: NDArray[np.float32]) -> NDArray[np.uint64]:
     bytes_ = np.zeros((len(values), 8), np.uint8)
     bytes_[:, : -(-flipped.shape[1] // 8)] = np.packbits(flipped & (values[:, 1:] != 0), axis=1, bitorder="little")
     return bytes_.view("<u8")[:, 0]
+
+
+def _flipped(values: NDArray[np.float32], rank: int) -> NDArray[np.float32]:
+    """Change the sign of each frame's smallest value, or of the next one."""
+    sizes = np.where(values == 0, np.inf, abs(values))
+    return np.where(sizes == np.sort(sizes)[..., [rank]], -values, values)
 
 
 def _clearest(

@@ -1,11 +1,12 @@
 """Which of several recordings of one signal is the original, and the house and day that they share."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...schemas import Lab
+from ...schemas.set_info import SetSource
 from ..splits.memory import remembered_names
 from ..splits.spelling import same_names
 
@@ -36,7 +37,8 @@ def identify_sources(lab: Lab, sources: Sequence["Source"]) -> tuple["Source", .
     files = defaultdict[str, list[int]](list)
     for number in originals_first(lab, sources):
         files[sources[number].id].append(number)
-    originals = [sources[(files.get(source.origin) or files[source.id])[0]] for source in sources]
+    by_id = {id_: sources[numbers[0]] for id_, numbers in files.items()}
+    originals = [by_id.get(source.origin) or by_id[source.id] for source in sources]
     houses = same_names([original.house for original in originals], "house")
     days = same_names([original.day for original in originals], "day")
     return tuple(
@@ -47,4 +49,30 @@ def identify_sources(lab: Lab, sources: Sequence["Source"]) -> tuple["Source", .
             day=days[original.day],
         )
         for source, original in zip(sources, originals, strict=True)
+    )
+
+
+def tie_copies(sources: Sequence[SetSource], original_of: Mapping[int, int]) -> tuple[SetSource, ...]:
+    """Make recordings copies of others, by number, and give each original and its copies one house and day.
+
+    Those are the original's, or where it has none, the first that a copy has.
+    """
+    parents = {source.name: source.copy_of for source in sources if source.copy_of}
+
+    def root(name: str) -> str:
+        while name in parents:
+            name = parents[name]
+        return name
+
+    for numbers in original_of.items():
+        copy, original = (root(sources[number].name) for number in numbers)
+        if copy != original:
+            parents[copy] = original
+    places = defaultdict[str, dict[str, str]](dict)
+    for source in sorted(sources, key=lambda source: source.name in parents):
+        known = places[root(source.name)]
+        known |= {field: known.get(field) or getattr(source, field) for field in ("house", "day")}
+    return tuple(
+        source.replace(copy_of=root(source.name) if source.name in parents else "", **places[root(source.name)])
+        for source in sources
     )

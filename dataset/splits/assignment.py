@@ -14,6 +14,7 @@ from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask, Splits,
 from .drawing import choose_groups, deal_folds, draw, draw_keeping_strata, stratified_order
 from .groups import COARSE_TO_FINE, Partition, is_recorded, partition, touching
 from .memory import SplitMemory
+from .spelling import same_names
 from .validation import set_validation_aside
 
 
@@ -94,13 +95,16 @@ def _test_groups(groups: Partition, recipe: SplitRecipe, seed: int, earlier: Spl
         held = choose_groups(groups, recipe.test, f"test {seed}", earlier.test, at_least)
         # Where every group is too large for a small share, a whole group is still better than a finer split.
         return held if held.any() else choose_groups(groups, DEFAULT_TEST, f"test {seed}", earlier.test)
-    if not (names := list(map(folded, groups.names))):
+    if not groups.names:
         raise _too_few(earlier.by)
-    if unknown := [name for name in recipe.hold_out if folded(name) not in names]:
+    texts = [*groups.names, *recipe.hold_out]
+    spelt = same_names(texts, earlier.by) if earlier.by in ("house", "day") else {text: folded(text) for text in texts}
+    names = [spelt[name] for name in groups.names]
+    if unknown := [name for name in recipe.hold_out if spelt[name] not in names]:
         raise InputError(
             f"There is no {earlier.by} '{unknown[0]}' to hold out; use one such as {', '.join(groups.names[:8])}."
         )
-    return np.isin(names, list(map(folded, recipe.hold_out)))
+    return np.isin(names, [spelt[name] for name in recipe.hold_out])
 
 
 def _may_be_of_test_house(catalogue: Catalogue, test: Mask) -> Mask:
@@ -134,7 +138,10 @@ def _shuffle(catalogue: Catalogue, recipe: SplitRecipe, seed: int, size: int | N
 
 
 def _assignment(catalogue: Catalogue, split: Splits, by: Grouping, validation_by: Grouping) -> Assignment:
-    # Copies that are in the set go where the first of them went.
+    """Copies that are in the set go where the first of them went."""
+    if by == "time":  # A copy that starts at another sample reaches from the gap into the block beside it.
+        prints = catalogue.rows["fingerprint"]
+        split[np.isin(prints, prints[split == UNUSED])] = UNUSED
     used = np.flatnonzero(split != UNUSED)
     copies, firsts = first_copies(catalogue.rows["fingerprint"][used])
     split[used[copies]] = split[used[firsts]]

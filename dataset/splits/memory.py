@@ -1,13 +1,15 @@
 """Keeping a split in a file, so that later builds leave its groups where they were."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ...schemas import DocumentFile, InputError, Lab
 from ...schemas.recipe import Grouping, Recipe
 from ...schemas.set_info import SetSource, SplitFile
+from ..set_file import some_of
+from .spelling import same_names
 
 _Places = dict[str, dict[Grouping, str]]
 
@@ -18,6 +20,7 @@ class SplitMemory:
     def __init__(self, lab: Lab, recipe: Recipe) -> None:
         self._folder, self._recipe = lab.root / "splits", recipe
         self._learnt: SplitFile | None = None
+        self._redrawn: dict[Grouping, list[str]] = {}
         self.notes: list[str] = []
 
     @property
@@ -35,15 +38,25 @@ class SplitMemory:
         now: _Places = {
             one.id: {"house": one.house, "day": one.day, "recording": one.copy_of or one.name} for one in sources
         }
+        test, validation = (
+            _respelt(_renamed(sides, grouping, earlier.recordings, now), grouping, now)
+            for sides, grouping in ((earlier.test, by), (earlier.validation, earlier.validation_by or by))
+        )
+        self._redrawn[by] = sorted(name for name, side in test.items() if side is None)
         return earlier.replace(
-            test=_renamed(earlier.test, by, earlier.recordings, now),
-            validation=_renamed(earlier.validation, earlier.validation_by or by, earlier.recordings, now),
+            test={name: side for name, side in test.items() if side is not None},
+            validation={name: side for name, side in validation.items() if side is not None},
             recordings=earlier.recordings | now,
         )
 
     def learn(self, assigned: SplitFile, choices: tuple[Grouping, ...]) -> None:
         """Hold a split until `save`. `choices` are the groupings that it was chosen from, the strictest first."""
         self._learnt, self.notes = assigned, []
+        if redrawn := self._redrawn.get(assigned.by):
+            self.notes.append(
+                f"An earlier build both trained and tested on {some_of(redrawn)}, under two spellings, so its scores "
+                f"leak. Each {assigned.by} is now on one side; train again."
+            )
         if choices and self._path(assigned.by).exists():
             choices = choices[: choices.index(assigned.by)]  # The move from a finer one was noted when it was made.
         if earlier := next((by for by in choices if self._path(by).exists()), None):
@@ -94,3 +107,14 @@ def _renamed(sides: dict[str, bool], by: Grouping, before: _Places, now: _Places
         name, *start = group.rpartition(" from ") if by == "time" else [group]
         inherited |= {"".join([new, *start]): side for new in new_names[name] if new}
     return sides | {group: side for group, side in inherited.items() if group not in sides}
+
+
+def _respelt(sides: dict[str, bool], by: Grouping, now: _Places) -> Mapping[str, bool | None]:
+    """Spell each house or day as the lab does now. One whose spellings were on both sides has None for its side."""
+    if by not in ("house", "day"):
+        return sides
+    spelt = same_names([*(places[by] for places in now.values()), *sides], by)
+    merged: dict[str, bool | None] = {}
+    for name, side in sides.items():
+        merged[spelt[name]] = side if merged.get(spelt[name], side) == side else None
+    return merged

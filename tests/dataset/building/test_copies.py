@@ -1,0 +1,206 @@
+"""Copies that another program has changed stay with their originals, and nothing else is taken for a copy."""
+
+import shutil
+
+import numpy as np
+import pytest
+from built_sets import built, store
+from scipy.signal import resample_poly
+from signals import CURRENTS, mains_angle, wave
+
+from nilmlab.schemas import Lab, labels_path
+from nilmlab.schemas.recipe import SplitRecipe
+
+RATE = 4000
+QUICK = {"denoise": False, "points_per_cycle": 32, "cycles": 5}
+LOADS = ["kettle", "fan", "laptop"] * 2
+
+
+def take(load, seed, seconds=1.0, rate=RATE, on_s=0.0, off_s=np.inf, frequency=49.97, phase=None):
+    random = np.random.default_rng(seed)
+    angle = mains_angle(seconds, rate, frequency, random.uniform(0, 6) if phase is None else phase)
+    is_on = (on_s * rate <= np.arange(len(angle))) & (np.arange(len(angle)) < off_s * rate)
+    signals = np.array([wave({1: (230, 0), 5: (4, 1)}, angle), is_on * wave(CURRENTS[load], angle)])
+    return signals + random.normal(size=signals.shape) * [[0.3], [0.005]]
+
+
+def add(lab, name, load, signals, rate=RATE, **fields):
+    return store(lab, name, signals, [(load, 0, signals.shape[1] / rate)], rate, **fields)
+
+
+def originals(samples):
+    return {source.name: source.copy_of for source in samples.info.sources if source.copy_of}
+
+
+def sides(samples):
+    names, tested = samples.column("recording"), samples.column("split") == "test"
+    return {name: set(tested[names == name].tolist()) for name in set(names.tolist())}
+
+
+CHANGES = {
+    "rescaled and offset": lambda signals: (signals * [[1.02], [0.8]] + [[3], [0.2]], RATE),
+    "current inverted": lambda signals: (signals * [[1], [-1]], RATE),
+    "both inverted": lambda signals: (-signals, RATE),
+    "three decimals": lambda signals: (signals.round(3), RATE),
+    "one decimal": lambda signals: (signals.round(1), RATE),
+    "16 bits": lambda signals: (np.round(signals / [[400], [50]] * 32768) * [[400], [50]] / 32768, RATE),
+    "trimmed": lambda signals: (signals[:, 137:-59].round(2), RATE),
+    "excerpt": lambda signals: (1.01 * signals[:, 1711:2900], RATE),
+    "half the rate": lambda signals: (resample_poly(signals, 1, 2, axis=1, padtype="line"), RATE / 2),
+    "44.1 kHz": lambda signals: (resample_poly(signals, 441, 40, axis=1, padtype="line")[:, 999:], 44_100),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_changed_copy_is_left_out(lab, change):
+    for number, load in enumerate(LOADS):
+        add(lab, f"take{number}", load, signals := take(load, number))
+        add(lab, f"a copy of {number}", load, *CHANGES[change](signals))
+    samples = built(lab, **QUICK)
+    assert set(samples.column("recording")) == {f"take{number}" for number in range(6)}
+    assert originals(samples) == {f"a copy of {number}": f"take{number}" for number in range(6)}
+
+
+@pytest.mark.parametrize("by", ["recording", "day", "time"])
+def test_a_copy_that_is_kept_shares_no_signal_across_the_split(lab, by):
+    for number, load in enumerate(LOADS):
+        add(lab, f"take{number}", load, signals := take(load, number, 3), day=f"day {number}")
+        add(lab, f"take{number}_excel", load, signals[:, 250:].round(3), day="export")
+    samples = built(lab, cleaning={"duplicates": False}, split={"by": by}, **QUICK)
+    names, tested = samples.column("recording"), samples.column("split") == "test"
+    starts, ends = (samples.column(edge) + 250 * np.char.endswith(names, "excel") for edge in ("start", "end"))
+    one_take = names.astype("U5")[:, None] == names.astype("U5")
+    overlap = one_take & (starts[:, None] < ends - 2) & (starts < ends[:, None] - 2)
+    assert tested.any()
+    assert not overlap[tested][:, ~tested].any()
+    assert not samples.info.leaks
+
+
+def test_a_copys_events_are_left_out(lab):
+    for number, load in enumerate(LOADS):
+        signals = take(load, number, 2, on_s=0.6, off_s=1.4)
+        store(lab, f"take{number}", signals, [(load, 0.6, 1.4)], RATE)
+        store(lab, f"take{number}_wav", 1.05 * signals[:, 400:], [(load, 0.5, 1.3)], RATE)
+    samples = built(lab, kind="events", denoise=False)
+    assert samples.info.dropped == {"duplicate": 12}
+    assert sorted(samples.column("recording")) == sorted([f"take{number}" for number in range(6)] * 2)
+
+
+def test_overlapping_excerpts_stay_together_though_they_share_no_event(lab):
+    for number, load in enumerate(LOADS):
+        signals = take(load, number, 3, on_s=0.5, off_s=2.5)
+        store(lab, f"on{number}", signals[:, :8000], [(load, 0.5, 2)], RATE)
+        store(lab, f"off{number}", signals[:, 4000:].round(3), [(load, 0, 1.5)], RATE)
+    found = sides(built(lab, kind="events", denoise=False))
+    assert [found[f"on{number}"] for number in range(6)] == [found[f"off{number}"] for number in range(6)]
+
+
+def test_a_file_joined_from_others_keeps_only_what_is_new(lab):
+    first, second, new = (take("fan", seed, 2, frequency=50, phase=1) for seed in range(3))
+    add(lab, "first", "fan", first, day="mon")
+    add(lab, "second", "fan", second, day="tue")
+    add(lab, "joined", "fan", np.hstack([first[:, 4000:], new, second[:, :4000]]).round(3))
+    samples = built(lab, **QUICK)
+    starts = samples.column("start")[samples.column("recording") == "joined"] / RATE
+    assert 0.9 < starts.min() < 1.3
+    assert 2.6 < starts.max() < 3
+    assert {source.name: source.day for source in samples.info.sources}.items() > {("first", "mon"), ("second", "tue")}
+
+
+def test_copies_of_two_cycle_captures_are_kept_beside_their_originals(lab):
+    for number, load in enumerate(LOADS * 2):
+        add(lab, f"take{number}", load, signals := take(load, number, 0.042, 50_000), 50_000)
+        add(lab, f"take{number}_excel", load, (-1.01 * signals[:, 31:]).round(3), 50_000)
+    samples = built(lab, denoise=False)
+    found = sides(samples)
+    assert [found[f"take{number}_excel"] for number in range(12)] == [found[f"take{number}"] for number in range(12)]
+    assert len(originals(samples)) == 12
+
+
+def takes_in_step(number):
+    return take("laptop", number, frequency=50, phase=1).round(1 + number % 3)
+
+
+def without_noise(number):
+    angle = mains_angle(1, RATE, 49.9)
+    pulses = np.sign(np.sin(angle)) * np.maximum(abs(np.sin(angle)) - 0.9, 0)
+    return np.array([wave({1: (230, 0)}, angle), (1 + number) * (10 * pulses if number % 2 else np.sin(angle))])
+
+
+def side_by_side(number):
+    """Heaters on one line, whose currents vary more with its voltage than with their own sensors' noise."""
+    voltage = take("fan", 0)[0]
+    return np.array([voltage, voltage / (30 + number) + np.random.default_rng(number + 1).normal(0, 0.002, RATE)])
+
+
+def with_one_seed(number):
+    signals = take("fan", 0)
+    signals[1] += (
+        0.3 * number * wave(CURRENTS["fan"], mains_angle(1, RATE, 49.97, np.random.default_rng(0).uniform(0, 6)))
+    )
+    return signals
+
+
+def skipping_cycles(number):
+    signals = take("kettle", number, frequency=50, phase=0)
+    signals[1] -= (np.arange(RATE) // 80 % 2) * wave(CURRENTS["kettle"], mains_angle(1, RATE, 50, 0)) / 2
+    return signals
+
+
+@pytest.mark.parametrize("signals_of", [takes_in_step, without_noise, side_by_side, with_one_seed, skipping_cycles])
+def test_recordings_that_are_only_alike_are_no_copies(lab, signals_of):
+    for number in range(6):
+        add(lab, f"take{number}", "fan", signals_of(number))
+    samples = built(lab, **QUICK)
+    assert not originals(samples)
+    assert "duplicate" not in samples.info.dropped
+    first, *others = samples.info.sources
+    assert not any(map(first.shares_signal, others))
+
+
+def test_a_copy_is_recognised_in_another_lab(lab, tmp_path):
+    other = Lab(tmp_path / "other", create=True)
+    for number, (load, change) in enumerate(zip(LOADS * 2, CHANGES.values(), strict=False)):
+        add(lab, f"take{number}", load, signals := take(load, number))
+        add(other, f"copy{number}", load, *change(signals))
+        add(other, f"new{number}", load, take(load, 100 + number))
+    learned = built(lab, **QUICK).info.sources
+    known = [one.name for one in built(other, **QUICK).info.sources if any(map(one.shares_signal, learned))]
+    assert known == [f"copy{number}" for number in range(len(CHANGES))]
+
+
+@pytest.mark.parametrize("name", ["take0 - Copy", "Copy of take0", "a"])
+@pytest.mark.parametrize("with_labels", [False, True])
+def test_a_copied_file_moves_nothing(lab, name, with_labels):
+    paths = [add(lab, f"take{n}", load, take(load, n), day=f"d{n // 3}") for n, load in enumerate(LOADS)]
+    before = built(lab, **QUICK)
+    shutil.copy(paths[0], lab.recording_path(name))
+    if with_labels:
+        shutil.copy(labels_path(paths[0]), labels_path(lab.recording_path(name)))
+    after = built(lab, **QUICK)
+    for column in ("recording", "day", "split"):
+        assert after.column(column).tolist() == before.column(column).tolist()
+    assert originals(after) == ({name: "take0"} if with_labels else {})
+
+
+def test_a_copy_that_is_imported_later_moves_nothing(lab):
+    for number, load in enumerate(LOADS):
+        add(lab, f"take{number}", load, take(load, number))
+    before = built(lab, **QUICK)
+    for number, load in enumerate(LOADS):
+        add(lab, f"a{number}", load, take(load, number).round(3))
+    after = built(lab, **QUICK)
+    assert sides(after) == sides(before)
+
+
+def test_the_audit_counts_changed_copies_that_a_split_has_parted(lab):
+    from nilmlab.dataset.splits import describe_split
+
+    add(lab, "take", "fan", signals := take("fan", 0))
+    add(lab, "take_excel", "fan", signals.round(3))
+    add(lab, "other", "fan", take("fan", 1))
+    samples = built(lab, cleaning={"duplicates": False}, **QUICK).resplit(SplitRecipe(by="none"))
+    is_copy = samples.column("recording") == "take_excel"
+    samples.catalogue.rows["split"] = np.where(is_copy, 2, 0)
+    described = describe_split(samples.catalogue, "recording", "recording")
+    assert (described["leaks"], described["audit"].duplicates) == (True, is_copy.sum())

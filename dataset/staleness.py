@@ -18,7 +18,7 @@ from ..schemas.spans import merge_spans
 from .set_file import FORMAT, class_name, some_of
 
 LAB_ATTRIBUTE = "lab"
-"""The attribute of set.h5 that holds a `LabSnapshot`. It has local paths, so exports leave it out."""
+"""The attribute of set.h5 that holds a `LabSnapshot`. Exports leave it out."""
 
 # What a source's `labels_sha256` covers in a set that has no snapshot.
 _HASHED_FIELDS = {"format_version", "recording_id", "house", "day", "notes", "polarity", "corrections"}
@@ -63,8 +63,7 @@ class LabSnapshot(Document):
     """Where a dataset's lab was, and what it held, when the build began."""
 
     relative_path: str
-    """From the dataset's folder."""
-    absolute_path: str
+    """From the dataset's folder. An absolute path would give the user's name to all who get the dataset."""
     recordings: dict[str, RecordingSnapshot]
     names: dict[str, str]
 
@@ -76,7 +75,6 @@ def snapshot_lab(lab: Lab, output: StrPath) -> str:
         relative = Path(os.path.relpath(root, Path(output).parent.resolve()))
     return LabSnapshot(
         relative_path=relative.as_posix(),
-        absolute_path=root.as_posix(),
         recordings=_snapshot_recordings(lab, {}),
         names=_names(lab.settings),
     ).model_dump_json()
@@ -86,7 +84,7 @@ def set_status(path: StrPath, lab: StrPath | None = None) -> SetStatus:
     """Say whether a dataset is out of date, and why.
 
     Its lab is the first of these that has one of its recordings: where the lab was, seen from the dataset;
-    a lab that the dataset lies in; where the lab was on this computer; `lab`.
+    a lab that the dataset lies in; `lab`.
     """
     path = Path(path)
     with open_hdf5(path, FORMAT, "dataset") as file:
@@ -95,21 +93,20 @@ def set_status(path: StrPath, lab: StrPath | None = None) -> SetStatus:
     folder = path.resolve().parent
     places = [folder, *folder.parents]
     if isinstance(built, LabSnapshot):
-        places = [folder / built.relative_path, *places, Path(built.absolute_path)]
+        places = [folder / built.relative_path, *places]
     for root in dict.fromkeys(Path(os.path.normpath(place)) for place in [*places, *filter(None, [lab])]):
         with suppress(InputError, OSError):  # A damaged lab is no reason to refuse a dataset that is whole.
-            if is_lab(root) and (changes := _compare(built, Lab(root), folder)) is not None:
+            if is_lab(root) and (changes := _compare(built, Lab(root))) is not None:
                 return SetStatus(path, root, changes)
     return SetStatus(path, None)
 
 
-def _compare(built: LabSnapshot | SetInfo, lab: Lab, folder: Path) -> tuple[str, ...] | None:
+def _compare(built: LabSnapshot | SetInfo, lab: Lab) -> tuple[str, ...] | None:
     """Return the changes since the build, or None if this is another lab."""
     if isinstance(built, SetInfo):
         return _compare_with_sources(built, lab)
     before, now = built.recordings, _snapshot_recordings(lab, built.recordings)
-    is_in_place = lab.root == Path(built.absolute_path) == (folder / built.relative_path).resolve()
-    if not is_in_place and not {one.id for one in before.values() if one.id} & {one.id for one in now.values()}:
+    if not {one.id for one in before.values() if one.id} & {one.id for one in now.values()}:
         return None
     names, used = _names(lab.settings), {key for one in before.values() for key in one.loads}
     renamed = {
@@ -173,7 +170,7 @@ def _snapshot_recording(path: Path, earlier: RecordingSnapshot | None) -> Record
         stat, labels_file = path.stat(), labels_path(path)
         stamp = ""  # A recording that was renamed alone has its labels under another name.
         if labels_file.exists():
-            stamp = _digest([stat.st_size, stat.st_mtime_ns, sha256(labels_file.read_bytes()).hexdigest()])
+            stamp = _digest([stat.st_size, sha256(labels_file.read_bytes()).hexdigest()])
         if earlier and stamp and earlier.stamp == stamp:
             return earlier
         with Recording(path) as recording:
@@ -184,7 +181,7 @@ def _snapshot_recording(path: Path, earlier: RecordingSnapshot | None) -> Record
     except (InputError, OSError):
         return RecordingSnapshot()
     return RecordingSnapshot(
-        stamp=stamp, id=header.id, signal=signal, labels=_labels_digest(labels), loads=tuple(sorted(loads))
+        stamp=stamp, id=header.first_id, signal=signal, labels=_labels_digest(labels), loads=tuple(sorted(loads))
     )
 
 

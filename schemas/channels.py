@@ -71,6 +71,11 @@ class RecordingHeader(Document):
     source: dict[str, Any] = {}
     """A snapshot of the rig, or where an import came from."""
 
+    @property
+    def first_id(self) -> str:
+        """The id that the recording had before any import replaced it."""
+        return next(iter(self.source.get("replaces", ())), self.id)
+
     def describe(self) -> str:
         """Return the rig in a line, such as `ni-daq, 12,500 Hz, int32, channels V I`."""
         kind = self.source.get("rig", {}).get("source", self.source).get("kind", "unknown source")

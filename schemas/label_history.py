@@ -50,8 +50,7 @@ class LabelHistory:
     @classmethod
     def of(cls, recording_path: Path, header: RecordingHeader, labels_file: Path | None = None) -> "LabelHistory":
         """A recording that was imported again continues the history of the first that it replaced."""
-        first_id = next(iter(header.source.get("replaces", ())), header.id)
-        return cls(labels_file or find_labels(recording_path, header.id), first_id)
+        return cls(labels_file or find_labels(recording_path, header.id), header.first_id)
 
     def read(self, path: Path, recording_id: str) -> Labels | None:
         """Return `latest` or `imported`, if it is whole and of this very recording."""

@@ -106,9 +106,7 @@ def test_a_copy_of_both_is_compared_with_its_own_lab(lab, any_set, tmp_path, cli
 def test_a_set_moved_beside_another_lab_is_never_compared_with_that_one(lab, tmp_path, cli):
     record(Lab(tmp_path / "other" / "lab", create=True), "r0", [("fan", 0, 1)], 1)
     moved = built(lab, **QUICK).path.rename(tmp_path / "other" / "set.h5")
-    shorten(lab)
-    assert cli.json("info", moved)["changes"] == ["labels edited in r1"]
-    shutil.rmtree(lab.root)
+    assert str(tmp_path).encode() not in moved.read_bytes()
     assert cli.json("info", moved)["out_of_date"] is None
     assert "lab was not found" in cli("info", moved).out
 

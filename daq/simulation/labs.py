@@ -13,7 +13,9 @@ from uuid import NAMESPACE_OID, uuid5
 
 import numpy as np
 
-from ...schemas import Grid, InputError, Lab, Label, Progress, StrPath, is_lab, silent
+from ...schemas import Grid, InputError, Lab, Label, Load, Progress, StrPath, is_lab, silent
+from ...schemas.labels import Ids
+from ...schemas.load_names import current_name
 from ...schemas.simulator import SimulatedSettings
 from ..recording import Recording
 from ..writer import new_recording
@@ -68,7 +70,7 @@ def simulate(
         wanted = [(take, start) for take, start in _timetable(takes, seed) if _id_of(take) not in present]
         total = sum(take.samples for take, _ in wanted)
         _require_space(lab, total * 2 * (2 * base.grid.phases + bool(base.submeter)))
-        lab.register(loads)  # In the catalogue's order, whichever take is finished first.
+        _register(lab, loads)  # In the catalogue's order, whichever take is finished first.
         names = _record_all(lab, wanted, lambda samples: progress("Simulating", samples, total))
     return Simulation(lab.root, preset, names, len(takes) - len(wanted), total / base.sample_rate_hz)
 
@@ -105,7 +107,7 @@ def _record(lab: Lab, take: Take, start: datetime, report: Callable[[int], None]
             writer.append(codes, None if first else int(start.timestamp()) * 10**9)
             report(bench.position)
         runs = bench.truth()
-        ids = lab.register(run.load for run in runs)
+        ids = _register(lab, [run.load for run in runs])
         writer.labels = writer.labels.replace(
             house=take.house,
             day=start.date().isoformat(),
@@ -114,6 +116,13 @@ def _record(lab: Lab, take: Take, start: datetime, report: Callable[[int], None]
             scenarios=take.scenarios,
         )
     return writer.path.stem
+
+
+def _register(lab: Lab, loads: list[Load]) -> dict[Load, Ids]:
+    """An appliance that was renamed in the lab stays one appliance."""
+    names = {load: current_name(lab.settings.appliances, load) for load in loads}
+    ids = lab.register(names.values())
+    return {load: ids[name] for load, name in names.items()}
 
 
 def _id_of(take: Take) -> str:

@@ -139,3 +139,13 @@ def test_wear_goes_to_the_house_that_has_the_unit_or_is_refused(lab):
     assert {take.house for take in PRESETS["corpus15"](worn, 1) if take.settings.wear} == {"house2"}
     with pytest.raises(InputError, match="no fridge#2 to wear"):
         simulate(lab, "small", settings=worn)
+
+
+def test_simulating_again_after_a_rename_makes_no_second_appliance(tmp_path):
+    simulate(tmp_path, size=0.05)
+    lab = Lab(tmp_path)
+    renamed = lab.settings_file.update(
+        lambda old: old.replace(appliances=[one.replace(name=f"my {one.name}") for one in old.appliances])
+    )
+    simulate(tmp_path, seed=1, size=0.05)
+    assert [one.name for one in Lab(tmp_path).settings.appliances] == [one.name for one in renamed.appliances]

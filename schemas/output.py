@@ -34,7 +34,7 @@ def atomic_file(path: StrPath, *, force: bool = False) -> Iterator[Path]:
         raise ConflictError(f"{path} is a folder; give the name of a file to write.")
     if path.exists() and not force:
         raise ConflictError(f"{path} already exists; choose another name or pass --force.")
-    with _scratch_in(path.parent, path, path.suffix) as scratch:
+    with scratch_in(path.parent, path, path.suffix) as scratch:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
@@ -54,7 +54,7 @@ def atomic_folder(
     if path.is_file():
         raise ConflictError(f"{path} is a file; give the name of a folder to write.")
     # A folder that exists may be another disk, or lie in one that cannot be written.
-    with _scratch_in(path if path.exists() else path.parent, path) as scratch:
+    with scratch_in(path if path.exists() else path.parent, path) as scratch:
         if path.exists() and not force and any(not one.name.startswith(_SCRATCH_PREFIX) for one in path.iterdir()):
             raise ConflictError(f"{path} is not empty; choose another folder or pass --force.")
         earlier = replaces(path) if replaces else None
@@ -85,7 +85,7 @@ def patiently(action: Callable[[Path], Result], path: Path) -> Result:
 
 
 @contextmanager
-def _scratch_in(folder: Path, output: Path, suffix: str = "") -> Iterator[Path]:
+def scratch_in(folder: Path, output: Path, suffix: str = "") -> Iterator[Path]:
     """Yield an unused path, and remove it afterwards. Errors name `output`, which is the name that the user knows."""
     folder = folder.absolute()
     scratch = folder / f"{_SCRATCH_PREFIX}{os.getpid()}-{os.urandom(4).hex()}{suffix}"

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from .documents import lock_for
 from .errors import ConflictError
-from .output import _scratch_in as scratch_in
-from .output import patiently
+from .output import patiently, scratch_in
 
 _COMMIT = ".commit"
 _POLL_S = 0.002

@@ -65,7 +65,7 @@ class Stretches(NamedTuple):
     """Of the typical window, with the background."""
 
     def select(self, chosen: Mask | Numbers) -> "Stretches":
-        return Stretches(*(column[chosen] for column in self))
+        return Stretches._make(column[chosen] for column in self)
 
     def usual(self, chosen: Mask) -> Numbers:
         """Return the typical entry for each set of loads, among the chosen ones that draw something."""

@@ -87,12 +87,12 @@ def same_as_idle(signatures: NDArray[np.complex64], idle: NDArray[np.complex64])
     return np.linalg.norm(signatures - centre, axis=1) <= 3 * scatter + DRIFT_SHARE * np.linalg.norm(centre)
 
 
-def resembles(current: Phasors, others: Phasors) -> Mask:
+def resembles(current: NDArray[np.inexact], others: NDArray[np.inexact]) -> Mask:
     """Say which of the other signatures one appliance could draw as well, on another day's voltage."""
     return magnitude(others - current) < 0.1 * magnitude(others) + SMALLEST_LOAD_A / 2
 
 
-def magnitude(signatures: Phasors) -> NDArray[np.float32]:
+def magnitude(signatures: NDArray[np.inexact]) -> NDArray[np.float32]:
     """Return the RMS current of signatures, which lie along the last axis."""
     return np.sqrt((signatures.real**2 + signatures.imag**2).sum(-1))
 

@@ -8,29 +8,34 @@ import numpy as np
 from ...schemas.set_info import SetSource
 from ..set_file import some_of
 from .candidates import Reason, Table, kept
+from .survey import NOTHING_ON
 
 TO_MEND = {
     Reason.UNEXPLAINED_LOAD: ("a load that no label explains", "label it, or move the label's edge"),
     Reason.NO_CURRENT: ("no current while a load is labelled", "check the labels, and that the clamp was connected"),
+    Reason.SPIKE: ("a spike", "check the sensors' leads if this happens often"),
 }
 
 
 def left_out_notes(table: Table, sources: Sequence[SetSource]) -> Iterator[str]:
-    """Name the recordings that the user can mend, and every one that gives no sample."""
-    counts = np.zeros((len(sources), max(Reason) + 1), int)
-    np.add.at(counts, (table["recording"], table["reason"]), 1)
+    """Name the recordings that the user can mend, and every one that gives no sample, or none of its labels."""
+    counts = np.zeros((len(sources), 2, max(Reason) + 1), int)
+    np.add.at(counts, (table["recording"], (table["loads"] != NOTHING_ON).astype(np.intp), table["reason"]), 1)
     for reason, (fault, remedy) in TO_MEND.items():
-        if names := [
-            f"{sources[number].name} ({counts[number, reason]:,})" for number in counts[:, reason].nonzero()[0]
-        ]:
+        lost = zip(sources, counts[..., reason].sum(1), strict=True)
+        if names := [f"{source.name} ({count:,})" for source, count in lost if count]:
             yield f"Samples with {fault} are left out of {', '.join(names)}; {remedy}."
     barren: defaultdict[str, list[str]] = defaultdict(list)
-    for source, own in zip(sources, counts, strict=True):
+    for source, (idle, labelled) in zip(sources, counts, strict=True):
+        own = idle + labelled
         # Recordings of a wrong scale have their own note.
         if not own[[Reason.KEPT, Reason.WRONG_SCALE]].any():
-            barren[str(Reason(own.argmax())) if own.any() else "no event"].append(source.name)
-    for reason, names in barren.items():
-        yield f"No sample is left of these recordings ({reason}): {', '.join(names)}."
+            reason = str(Reason(own.argmax())) if own.any() else "no event"
+            barren[f"No sample is left of these recordings ({reason})"].append(source.name)
+        elif labelled.any() and not labelled[[Reason.KEPT, Reason.WRONG_SCALE, Reason.NOT_DRAWN]].any():
+            barren[f"Only idle time is left of these recordings ({Reason(labelled.argmax())!s})"].append(source.name)
+    for text, names in barren.items():
+        yield f"{text}: {', '.join(names)}."
 
 
 def recording_notes(table: Table, sources: Sequence[SetSource], points_per_cycle: int) -> Iterator[str]:

@@ -26,6 +26,7 @@ from .survey import NOTHING_ON, Survey
 _HELD_WINDOWS = 3
 _DRIFT_SHARE = 0.25  # What a background may drift by, unseen, while something else is on.
 _BEYOND_OWN = 1.5
+_FOLLOWED_WINDOWS = 20_000  # About an hour, which keeps the work linear in a house that is never idle.
 
 
 def find_unexplained(table: Table, survey: Survey, sources: Sequence[SetSource]) -> Mask:
@@ -67,10 +68,10 @@ class _Takes:
         self._types = [{load.appliance for load in on} for on in loads]
         self._alone = stretches.usual(np.array([len(on) == 1 for on in loads])[stretches.loads])
 
-    def others(self, loads: int, recording: int, part: int) -> Stretches:
-        """Return the other stretches in which the same loads are on."""
-        takes = self._stretches.select(self._stretches.loads == loads)
-        return takes.select((takes.recording != recording) | (takes.part != part))
+    def others(self, trace: Trace, recording: int, window: int) -> Stretches:
+        """Return the other stretches in which the same loads are on as in this window."""
+        takes = self._stretches.select(self._stretches.loads == trace.loads[window])
+        return takes.select((takes.recording != recording) | (takes.part != trace.part[window]))
 
     def is_another_appliance(self, current: Phasors, loads: int) -> bool:
         alike = self._alone[resembles(current, self._stretches.added[self._alone])]
@@ -105,29 +106,31 @@ def _stepped_up(trace: Trace, added: Phasors, steps: Phasors, takes: _Takes, rec
 
     An appliance may switch by itself, so the step must also be another appliance's current, or go far beyond them all.
     """
-    found, is_step = np.zeros(len(added), bool), steps.any(1)
-    for part in np.unique(trace.part[is_step]).tolist():
-        first, end = np.searchsorted(trace.part, [part, part + 1])
-        edges = [first, *first + np.flatnonzero(is_step[first:end]), end]
-        levels = [median_phasors(added[low:high]) for low, high in pairwise(edges) if high - low >= _HELD_WINDOWS]
-        levels = sorted((level for level in levels if magnitude(level) > STANDBY_A), key=magnitude)
-        if len(levels) < 2:
+    found, stepping = np.zeros(len(added), bool), np.flatnonzero(magnitude(steps))
+    for part in np.unique(trace.part[stepping]).tolist():
+        first, end = np.searchsorted(trace.part, [part, part + 1]).tolist()
+        edges = [first, *stepping[slice(*np.searchsorted(stepping, [first, end]))].tolist(), end]
+        held = [(low, high) for low, high in pairwise(edges) if high - low >= _HELD_WINDOWS]
+        levels = [median_phasors(added[low:high]) for low, high in held]
+        loaded = sorted(
+            (level for level in levels if magnitude(level) > STANDBY_A), key=lambda level: float(magnitude(level))
+        )
+        if len(loaded) < 2:
             continue
         loads = int(trace.loads[first])
-        highest_a = np.sort(takes.others(loads, recording, part).highest_a)
+        highest_a = np.sort(takes.others(trace, recording, first).highest_a)
         usual_a = highest_a[(len(highest_a) - 1) // 2] if len(highest_a) else 0
-        for level in levels[1:]:
-            size_a, extra = magnitude(level), level - levels[0]
-            is_known = size_a > usual_a + magnitude(extra) / 2 and takes.is_another_appliance(extra, loads)
-            is_beyond = len(highest_a) > 1 and size_a > _BEYOND_OWN * max(highest_a[-1], magnitude(levels[0]))
-            if not (is_known or is_beyond):
-                continue
-            with_it = magnitude(added[first:end] - level) < magnitude(extra) / 2
-            switching = is_step[first:end] | np.append(is_step[first + 1 : end], False)
-            found[first:end] |= with_it | switching & (magnitude(added[first:end] - levels[0]) > magnitude(extra) / 20)
-            for edge, direction in ((first, -1), (end - 1, 1)):
-                if with_it[edge - first]:
-                    found[_until_switched(extra, _labelled_beyond(trace, edge, direction), steps, direction)] = True
+        limit_a = _BEYOND_OWN * max(highest_a[-1], float(magnitude(loaded[0]))) if len(highest_a) > 1 else np.inf
+        # Each level reaches to its neighbours, so that the windows in which it switches go with it.
+        lows, highs = [first, *(high for _, high in held[:-1])], [*(low for low, _ in held[1:]), end]
+        for level, low, high in zip(levels, lows, highs, strict=True):
+            size_a, extra = magnitude(level), level - loaded[0]
+            is_unusual = size_a > max(usual_a, float(magnitude(loaded[0]))) + magnitude(extra) / 4
+            if size_a > limit_a or (is_unusual and takes.is_another_appliance(extra, loads)):
+                found[low:high] = True
+                for is_at_edge, edge, direction in ((low == first, first, -1), (high == end, end - 1, 1)):
+                    if is_at_edge:
+                        found[_until_switched(extra, _labelled_beyond(trace, edge, direction), steps, direction)] = True
     return found
 
 
@@ -137,10 +140,8 @@ def _still_on(trace: Trace, added: Phasors, steps: Phasors, raised: Mask, takes:
     if not raised.any():
         return found
     for first, end in np.flatnonzero(np.diff(labelled, prepend=False, append=False)).reshape(-1, 2).tolist():
-        before, after = (
-            np.arange(max(first - _HELD_WINDOWS, 0), first),
-            np.arange(end, min(end + _HELD_WINDOWS, len(added))),
-        )
+        before = np.arange(max(first - _HELD_WINDOWS, 0), first)
+        after = np.arange(end, min(end + _HELD_WINDOWS, len(added)))
         for near, far, direction in ((before, after, 1), (after, before, -1)):
             if not (len(near) and raised[near].all()):
                 continue
@@ -153,7 +154,9 @@ def _still_on(trace: Trace, added: Phasors, steps: Phasors, raised: Mask, takes:
 
 def _labelled_beyond(trace: Trace, edge: int, direction: int) -> Numbers:
     """Return the windows from the one next to `edge` up to the nearest idle one, in that direction of time."""
-    windows = np.arange(edge + direction, len(trace.loads) if direction > 0 else -1, direction)
+    windows = np.arange(
+        edge + direction, np.clip(edge + direction * _FOLLOWED_WINDOWS, -1, len(trace.loads)), direction
+    )
     return windows[np.logical_and.accumulate(trace.loads[windows] != NOTHING_ON)]
 
 
@@ -170,7 +173,7 @@ def _is_labelled_load(
     """Say whether a current beside a label is that label's own, because it starts late or ends early."""
     edge = inward[:_HELD_WINDOWS]
     level = median_phasors(added[edge])
-    others = takes.others(trace.loads[edge[0]], recording, trace.part[edge[0]])
+    others = takes.others(trace, recording, int(edge[0]))
     if len(others.added):
         usual = median_phasors(others.added)
         return bool(magnitude(load - usual) < magnitude(level - load - usual))

@@ -1,5 +1,5 @@
 import pytest
-from built_sets import RATE, bench, built, record
+from built_sets import RATE, bench, built, record, store
 from signals import CHANNELS
 
 from nilmlab.daq import new_recording
@@ -43,10 +43,12 @@ def test_every_recording_that_gives_no_sample_is_named_with_its_reason(lab):
         record(lab, f"blank{number}", [], 0.1, reviewed=[])
     record(lab, "unchecked", FAN, 2, seed=1, reviewed=[])
     record(lab, "brief", [("fan", 0, 0.1)], 0.1, seed=2)
+    store(lab, "unplugged", bench([], 2, seed=3)[1], FAN)
     notes = built(lab, cycles=10, split={"by": "none"}).info.notes
     assert f"Left out for having no labels: {', '.join(f'blank{number}' for number in range(6))}." in notes
     assert "Left out for having no reviewed span: unchecked." in notes
     assert "No sample is left of these recordings (too short): brief." in notes
+    assert "Only idle time is left of these recordings (same as idle): unplugged." in notes
 
 
 def test_a_recording_renamed_without_its_labels_file_keeps_its_samples(lab):

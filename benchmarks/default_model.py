@@ -1,6 +1,6 @@
 """The default model's scores beside the forest's and FD-2DCNN's, over several seeds.
 
-python benchmarks/default_model.py forest SET.h5 [--folds GROUPING COUNT] [--no-mix]
+python benchmarks/default_model.py forest SET.h5 [--folds GROUPING COUNT] [--no-mix] [--variation 0]
 python benchmarks/default_model.py fd2dcnn SET.h5 [--seconds N]
 python benchmarks/default_model.py mixing SET.h5
 
@@ -30,7 +30,15 @@ Row = dict[str, float | None]
 def against_forest(samples: SampleSet, folder: str, seed: int, options: argparse.Namespace) -> Row:
     parts = []
     for fold in samples.folds(options.folds[0], int(options.folds[1]), seed) if options.folds else [samples]:
-        train(fold, folder, seed=seed, mix=options.mix, force=True, device="cpu")
+        train(
+            fold,
+            folder,
+            seed=seed,
+            mix=options.mix,
+            settings={"variation": options.variation},
+            force=True,
+            device="cpu",
+        )
         ours, lessons = read_predictions(folder), Clues(*read_arrays(Path(folder) / LESSONS, Clues._fields))
         parts.append((ours.targets, ours.probabilities, *yardstick_votes(lessons, fold, ours.indices, seed)))
     targets, *votes = map(np.concatenate, zip(*parts, strict=True))
@@ -68,6 +76,7 @@ if __name__ == "__main__":
     parser.add_argument("dataset")
     parser.add_argument("--folds", nargs=2)
     parser.add_argument("--mix", action=argparse.BooleanOptionalAction)
+    parser.add_argument("--variation", type=float, default=1.0)
     parser.add_argument("--seconds", type=float)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     options = parser.parse_args()

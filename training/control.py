@@ -22,11 +22,11 @@ def read_control(samples: SampleSet, indices: NDArray[Any]) -> NDArray[np.float3
     """
     values, hidden = samples.control[indices], [CURRENT_NOISE]
     if samples.info.kind == "windows":  # The build reads an event's values on the side without its load.
-        with SampleSet(samples.path) as whole:  # A subset may have left out the windows with nothing on.
-            rows, idle = whole.catalogue.rows, np.flatnonzero(whole.column("loads") == "none")
-            asked = samples.catalogue.rows[indices]
-            found = np.isin(asked["recording"], rows["recording"][idle])
-            values[found] = whole.control[idle[_nearest(rows[idle], asked[found])]]
+        # The whole file is searched, as a subset may have left out the windows with nothing on.
+        rows, asked = samples.read_stored("samples"), samples.catalogue.rows[indices]
+        idle = np.flatnonzero(np.array([not loads for loads in samples.catalogue.loads])[rows["loads"]])
+        found = np.isin(asked["recording"], rows["recording"][idle])
+        values[found] = samples.read_stored("control")[idle[_nearest(rows[idle], asked[found])]]
         if not np.isin(rows["recording"], rows["recording"][idle]).all():
             hidden.append(_CURRENT_OFFSET)
     values[:, np.isin(samples.info.control_names, hidden)] = np.nan

@@ -5,7 +5,6 @@ import hashlib
 import numpy as np
 from safetensors.torch import save
 
-from ..dataset import set_status
 from ..schemas import Progress, StrPath, atomic_folder
 from ..schemas.run import RunInfo
 from .assessment import assess, usable_indices
@@ -74,7 +73,7 @@ def write_run(
         history=tuple(attempt.history),
         best_epoch=attempt.best_epoch,
         evaluation=evaluation,
-        notes=tuple(filter(None, [set_status(samples.path).warning, *plan.notes, *attempt.notes])),
+        notes=(*plan.notes, *attempt.notes),
     )
     with atomic_folder(output, force=force, replaces=earlier_run) as folder:
         (folder / WEIGHTS).write_bytes(weights)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from ..dataset import SampleSet
+from ..dataset import SampleSet, set_status
 from ..schemas import Progress, StrPath, atomic_folder, silent
 from ..schemas.run import DeviceName, Epoch, RunInfo
 from .models import models_for
@@ -57,9 +57,11 @@ def train(
         progress = progress if team.leads else silent
         classifier, training, validation = prepare(plan, team)
         stack.enter_context(classifier.cores())
-        versions = current_versions()
+        versions, out_of_date = current_versions(), set_status(samples.path).warning
         checkpoint = Checkpoint(output, plan.fingerprint(versions))
         attempt = fit(classifier, training, validation, seed, team, checkpoint, progress, on_epoch)
+        if out_of_date:
+            attempt.notes.append(out_of_date)
         if team.leads:
             write_run(
                 output,

@@ -114,7 +114,7 @@ def test_train_and_study_say_that_a_set_is_out_of_date(cli, tmp_path):
     printed = cli("train", path, "-o", tmp_path / "run", "--epochs", 1).out
     notes = run_study(study_of(), path, tmp_path / "study", **BUDGET).notes
     page = (tmp_path / "run" / "report.html").read_text("utf-8")
-    for text in (printed, page, read_run(tmp_path / "run").notes[0], notes[0]):
+    for text in (printed, page, read_run(tmp_path / "run").notes[-1], notes[0]):
         assert "set.h5 is out of date" in text
 
 

@@ -30,12 +30,11 @@ class Trial:
         return (self.folder / INFO).exists()
 
     def discard(self) -> None:
-        """Delete what an earlier training left, finished or not."""
+        """Have it trained again from the start."""
         from ..checkpoint import Checkpoint
 
         Checkpoint(self.folder, "").discard()
         (self.folder / INFO).unlink(missing_ok=True)
-        shutil.rmtree(self.folder, ignore_errors=True)
 
 
 def run_trials(trials: Iterable[Trial], jobs: int, device: DeviceName, progress: Progress) -> dict[Path, str]:
@@ -61,6 +60,7 @@ def run_trials(trials: Iterable[Trial], jobs: int, device: DeviceName, progress:
 def _run_trial(trial: Trial, device: DeviceName, progress: Progress) -> str:
     """Train, and keep the scores and predictions. Return the reason if this model cannot learn this set."""
     plan = trial.plan
+    shutil.rmtree(trial.folder, ignore_errors=True)  # What is left of a discarded training.
     try:
         train(
             plan.samples,

@@ -26,12 +26,12 @@ import numpy as np
 from nilmlab.cli.main import main as nilmlab
 from nilmlab.daq import Recording
 from nilmlab.dataset import SampleSet
-from nilmlab.schemas import NilmlabError, labels_path
+from nilmlab.schemas import Lab, NilmlabError, labels_path
 from nilmlab.training.run_folder import read_run, read_weights
 
 SETUP = [
     "simulate lab --size 0.3",
-    "import lab a.csv --appliances kettle",
+    "import lab a.csv --appliances kettle --end-s 2",
     "import colleague lab",
     "import colleague labels.csv",
     "build lab -o set.h5 --recipe recipe.toml",
@@ -68,11 +68,11 @@ COMMANDS = [
 ]
 TEXTS = {
     "recipe.toml": "include_simulated = true\nmax_per_stretch = 4",
-    "labels.csv": "recording,appliance,start_s,end_s\na,lamp,0.5,1.5",
+    "labels.csv": "recording,appliance,start_s,end_s\na,lamp,2.5,3.5",
     "study.toml": 'title = "T"\nprotocols = [{ label = "P" }]\n'
-    'tables = [{ name = "t", title = "T", rows = [{ label = "A", model = "default" }] }]',
+    'tables = [{ name = "t", title = "T", metrics = ["f1"], rows = [{ label = "A", model = "default" }] }]',
 }
-FREE_BYTES = [0, *(4096 * 3**power for power in range(9))]
+FREE_BYTES = [0, *(4096 * 3**power for power in range(12))]
 
 State = dict[str, object]
 
@@ -107,8 +107,10 @@ def parts(folder: Path) -> Iterator[tuple[Path, object]]:
     for path in sorted(folder.glob("[!.]*")):
         try:
             if (path / "run.json").exists():
-                read_weights(path, info := read_run(path))
-                yield path, (info.seed, sorted(one.name for one in path.glob("[!.]*")))
+                info = read_run(path)
+                if folder.name != "trials":  # A study keeps no weights.
+                    read_weights(path, info)
+                yield path, (info.seed, (path / "predictions.npz").exists())
             elif (path / "SHA256SUMS").exists():
                 subprocess.run(["sha256sum", "--check", "--status", "SHA256SUMS"], cwd=path, check=True)
                 yield (
@@ -120,10 +122,14 @@ def parts(folder: Path) -> Iterator[tuple[Path, object]]:
             elif path.suffix == ".h5" and folder.name == "recordings":
                 with Recording(path) as recording:
                     labels = recording.labels.model_dump_json(include={"labels", "reviewed", "corrections", "day"})
-                    yield path, digest(recording.read().tobytes() + labels.encode())
+                    settings = Lab(folder.parent).settings
+                    loads = [settings.load_of(label.unit, label.state) for label in recording.labels.labels]
+                    yield path, (digest(recording.read().tobytes() + labels.encode()), loads)
             elif path.suffix == ".h5":
                 with SampleSet(path) as samples, h5py.File(path) as file:
                     yield path, (samples.info.splits, digest(np.asarray(file["current"]).tobytes()))
+            elif path.name == "lab.toml":  # It gains appliances recording by recording.
+                yield path, bool(Lab(folder))
             elif path.suffix in (".toml", ".csv"):
                 yield path, digest(path.read_bytes())
             elif path not in map(labels_path, folder.glob("*.h5")):

@@ -150,6 +150,6 @@ def _require_space(lab: Lab, needed_bytes: int) -> None:
     free_bytes = shutil.disk_usage(lab.root).free
     if needed_bytes > free_bytes:
         raise InputError(
-            f"{lab.root} has {free_bytes / 1e9:.1f} GB free, and this needs {needed_bytes / 1e9:.1f} GB; "
-            "make room or give a smaller size."
+            f"The disk of {lab.root} has {free_bytes / 1e6:,.1f} MB free, and this needs {needed_bytes / 1e6:,.1f} MB; "
+            "free some space or give a smaller size."
         )

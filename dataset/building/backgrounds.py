@@ -12,7 +12,7 @@ from ...daq.mains import Phasors
 from ...schemas.set_info import SetSource
 from ..set_file import Mask, Numbers
 from .candidates import Reason, Table, quantile_rows
-from .label_checks import SMALLEST_LOAD_A, STANDBY_A, magnitude, median_phasors, resembles
+from .label_checks import SMALLEST_LOAD_A, STANDBY_A, magnitude, median_phasors, resembles, with_clamp_signs
 from .survey import NOTHING_ON
 
 STEP_SHARE = 0.05
@@ -46,9 +46,8 @@ class Trace(NamedTuple):
     @classmethod
     def of(cls, table: Table, rows: Numbers, source: SetSource) -> "Trace":
         rows = rows[np.isin(table["reason"][rows], (Reason.KEPT, Reason.TRANSIENT))]
-        signatures = table["signature"][rows]
-        signs = np.repeat(np.array(source.clamp_signs, np.float32), signatures.shape[1] // len(source.clamp_signs))
-        return cls(rows, signatures * signs, table["loads"][rows], table["part"][rows], table["power_w"][rows])
+        current = with_clamp_signs(table["signature"][rows], np.array(source.clamp_signs))
+        return cls(rows, current, table["loads"][rows], table["part"][rows], table["power_w"][rows])
 
 
 class Stretches(NamedTuple):

@@ -13,7 +13,7 @@ from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetInfo, SetSource
 from .candidates import Reason, Table, kept
 from .event_currents import Event, cut_events, measure_events
-from .label_checks import magnitude, resembles
+from .label_checks import magnitude, resembles, with_clamp_signs
 from .pipeline import WaveformKind, write_waveform_set
 from .survey import NOTHING_ON, Source, Survey
 from .tasks import Scan, bundle
@@ -66,8 +66,9 @@ def _compare(table: Table, survey: Survey, sources: Sequence[SetSource], recipe:
     """Leave out an event whose label lies at its load's usual step, but whose sample includes a later step too."""
     if not recipe.cleaning.unexplained:
         return
-    signs = np.array([source.clamp_signs for source in sources], np.float32).repeat(4, axis=1)[table["recording"]]
-    steps, first_steps, usable = table["step"] * signs, table["first_step"] * signs, kept(table)
+    signs = np.array([source.clamp_signs for source in sources])[table["recording"]]
+    steps, first_steps = (with_clamp_signs(table[name], signs) for name in ("step", "first_step"))
+    usable = kept(table)
     for row in np.flatnonzero(usable & (magnitude(steps - first_steps) > magnitude(first_steps) / 2)):
         others = steps[usable & (table["loads"] == table["loads"][row]) & (np.arange(len(table)) != row)]
         like_first, like_sample = (resembles(step, others).sum() for step in (first_steps[row], steps[row]))

@@ -26,6 +26,11 @@ def signatures(cycles: Cycles) -> Phasors:
     return cycles.current[..., 1:8:2].reshape(len(cycles), -1)
 
 
+def with_clamp_signs(signatures: Phasors, signs: NDArray[np.integer]) -> Phasors:
+    """Correct reversed clamps, so that recordings can be compared. The phases are the last axis of `signs`."""
+    return signatures * signs.repeat(signatures.shape[-1] // signs.shape[-1], axis=-1).astype(np.complex64)
+
+
 def measure_levels(cycles: Cycles, count: int) -> dict[str, NDArray[Any]]:
     """Return the columns that say what each window of `count` cycles draws."""
     windows = len(cycles) // count

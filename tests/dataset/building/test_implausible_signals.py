@@ -78,10 +78,11 @@ def test_a_spike_reaches_no_sample(lab, amperes, samples, place):
 
 
 def test_a_spike_beside_an_event_stays_out_of_its_sample(lab):
-    signals = bench([("fan", 1, 3)], 3)[1]
-    signals[1, RATE + 700] = 30
-    store(lab, "a", signals, [("fan", 1, 3)])
-    assert np.abs(built(lab, kind="events", **QUICK).read().current).max() < 0.65
+    signals = bench([("kettle", 1, 3)], 3)[1]
+    signals[1, RATE + 700] = 50
+    store(lab, "a", signals, [("kettle", 1, 3)])
+    kettle = wave({1: (8, 0)}, np.arange(230) * 2 * np.pi / 230)
+    assert np.abs(built(lab, kind="events", **QUICK).read().current - kettle).max() < 0.05
 
 
 @pytest.mark.parametrize("rate", [2_000, 11_500])

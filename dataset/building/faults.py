@@ -72,7 +72,7 @@ def find_spikes(signal: Signals, sample_rate_hz: float, limit: float) -> NDArray
         around = sizes[max(place - _SPIKE_SAMPLES, 0) : place + _SPIKE_SAMPLES + 1]
         raised = around[around > max(0.1 * peaks[block], 1.5 * usual[block])]
         if peaks[block] > limit or (len(raised) <= _SPIKE_SAMPLES and raised.min() > 0.7 * peaks[block]):
-            places += (starts[block] + np.flatnonzero(inside > 0.7 * peaks[block])[[0, -1]]).tolist()
+            places += (starts[block] + np.flatnonzero(inside >= 0.7 * peaks[block])[[0, -1]]).tolist()
     return np.array(places, np.intp)
 
 

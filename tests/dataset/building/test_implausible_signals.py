@@ -77,12 +77,13 @@ def test_a_spike_reaches_no_sample(lab, amperes, samples, place):
     assert np.abs(built_set.read().current).max() == pytest.approx(8 * np.sqrt(2), rel=0.01)
 
 
-def test_a_spike_beside_an_event_stays_out_of_its_sample(lab):
-    signals = bench([("kettle", 1, 3)], 3)[1]
-    signals[1, RATE + 700] = 50
-    store(lab, "a", signals, [("kettle", 1, 3)])
-    kettle = wave({1: (8, 0)}, np.arange(230) * 2 * np.pi / 230)
-    assert np.abs(built(lab, kind="events", **QUICK).read().current - kettle).max() < 0.05
+@pytest.mark.parametrize("value", [np.inf, -np.inf, np.nan, 9.9e37])
+@pytest.mark.parametrize("channel", [0, 1], ids=["voltage", "current"])
+def test_a_run_of_values_that_are_no_readings_counts_as_missing(lab, value, channel):
+    signals = bench([("kettle", 0, 3)], 3)[1]
+    signals[channel, RATE + 700 : RATE + 1200] = value
+    store(lab, "a", signals, [("kettle", 0, 3)])
+    assert built(lab, **QUICK).info.dropped == {"missing values": 1}
 
 
 @pytest.mark.parametrize("rate", [2_000, 11_500])

@@ -102,8 +102,10 @@ class Table(Model):
 
     @property
     def shown_metrics(self) -> tuple[Metric, ...]:
-        beside = (MAE_METRICS if metric == "mae_w" else (metric,) for metric in self.metrics)
-        return tuple(dict.fromkeys(metric for metrics in beside for metric in metrics))
+        shown: list[Metric] = []
+        for metric in self.metrics:
+            shown += MAE_METRICS if metric == "mae_w" else [metric]
+        return tuple(dict.fromkeys(shown))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

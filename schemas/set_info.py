@@ -13,7 +13,7 @@ from .wording import counted
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 
-_FEW_HASHES = 8
+_SHARED_HASHES = 5
 _HELD_OUT: dict[Grouping, str] = {
     "house": "other houses",
     "day": "other days",
@@ -73,8 +73,8 @@ def known_recordings(sources: Sequence[SetSource], learned: Sequence[SetSource])
 
     def is_known(source: SetSource) -> bool:
         shared = Counter(number for key in source.sketch.split() for number in holders.get(key, ()))
-        # One shared hash may be chance, unless it is of a short capture, which has few but longer ones.
-        is_copy = max(shared.values(), default=0) >= (2 if len(source.sketch.split()) > _FEW_HASHES else 1)
+        # Two takes can share a few hashes, from a disturbance that recurs. A short capture has few, but longer ones.
+        is_copy = max(shared.values(), default=0) >= min(1 + len(source.sketch.split()) // 7, _SHARED_HASHES)
         return is_copy or source.id in ids or source.origin in ids or any(map(source.overlaps, timed))
 
     return {source.name for source in sources if is_known(source)}

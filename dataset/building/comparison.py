@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _SHORT_S, _SAME_FRAME_S = 0.09, 0.004
 _STRONG_PATTERNS = 6
 _UNRELATED_FRAMES, _FEW_FRAMES = 4, 20
 _ORDERED_SAMPLES = 10_000
+_CLOSE, _LOOSE = 0.9, 0.4  # Correlations.
 _SIGNIFICANT = 7.0  # Standard deviations.
 
 
@@ -47,6 +49,7 @@ class Repeat(NamedTuple):
     shift_s: float
 
 
+@np.errstate(all="ignore")
 def find_repeats(suspect: Suspect) -> list[Repeat]:
     """Follow the leads in their order, until too many have come to nothing."""
     repeats: list[Repeat] = []
@@ -71,6 +74,7 @@ class _Pair:
 
     def __init__(self, copy: Recording, original: Recording, shift_s: float) -> None:
         self._sides, self._shift_s = ((copy, 0.0), (original, shift_s)), shift_s
+        self._shared_at = cache(self._find_shared)
         self._is_resampled = abs(copy.sample_rate_hz / original.sample_rate_hz - 1) > 1e-3
 
     def shared_spans(self, times_s: NDArray[np.float64]) -> Iterator[tuple[float, float]]:
@@ -79,11 +83,15 @@ class _Pair:
         tried = np.unique(((np.arange(_TRIED_PLACES) + 0.5) * len(apart_s) / _TRIED_PLACES).astype(int))
         if not any(self._shared_at(time_s) for time_s in apart_s[tried].tolist()):
             return
-        reached_s = -np.inf
-        for time_s in apart_s.tolist():
-            if time_s > reached_s and (span := self._shared_at(time_s)):
-                first_s, last_s = self._limits(time_s)
-                start_s, reached_s = self._extend(*span, max(first_s, reached_s)), self._extend(*span[::-1], last_s)
+        reached_s = checked_s = -np.inf
+        for time_s in times_s.tolist():
+            if time_s <= checked_s:
+                continue
+            first_s, last_s = self._limits(time_s)
+            checked_s = min(time_s + _SPANS_S[1], last_s)
+            if span := self._shared_at(time_s):
+                start_s = self._extend(span[0], -1, max(first_s, reached_s))
+                reached_s = checked_s = self._extend(span[1], 1, last_s)
                 yield start_s, reached_s
 
     def _limits(self, time_s: float) -> tuple[float, float]:
@@ -97,21 +105,20 @@ class _Pair:
             lasts_s.append(segment.end / rate - shift_s)
         return max(firsts_s), min(lasts_s)
 
-    def _shared_at(self, time_s: float) -> tuple[float, float] | None:
+    def _find_shared(self, time_s: float) -> tuple[float, float] | None:
         first_s, last_s = self._limits(time_s)
         spans = ((max(time_s - span_s / 2, first_s), min(time_s + span_s / 2, last_s)) for span_s in _SPANS_S[::2])
         return next((span for span in dict.fromkeys(spans) if self._is_shared(*span)), None)
 
-    def _extend(self, edge_s: float, other_edge_s: float, limit_s: float) -> float:
-        """Move one edge of a shared span towards a limit, for as long as the signal is shared."""
-        direction = np.sign(edge_s - other_edge_s)
+    def _extend(self, edge_s: float, direction: int, limit_s: float) -> float:
+        """Move an edge of a shared span towards a limit, for as long as the signal is shared."""
         for span_s in _SPANS_S:
-            while (room_s := direction * (limit_s - edge_s)) > 0:
+            while (room_s := direction * (limit_s - edge_s)) > _SPANS_S[-1]:
                 further_s = limit_s if room_s < 1.5 * span_s else edge_s + direction * span_s
-                if room_s > _SPANS_S[-1] and not self._is_shared(*sorted((edge_s, further_s))):
+                if not self._is_shared(*sorted((edge_s, further_s))):
                     break
                 edge_s = further_s
-        return float(edge_s if room_s >= 0 else limit_s)  # pyright: ignore[reportPossiblyUnboundVariable]
+        return edge_s if direction * (limit_s - edge_s) > _SPANS_S[-1] else limit_s
 
     def _is_shared(self, start_s: float, end_s: float) -> bool:
         harmonics = _SHORT_HARMONICS if end_s - start_s < _SHORT_S else _HARMONICS
@@ -128,7 +135,7 @@ class _Pair:
             for first, second in zip(ours[1:], theirs[1:], strict=True)
         )
         shift_s = float(np.median(theirs.time_s[other] - ours.time_s[own]))
-        return _is_one_signal(voltages, currents, self._is_resampled, _rise_together(*spans, shift_s))
+        return _is_one_signal(voltages, currents, self._is_resampled, _rise_together(spans[0], spans[1], shift_s))
 
 
 def _rise_together(first: Span, second: Span, shift_s: float) -> bool:
@@ -138,14 +145,16 @@ def _rise_together(first: Span, second: Span, shift_s: float) -> bool:
     times_s = first.start_s + np.arange(min(first.signals.shape[1], _ORDERED_SAMPLES)) / first.sample_rate_hz
     others = np.round((times_s + shift_s - second.start_s) * second.sample_rate_hz).astype(int)
     own = np.flatnonzero((others >= 0) & (others < second.signals.shape[1]))
-    for ours, theirs in zip(first.signals[:, own], second.signals[:, others[own]], strict=True):
+    both = np.stack([first.signals[:, own], second.signals[:, others[own]]], 1)
+    if not any(np.diff(currents).any(1).all() for currents in both[len(both) // 2 :]):
+        return False  # A flat current is in any order.
+    for ours, theirs in both:
         theirs = theirs * np.sign((ours - ours.mean()) @ (theirs - theirs.mean()))
         if not (np.diff(theirs[np.lexsort((theirs, ours))]) >= 0).all():
             return False
     return True
 
 
-@np.errstate(all="ignore")
 def _is_one_signal(voltages: Phasors, currents: Phasors, is_resampled: bool, rise_together: bool) -> bool:
     """Compare (phases, two recordings, frames, harmonics): every current in shape, and at least one in its noise."""
     is_short = voltages.shape[2] < _SHORT_FRAMES
@@ -159,13 +168,24 @@ def _is_one_signal(voltages: Phasors, currents: Phasors, is_resampled: bool, ris
         if not (rise_together or np.mean(abs(difference) ** 2) <= by_noise + by_filters):
             return False
         noise = np.stack([noise_of(one) for one in (*current, *voltage)]).astype(float)
-        if rise_together:  # Coarse rounding hides the noise, so it is enough that there is some.
-            shares_noise |= any(_is_same_noise(noise[[side, side, side + 2]], False) for side in (0, 1))
-        elif is_short:  # A load's own even harmonics could pass for noise, but hardly the grid's as well.
-            shares_noise |= all(_is_same_noise(both, is_resampled) for both in (noise[:2], noise[2:]))
-        else:
-            shares_noise |= _is_same_noise(noise, is_resampled)
+        shares_noise = shares_noise or _shares_noise(noise, is_resampled, is_short, rise_together)
     return shares_noise
+
+
+def _shares_noise(noise: NDArray[np.float64], is_resampled: bool, is_short: bool, rise_together: bool) -> bool:
+    """Judge the (frames, values) of two currents and then their voltages."""
+
+    def correlation(*rows: int) -> float:
+        return _noise_correlation(noise[list(rows)], is_resampled, is_short)
+
+    # In a short capture, a load's own even harmonics could pass for noise, but hardly the grid's as well.
+    if rise_together:  # Coarse rounding hides the noise but keeps the order, so it is enough that either has noise.
+        return any(correlation(n, n, n + 2) and (not is_short or correlation(n + 2, n + 2)) for n in (0, 1))
+    if not (of_currents := correlation(0, 1, 2, 3)):
+        return False
+    # Two takes can share a disturbance that recurs in the current, but not the voltage's noise, if it has any.
+    has_no_noise = not (is_short or (correlation(2, 2) and correlation(3, 3)))
+    return bool(correlation(2, 3) or (has_no_noise and of_currents > _CLOSE))
 
 
 def _to_one_scale(both: Phasors) -> Phasors:
@@ -176,17 +196,18 @@ def _to_one_scale(both: Phasors) -> Phasors:
     return np.nan_to_num(both)
 
 
-def _is_same_noise(noise: NDArray[np.float64], is_resampled: bool) -> bool:
-    """Say whether one of the first two (frames, values) is the other, at the same scale, plus noise of its own.
+def _noise_correlation(noise: NDArray[np.float64], is_resampled: bool, is_short: bool) -> float:
+    """Return the correlation of the first two (frames, values), or 0 unless one is the other plus noise of its own.
 
     What any further ones explain does not count: two resistors on one line pass on the same voltage.
     """
     frames = noise.shape[1]
-    if frames >= _SHORT_FRAMES - 2:
+    if not is_short:
         # What a load does follows a few patterns. A sensor's noise follows none.
         rows = np.concatenate(noise[:2])
-        patterns = np.linalg.eigh(rows.T @ rows)[1]
-        noise = noise @ patterns[:, : -min(_STRONG_PATTERNS, frames // 2, len(patterns) // 3)]
+        count = min(_STRONG_PATTERNS, max(frames // 5, 2), rows.shape[1] // 3)
+        patterns = np.linalg.eigh(rows.T @ rows)[1][:, -count:]
+        noise = noise - noise @ patterns @ patterns.T
     size = np.median(abs(noise[:2]), axis=(1, 2)).min()
     for axes in ((0, 2), (0, 1)):  # Neither a few frames nor a few harmonics may decide.
         noise = np.nan_to_num(noise / np.sqrt((noise[:2] ** 2).mean(axes, keepdims=True)))
@@ -194,15 +215,16 @@ def _is_same_noise(noise: NDArray[np.float64], is_resampled: bool) -> bool:
     first, second = (both - explaining @ np.linalg.lstsq(explaining, both, 1e-4)[0]).T
     shared, powers = first @ second, (first @ first, second @ second)
     if not size * np.sqrt(min(powers) / (both**2).sum(0).max()) > ROUNDING_ERROR / 2:
-        return False
+        return 0
     correlation, gain = min(shared / np.sqrt(powers[0] * powers[1]), 1 - 1e-12), shared / min(powers)
     independent = np.sqrt(len(first) * (frames + 1) / frames / 2)  # Frames overlap by half.
     slack = (0.5 if is_resampled else 0.02) + 4 * np.sqrt(1 / correlation**2 - 1) / independent
-    least_correlation = 0.9 if frames < _FEW_FRAMES else 0.2
+    least_correlation = _CLOSE if frames < _FEW_FRAMES else _LOOSE
     is_significant = correlation > least_correlation and np.arctanh(correlation) * independent > _SIGNIFICANT
     if not (is_significant and 0.75 < gain < 1 + slack):
-        return False
-    # Noise fits at one place only. A load that skips cycles, or a formula, fits some cycles later as well.
+        return 0
+    # Noise turns back in the next cycle, and fits at one place only. A formula drifts, and a skipping load recurs.
     products = first.reshape(frames, -1) @ second.reshape(frames, -1).T
     shifts = range(_UNRELATED_FRAMES, frames * 2 // 3)
-    return all(products.diagonal(shift).mean() < products.diagonal().mean() / 2 for shift in shifts)
+    recurs = any(products.diagonal(shift).mean() > products.diagonal().mean() / 2 for shift in shifts)
+    return correlation if is_short or (products.diagonal(2).mean() < 0 and not recurs) else 0

@@ -26,8 +26,9 @@ _SHORT_S = 0.5
 _BLOCK_SAMPLES, _MIN_BLOCK_S, _HASHED_S = 250_000, 0.3, 0.09
 _ENOUGH_FRAMES, _MAX_STRIDE = 500, 16
 _OUTLINE_FRAMES, _OUTLINE_STEP_S = 300, 1e-5
-_SKETCH_SIZE = 64
+_SKETCH_SIZE = 96
 _PATTERNED = 0.1  # The mean square of two frames' correlation; white noise has 0.04.
+_FEW_FRAMES = 12
 _LOADED = 30  # Times the noise, which the fundamental of an idle or a switching cycle does not reach.
 
 
@@ -77,9 +78,10 @@ def measure_frames(span: Span, harmonics: int) -> Frames:
     period = float(np.median(np.diff(edges)))
     length = min(round(period), signals.shape[1])
     middles = np.interp(np.arange(2 * len(edges) - 1) / 2, np.arange(len(edges)), edges)
-    first = np.round(middles - (length - 1) / 2).astype(int)
-    inside = np.clip(first, 0, signals.shape[1] - length)
-    middles, first = (values[abs(first - inside) <= 0.01 * length] for values in (middles, inside))
+    wanted = np.round(middles - (length - 1) / 2).astype(int)
+    first = np.clip(wanted, 0, signals.shape[1] - length)
+    inside = abs(first - wanted) <= 0.01 * length
+    middles, first = middles[inside], first[inside]
     to_middle = rotations((middles - first - (length - 1) / 2) / period, harmonics)
     terms = [fit_harmonics(sliding_window_view(signal, length)[first], period, harmonics) for signal in signals]
     phasors = np.nan_to_num(np.stack(terms, 1) * to_middle[:, None], posinf=0, neginf=0)[..., 1:]
@@ -110,7 +112,7 @@ def hash_recording(path: Path) -> NoiseHashes:
             if is_short:
                 noise, fundamentals = even_harmonics(both), both[..., 0]
                 # With so few frames, a sign that has flipped must not hide a copy.
-                for variant in (noise, _flipped(noise, 0), _flipped(noise, 1)):
+                for variant in [noise, *(_flipped(noise, rank) for rank in (0, 1) if len(time_s) < _FEW_FRAMES)]:
                     hashes += [_clearest(*channel, time_s, 1) for channel in zip(variant, fundamentals, strict=True)]
                 found = found if len(found) else _short_sketch_keys(noise, fundamentals)
             elif len(time_s) and not span.start_s:
@@ -145,9 +147,13 @@ def _blocks(recording: Recording) -> Iterator[tuple[Span, bool]]:
 
 
 def _two_changes(phasors: Phasors) -> NDArray[np.float32]:
-    """Return for all but the first and last two frames their change from the cycle before and to the one after."""
+    """Return for all but the first and last two frames their change from the cycle before and to the one after.
+
+    Noise turns back. A change that goes on is a transient, which every take has, and is returned as zeros.
+    """
     steps = changes(phasors)
-    return np.concatenate([steps[..., :-2, :], steps[..., 2:, :]], -1)
+    before, after = steps[..., :-2, :], steps[..., 2:, :]
+    return np.concatenate([before, after], -1) * ((before * after).sum(-1, keepdims=True) < 0)
 
 
 def _signs(values: NDArray[np.float32]) -> NDArray[np.uint64]:
@@ -196,14 +202,16 @@ def _sketch_keys(noise: NDArray[np.float32], fundamentals: Phasors) -> NDArray[n
 
     No signals are compared behind a sketch, so each hash holds the current's angle and size too. Otherwise two
     loads on one line, or with a simulator's same noise, would pass for copies. With the current's noise goes its
-    size against that noise, which rescaling keeps; with the voltage's, its size in amperes, which rounding keeps.
+    size against that noise, which rescaling keeps; with the voltage's, its amperes to 2%, which rounding keeps.
     """
-    levels = abs(noise).mean(2)
-    clearness = abs(fundamentals) / levels
-    sizes = [np.round(8 * np.log2(abs(fundamentals[1]))), np.round(4 * np.log2(clearness[1]))]
-    keys = [np.zeros(0, np.uint64)]
+    voltage, current = noise
+    passed_on = np.nan_to_num((voltage * current).sum(1) / (voltage**2).sum(1))[:, None] * voltage  # By a resistor.
+    noise = np.stack([voltage, (current - passed_on) * (current != 0)])
+    clearness = abs(fundamentals) / abs(noise).mean(2)
+    sizes = [np.round(50 * np.log(abs(fundamentals[1]))), np.round(4 * np.log2(clearness[1]))]
+    keys, is_loaded = [np.zeros(0, np.uint64)], clearness[1] > _LOADED
     for values, own_clearness, size in zip(noise, clearness, sizes, strict=True):
-        used = (clearness[1] > _LOADED) & (own_clearness < 1 / ROUNDING_ERROR)
+        used = is_loaded & (own_clearness < 1 / ROUNDING_ERROR)
         if used.any() and not _is_patterned(values[used]):
             shape = (16 * size + _lags(fundamentals, 16))[used].astype(np.int64).view(np.uint64)
             keys.append(_signs(values[used]) ^ scrambled(shape))

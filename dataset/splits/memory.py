@@ -38,10 +38,9 @@ class SplitMemory:
         now: _Places = {
             one.id: {"house": one.house, "day": one.day, "recording": one.copy_of or one.name} for one in sources
         }
-        test, validation = (
-            _respelt(_renamed(sides, grouping, earlier.recordings, now), grouping, now)
-            for sides, grouping in ((earlier.test, by), (earlier.validation, earlier.validation_by or by))
-        )
+        validation_by = earlier.validation_by or by
+        test = _respelt(_renamed(earlier.test, by, earlier.recordings, now), by, now)
+        validation = _respelt(_renamed(earlier.validation, validation_by, earlier.recordings, now), validation_by, now)
         self._redrawn[by] = sorted(name for name, side in test.items() if side is None)
         return earlier.replace(
             test={name: side for name, side in test.items() if side is not None},

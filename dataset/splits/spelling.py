@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import date, timedelta
 from unicodedata import category, combining, normalize
 
-_MONTHS = "january february march april may june july august september october november december".split()
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _DATE_FILLERS = {"st", "nd", "rd", "th", "of", "the", "年", "月", "日", *_WEEKDAYS, *(day[:3] for day in _WEEKDAYS)}
 _CLOCK_TIME = re.compile(r"t?\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([ap]m)?\s*(z|utc)?([+-]\d\d:?\d\d)?")
 _EXCEL_EPOCH = date(1899, 12, 30)
@@ -43,7 +43,9 @@ def same_names(names: Iterable[str], grouping: str) -> dict[str, str]:
 def _tokens(text: str) -> list[str]:
     """Return the words and numbers, in lower case and without accents."""
     letters = (letter for letter in normalize("NFKD", text).casefold() if not combining(letter))
-    return re.findall(r"\d+|[^\d ]+", "".join(letter if category(letter)[0] in "LMN" else " " for letter in letters))
+    return re.findall(
+        r"\d{1,99}|[^\d ]+", "".join(letter if category(letter)[0] in "LMN" else " " for letter in letters)
+    )
 
 
 def _plain(name: str, grouping: str) -> str:

@@ -148,5 +148,6 @@ def test_sources_are_recognised_in_another_lab_and_keep_their_credit(lab, tmp_pa
     replay(lab.recording_path("a"), other, "b")
     add(other, c="/")
     info = built(lab, **QUICK).info
-    assert [info.sources[0].shares_signal(one) for one in built(other, **QUICK).info.sources] == [True, True, False]
+    others = built(other, include_simulated=True, **QUICK).info.sources
+    assert [info.sources[0].shares_signal(one) for one in others] == [True, True, False]
     assert (info.licence, info.citation, info.sources[0].notes) == ("CC BY 4.0", "X, 2020", "By X")

@@ -1,14 +1,17 @@
 """Copies that another program has changed stay with their originals, and nothing else is taken for a copy."""
 
 import shutil
+from itertools import combinations
 
 import numpy as np
 import pytest
 from built_sets import built, store
 from scipy.signal import resample_poly
-from signals import CURRENTS, mains_angle, wave
+from signals import CHANNELS, CURRENTS, mains_angle, wave
 
-from nilmlab.schemas import Lab, labels_path
+from nilmlab.daq import new_recording
+from nilmlab.dataset.splits import describe_split
+from nilmlab.schemas import Lab, Label, Load, RecordingHeader, labels_path
 from nilmlab.schemas.recipe import SplitRecipe
 
 RATE = 4000
@@ -107,6 +110,32 @@ def test_a_file_joined_from_others_keeps_only_what_is_new(lab):
     assert {source.name: source.day for source in samples.info.sources}.items() > {("first", "mon"), ("second", "tue")}
 
 
+def test_a_copy_of_many_captures_in_one_file_is_found_in_each(lab):
+    captures = [take("fan", seed, 0.15) for seed in range(12)]
+    for name, gain in (("scope", 1), ("scope_scaled", 1.1)):
+        header = RecordingHeader(sample_rate_hz=RATE, channels=CHANNELS, dtype="float32", simulated=True)
+        with new_recording(lab, name, header) as writer:
+            for second, signals in enumerate(captures, 1):
+                writer.append((gain * signals).astype(np.float32), second * 10**9)
+            label = Label(*lab.register([Load("fan")])[Load("fan")], 0, 12 * 600)
+            writer.labels = writer.labels.replace(labels=[label], reviewed=[(0, 12 * 600)])
+    assert built(lab, **QUICK).column("recording").tolist() == ["scope"] * 12
+
+
+def test_a_copy_with_missing_and_absurd_values_is_found(lab):
+    signals = take("fan", 0, 3)
+    signals[0, 3000], signals[1, 5000:5010], signals[1, 9000] = np.nan, np.inf, 9.9e37
+    add(lab, "take", "fan", signals)
+    add(lab, "take_excel", "fan", signals.round(3))
+    assert originals(built(lab, **QUICK)) == {"take_excel": "take"}
+
+
+def test_a_dead_clamp_on_the_same_line_is_no_copy(lab):
+    add(lab, "fan", "fan", signals := take("fan", 0))
+    store(lab, "other socket", signals * [[1], [0]], [], RATE)
+    assert not originals(built(lab, **QUICK))
+
+
 def test_copies_of_two_cycle_captures_are_kept_beside_their_originals(lab):
     for number, load in enumerate(LOADS * 2):
         add(lab, f"take{number}", load, signals := take(load, number, 0.042, 50_000), 50_000)
@@ -134,10 +163,8 @@ def side_by_side(number):
 
 
 def with_one_seed(number):
-    signals = take("fan", 0)
-    signals[1] += (
-        0.3 * number * wave(CURRENTS["fan"], mains_angle(1, RATE, 49.97, np.random.default_rng(0).uniform(0, 6)))
-    )
+    signals = take("fan", 0, phase=1)
+    signals[1] += (1.4**number - 1) * wave(CURRENTS["fan"], mains_angle(1, RATE, 49.97, 1))
     return signals
 
 
@@ -147,15 +174,23 @@ def skipping_cycles(number):
     return signals
 
 
-@pytest.mark.parametrize("signals_of", [takes_in_step, without_noise, side_by_side, with_one_seed, skipping_cycles])
+def disturbed_alike(number):
+    """Something else on the sensor's supply disturbs every take in the same way."""
+    signals = take("fan", number, phase=1)
+    signals[1] += np.random.default_rng(99).normal(0, 0.01, RATE)
+    return signals
+
+
+@pytest.mark.parametrize(
+    "signals_of", [takes_in_step, without_noise, side_by_side, with_one_seed, skipping_cycles, disturbed_alike]
+)
 def test_recordings_that_are_only_alike_are_no_copies(lab, signals_of):
     for number in range(6):
         add(lab, f"take{number}", "fan", signals_of(number))
     samples = built(lab, **QUICK)
     assert not originals(samples)
     assert "duplicate" not in samples.info.dropped
-    first, *others = samples.info.sources
-    assert not any(map(first.shares_signal, others))
+    assert not any(first.shares_signal(second) for first, second in combinations(samples.info.sources, 2))
 
 
 def test_a_copy_is_recognised_in_another_lab(lab, tmp_path):
@@ -194,8 +229,6 @@ def test_a_copy_that_is_imported_later_moves_nothing(lab):
 
 
 def test_the_audit_counts_changed_copies_that_a_split_has_parted(lab):
-    from nilmlab.dataset.splits import describe_split
-
     add(lab, "take", "fan", signals := take("fan", 0))
     add(lab, "take_excel", "fan", signals.round(3))
     add(lab, "other", "fan", take("fan", 1))

@@ -21,6 +21,7 @@ _STRONG_PATTERNS = 6
 _UNRELATED_FRAMES, _FEW_FRAMES = 4, 20
 _ORDERED_SAMPLES = 10_000
 _CLOSE, _LOOSE = 0.9, 0.4  # Correlations.
+_STEADIER_THAN_A_GRID, _UNPATTERNED = 3e-6, 0.2
 _SIGNIFICANT = 7.0  # Standard deviations.
 
 
@@ -208,6 +209,9 @@ def _noise_correlation(noise: NDArray[np.float64], is_resampled: bool, is_short:
         count = min(_STRONG_PATTERNS, max(frames // 5, 2), rows.shape[1] // 3)
         patterns = np.linalg.eigh(rows.T @ rows)[1][:, -count:]
         noise = noise - noise @ patterns @ patterns.T
+        is_computed = len(noise) > 2 and np.median(abs(noise[2:])) < _STEADIER_THAN_A_GRID
+        if is_computed and (noise[:2] ** 2).sum() < _UNPATTERNED * (rows**2).sum():
+            return 0  # What is left is the aliasing of a formula's corners.
     size = np.median(abs(noise[:2]), axis=(1, 2)).min()
     for axes in ((0, 2), (0, 1)):  # Neither a few frames nor a few harmonics may decide.
         noise = np.nan_to_num(noise / np.sqrt((noise[:2] ** 2).mean(axes, keepdims=True)))

@@ -1,7 +1,7 @@
 """Keeping a split in a file, so that later builds leave its groups where they were."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from ..set_file import some_of
 from .spelling import same_names
 
 _Places = dict[str, dict[Grouping, str]]
+_Sides = dict[str, bool | None]
+"""None for a group that has been joined from both sides, and is drawn again."""
 
 
 class SplitMemory:
@@ -53,8 +55,8 @@ class SplitMemory:
         self._learnt, self.notes = assigned, []
         if redrawn := self._redrawn.get(assigned.by):
             self.notes.append(
-                f"An earlier build both trained and tested on {some_of(redrawn)}, under two spellings, so its scores "
-                f"leak. Each {assigned.by} is now on one side; train again."
+                f"An earlier build both trained and tested on {some_of(redrawn)}, under two names, so its scores "
+                "leak. The names are now on one side; train again."
             )
         if choices and self._path(assigned.by).exists():
             choices = choices[: choices.index(assigned.by)]  # The move from a finer one was noted when it was made.
@@ -94,26 +96,29 @@ def remembered_names(lab: Lab) -> set[tuple[str, str]]:
     return names
 
 
-def _renamed(sides: dict[str, bool], by: Grouping, before: _Places, now: _Places) -> dict[str, bool]:
+def _renamed(sides: dict[str, bool], by: Grouping, before: _Places, now: _Places) -> _Sides:
     """Add each new name of a house, day or recording, on the side of its old one."""
     field = "recording" if by == "time" else by
     new_names = defaultdict[str | None, list[str | None]](list)
     for recording in now:
         if recording in before:
             new_names[before[recording].get(field)].append(now[recording].get(field))
-    inherited = {}
+    in_use = {places.get(field) for places in now.values()}
+    renamed: _Sides = dict(sides)
     for group, side in sides.items():
         name, *start = group.rpartition(" from ") if by == "time" else [group]
-        inherited |= {"".join([new, *start]): side for new in new_names[name] if new}
-    return sides | {group: side for group, side in inherited.items() if group not in sides}
+        for new in ("".join([new, *start]) for new in new_names[name] if new):
+            if renamed.setdefault(new, side) != side and name not in in_use:
+                renamed[new] = None
+    return renamed
 
 
-def _respelt(sides: dict[str, bool], by: Grouping, now: _Places) -> Mapping[str, bool | None]:
-    """Spell each house or day as the lab does now. One whose spellings were on both sides has None for its side."""
+def _respelt(sides: _Sides, by: Grouping, now: _Places) -> _Sides:
+    """Spell each house or day as the lab does now."""
     if by not in ("house", "day"):
         return sides
     spelt = same_names([*(places[by] for places in now.values()), *sides], by)
-    merged: dict[str, bool | None] = {}
+    merged: _Sides = {}
     for name, side in sides.items():
         merged[spelt[name]] = side if merged.get(spelt[name], side) == side else None
     return merged

@@ -13,6 +13,7 @@ from nilmlab.daq import new_recording
 from nilmlab.dataset.splits import describe_split
 from nilmlab.schemas import Lab, Label, Load, RecordingHeader, labels_path
 from nilmlab.schemas.recipe import SplitRecipe
+from nilmlab.schemas.set_info import SplitFile
 
 RATE = 4000
 QUICK = {"denoise": False, "points_per_cycle": 32, "cycles": 5}
@@ -119,7 +120,7 @@ def test_a_copy_of_many_captures_in_one_file_is_found_in_each(lab):
                 writer.append((gain * signals).astype(np.float32), second * 10**9)
             label = Label(*lab.register([Load("fan")])[Load("fan")], 0, 12 * 600)
             writer.labels = writer.labels.replace(labels=[label], reviewed=[(0, 12 * 600)])
-    assert built(lab, **QUICK).column("recording").tolist() == ["scope"] * 12
+    assert [row.recording for row in built(lab, **QUICK).dropped("duplicate")] == ["scope_scaled"] * 12
 
 
 def test_a_copy_with_missing_and_absurd_values_is_found(lab):
@@ -226,6 +227,20 @@ def test_a_copy_that_is_imported_later_moves_nothing(lab):
         add(lab, f"a{number}", load, take(load, number).round(3))
     after = built(lab, **QUICK)
     assert sides(after) == sides(before)
+
+
+def test_a_stored_split_that_tested_only_copies_still_holds_out_recordings(lab, tmp_path):
+    for number, load in enumerate(LOADS):
+        add(lab, f"take{number}", load, take(load, number))
+    add(lab, "take0_excel", "kettle", take("kettle", 0).round(3))
+    add(lab, "take1_excel", "fan", take("fan", 1).round(3))
+    names = {source.id: source.name for source in built(lab, **QUICK).info.sources}
+    tested = {name: name.endswith("excel") for name in names.values()}
+    recordings = {id_: {"recording": name} for id_, name in names.items()}
+    SplitFile(by="recording", test=tested, recordings=recordings).save(file := tmp_path / "split.json")
+    samples = built(lab, split={"file": str(file)}, **QUICK)
+    assert set(samples.column("recording")[samples.column("split") == "test"]) == {"take0", "take1"}
+    assert any("both trained and tested on take0, take1" in note for note in samples.info.notes)
 
 
 def test_the_audit_counts_changed_copies_that_a_split_has_parted(lab):

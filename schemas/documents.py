@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from pydantic_core import from_json, to_json
 
 from .errors import InputError
@@ -15,8 +15,6 @@ from .output import StrPath, atomic_file, patiently
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
-
-FORMAT_VERSION = 1
 
 
 class Model(BaseModel):
@@ -42,7 +40,17 @@ class Model(BaseModel):
 class Document(Model):
     """A model that is a whole file: TOML if its name ends so, else JSON."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
+
+    @classmethod
+    def newest_version(cls) -> int:
+        return cls.model_fields["format_version"].default
+
+    @field_validator("format_version")
+    @classmethod
+    def _migrated(cls, version: int) -> int:
+        """Later versions only add fields, and reading an earlier one fills in their defaults."""
+        return max(version, cls.newest_version())
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -62,9 +70,9 @@ class Document(Model):
         if not data:
             raise InputError(f"{origin} is empty; fill it in or restore it.")
         version = data.get("format_version") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
+        if isinstance(version, int) and version > cls.newest_version():
             raise InputError(
-                f"{origin} has format version {version}, and this nilmlab reads up to {FORMAT_VERSION}; "
+                f"{origin} has format version {version}, and this nilmlab reads up to {cls.newest_version()}; "
                 "upgrade nilmlab."
             )
         return cls.checked(data, origin)

@@ -77,6 +77,7 @@ class SplitRecipe(Model):
 class Recipe(Document):
     """The contents of a recipe file. What is left out is chosen from the lab, and the set says how."""
 
+    format_version: int = 2
     kind: Kind = "windows"
     target: Literal["appliance", "state"] = "appliance"
     classes: tuple[Name, ...] = ()

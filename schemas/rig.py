@@ -138,6 +138,7 @@ SourceSettings = SimulatedSettings | NiDaqSettings | ScopeSettings | ReplaySetti
 class Rig(Document):
     """The contents of a rig file. With no settings it is the simulator."""
 
+    format_version: int = 2
     notes: str = ""
     source: SourceSettings = Field(default_factory=SimulatedSettings, discriminator="kind")
     calibration: dict[str, Calibration] = {}

@@ -138,6 +138,7 @@ class Epoch(Model):
 
 
 class RunInfo(Document):
+    format_version: int = 2
     model: str
     description: str
     task: Task

@@ -98,6 +98,7 @@ class Audit(Model):
 class SetInfo(Document):
     """The description of a dataset."""
 
+    format_version: int = 2
     kind: Kind
     classes: tuple[str, ...]
     recipe: Recipe

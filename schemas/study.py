@@ -216,6 +216,7 @@ class TableResult(Model):
 class StudyResult(Document):
     """The contents of study.json."""
 
+    format_version: int = 2
     title: str
     simulated: bool
     budget: Budget

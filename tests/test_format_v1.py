@@ -1,6 +1,7 @@
 """The files in format_v1 were written by the first version. Every later one must open them; never regenerate them."""
 
 import shutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,12 @@ def test_the_settings_files_open():
     assert load_recipe("recipe.toml").cycles == 5
     assert load_rig("rig.toml").source.kind == "simulated"
     assert len(Campaign.load("scenario.toml").scenarios) == 3
+
+
+def test_a_file_of_version_1_is_saved_again_as_the_version_that_it_then_is():
+    load_recipe("recipe.toml").save("again.toml")
+    assert tomllib.loads(Path("again.toml").read_text())["format_version"] == 2
+    assert load_recipe("again.toml") == load_recipe("recipe.toml")
 
 
 def test_the_dataset_opens_and_the_lab_keeps_its_split():

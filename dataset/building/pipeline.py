@@ -77,6 +77,7 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
     del table
     file["targets"] = catalogue.targets[catalogue.rows["loads"]]
     _write_waveforms(job, file, list(_batches(job, kind, survey, sources, rows)))
+    file.check()  # A build that has failed leaves no split file.
     memory.save()
 
     if whole_lab.unreviewed_s:

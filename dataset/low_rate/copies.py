@@ -22,7 +22,8 @@ _CONTRARY = 0.1  # The share of changes that go opposite ways: none for a copy, 
 
 def forget_copies(sources: Sequence[SetSource], series: Sequence[Series]) -> tuple[tuple[SetSource, ...], list[str]]:
     """Make unknown each status whose mains readings another log has, and give the copy that log's house."""
-    order = sorted(range(len(sources)), key=lambda n: (-len(series[n].steps), len(sources[n].name)))
+    doubts = [(bool(one.copy_of), -len(own.steps), len(one.name)) for one, own in zip(sources, series, strict=True)]
+    order = sorted(range(len(sources)), key=doubts.__getitem__)
     hashed = {number: _hashes(series[number].aggregate) for number in order}
     original_of, notes = {}, []
     for copy, original, shift in _leads(hashed):
@@ -31,12 +32,11 @@ def forget_copies(sources: Sequence[SetSource], series: Sequence[Series]) -> tup
         own, other = slice(first, end), slice(first + shift, end + shift)
         # Readings with the same times count once already, and their recordings lie on one timeline.
         is_simultaneous = ours.is_timed and theirs.is_timed and ours.steps[first] == theirs.steps[first + shift]
-        if not is_simultaneous and _is_copy(ours.aggregate[own], theirs.aggregate[other]):
+        if (sources[copy].copy_of or not is_simultaneous) and _is_copy(ours.aggregate[own], theirs.aggregate[other]):
             ours.status[:, own][:, (theirs.status[:, other] != UNKNOWN).any(0) | (original in original_of)] = UNKNOWN
             original_of.setdefault(copy, original)
             notes.append(
-                f"{sources[copy].name} repeats {end - first:,} steps of {sources[original].name} at other times; "
-                "they count once."
+                f"{sources[copy].name} repeats {end - first:,} steps of {sources[original].name}, which count once."
             )
     sketched = [source.replace(sketch=sketch_of(hashed[number][0])) for number, source in enumerate(sources)]
     return tie_copies(sketched, original_of), notes

@@ -1,10 +1,12 @@
 """Power logs that repeat another's readings under other times."""
 
+import shutil
+
 import numpy as np
 import pytest
 from power_houses import DAY, START_S, add_house, household, low_rate_set
 
-from nilmlab.schemas import Lab
+from nilmlab.schemas import Lab, labels_path
 
 YEAR_S = 365 * 86_400
 
@@ -39,3 +41,13 @@ def test_a_copied_log_is_recognised_in_another_lab(lab, tmp_path):
     add_house(other, "flat", household(6, seed=1))
     (learned,) = low_rate_set(lab).info.sources
     assert [learned.shares_signal(source) for source in low_rate_set(other).info.sources] == [True, False]
+
+
+def test_a_copied_file_of_a_log_is_not_the_original(lab):
+    path = add_house(lab, "home", household(6))
+    before = low_rate_set(lab)
+    shutil.copy(path, copy := lab.recording_path("home - Copy"))
+    shutil.copy(labels_path(path), labels_path(copy))
+    after = low_rate_set(lab)
+    for column in ("recording", "split"):
+        assert after.column(column).tolist() == before.column(column).tolist()

@@ -4,7 +4,6 @@ from .appliances import Name as Name
 from .appliances import State as State
 from .appliances import Unit as Unit
 from .appliances import fresh_id as fresh_id
-from .appliances import parse_loads as parse_loads
 from .catalogue import Catalogue as Catalogue
 from .channels import Calibration as Calibration
 from .channels import Channel as Channel
@@ -33,6 +32,7 @@ from .labels import NamedSpan as NamedSpan
 from .labels import Origin as Origin
 from .labels import Polarity as Polarity
 from .labels import labels_path as labels_path
+from .load_names import parse_loads as parse_loads
 from .output import StrPath as StrPath
 from .output import atomic_file as atomic_file
 from .output import atomic_folder as atomic_folder

@@ -1,6 +1,5 @@
 """A lab's appliances: types, their physical units and their states."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 from typing import Annotated, Any, NamedTuple, Self
@@ -9,21 +8,11 @@ from unicodedata import normalize
 from pydantic import Field, StringConstraints, model_validator
 
 from .documents import Model
-from .errors import InputError
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
 BLANKS = ("-", "--", "—", "?", "n/a", "#n/a", "nan", "null")
 """What people and spreadsheets write in a cell that says nothing."""
-_IDLE = re.compile(
-    "(all|everything)?off|idle|none|nothing(on)?|no(loads?|appliances?|devices?)|unloaded|empty|background|baseline"
-    "|无|无负载|空载|空闲|关|关闭"
-)
-# A single letter beside & or / belongs to a name, as in B&O and A/C.
-_LIST = re.compile(r"[,;，；、|\n]|\s(and|plus|[&/])\s|\w\w\s*(&+|和)\s*\w\w")
-_SLASHED = re.compile(r"[^\W\d]{2}\s*/\s*(?!dc)[^\W\d]{2}")
-_SAYS_OFF = re.compile(r"[\s_(]off\)?$")
-_FULL_WIDTH = str.maketrans("＋＃：", "+#:")  # As a Chinese keyboard types them.
 
 
 def folded(name: str) -> str:
@@ -90,36 +79,8 @@ class Load(NamedTuple):
 
     def __str__(self) -> str:
         unit = "" if self.unit == "1" else f"#{self.unit}"
-        state = "" if self.state == "on" else f":{self.state}"
+        state = "" if self.state in ("on", "") else f":{self.state}"
         return self.appliance + unit + state
-
-
-def parse_loads(text: str, default_state: str = "on", known: Collection[str] = ()) -> tuple[Load, ...]:
-    """Read all that is on from `fan#2:speed_1+kettle`. Words for idle, and appliances that are `off`, are nothing.
-
-    A name that may be a list of appliances is refused. `known` are the lab's own names, which are no lists.
-    """
-    loads = []
-    for part in text.translate(_FULL_WIDTH).split("+"):
-        device, _, state = (piece.strip() for piece in part.partition(":"))
-        appliance, _, unit = (piece.strip() for piece in device.partition("#"))
-        load = Load(appliance, unit or "1", state or default_state)
-        spelling = normalize("NFKC", appliance).casefold()
-        if _IDLE.fullmatch(re.sub(r"[\W_]", "", spelling)):
-            continue
-        if not appliance or spelling in BLANKS:
-            raise InputError(f"'{text:.60}' lacks an appliance's name; write it like fan#2:speed_1+kettle, or none.")
-        new_name = "" if folded(appliance) in map(folded, known) else spelling
-        if _SLASHED.search(new_name) or any(map(_LIST.search, (new_name, folded(unit), folded(state)))):
-            raise InputError(
-                f"'{text:.60}' looks like a list; join appliances with +, as in kettle+laptop, "
-                "and the words of one name with _, as in washer_dryer."
-            )
-        if _SAYS_OFF.search(new_name):
-            raise InputError(f"'{text:.60}' names something that is off; name only what is on, or write none.")
-        if folded(load.state) != "off":
-            loads.append(load)
-    return tuple(loads)
 
 
 def numbered(name: str) -> Iterator[str]:

@@ -1,17 +1,77 @@
-"""Matching the loads that a file names to a lab's appliances, so that one appliance never becomes two."""
+"""Reading the loads that people write, and matching them to a lab's appliances, so that one never becomes two."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from unicodedata import normalize
 
-from .appliances import Appliance, Load, State, Unit, folded, parse_loads
+from .appliances import BLANKS, Appliance, Load, State, Unit, folded
 from .errors import InputError
 
+NEVER_NAMES = ("none", "off")
+"""These mean that nothing is on, even in a lab that lists them as appliances."""
+_IDLE = re.compile(
+    "(all|everything)off|idle|nothing(on)?|no(loads?|appliances?|devices?)|unloaded|empty|background|baseline"
+    "|无|无负载|空载|空闲|关|关闭"
+)
+# A single letter beside & or / belongs to a name, as in B&O and A/C.
+_LIST = re.compile(r"[,;，；、|\n]|\s(and|plus|[&/])\s|\w\w\s*(&+|和)\s*\w\w")
+_SLASHED = re.compile(r"[^\W\d]{2}\s*/\s*(?!dc)[^\W\d]{2}")
+_SAYS_OFF = re.compile(r"[\s_(]off\)?$")
+_FULL_WIDTH = str.maketrans("＋＃：", "+#:")  # As a Chinese keyboard types them.
 _SHORTEST_CHECKED = 4  # Shorter names differ in one letter by chance.
 
 
+def parse_loads(text: str, default_state: str = "on", known: Collection[str] = ()) -> tuple[Load, ...]:
+    """Read all that is on from `fan#2:speed_1+kettle`. Words for idle, and appliances that are `off`, are nothing.
+
+    A name that may be a list of appliances is refused. `known` are the lab's own names, which are taken as they are.
+    """
+    return checked_loads(named_loads(text, default_state), set(map(folded, known)))
+
+
 def named_loads(text: str, default_state: str = "on") -> tuple[Load, ...]:
-    """Like `parse_loads`, for names that `resolve_loads` checks later, when it is known which the lab has."""
-    return parse_loads(text, default_state, known=[name.strip() for name in re.split("[+#:]", text)])
+    """Like `parse_loads`, for names that are checked later, when it is known which of them the lab has."""
+    loads = []
+    for part in text.translate(_FULL_WIDTH).split("+"):
+        device, _, state = (piece.strip() for piece in part.partition(":"))
+        appliance, _, unit = (piece.strip() for piece in device.partition("#"))
+        if not appliance or _spelling(appliance) in BLANKS:
+            raise InputError(f"'{text:.60}' lacks an appliance's name; write it like fan#2:speed_1+kettle, or none.")
+        if _letters(appliance) not in NEVER_NAMES and folded(state or default_state) != "off":
+            loads.append(Load(appliance, unit or "1", state or default_state))
+    return tuple(loads)
+
+
+def checked_loads(loads: Iterable[Load], known: Collection[str]) -> tuple[Load, ...]:
+    """Leave out words for idle, and refuse what may be a list, unless it is among a lab's `known_names`."""
+    on = []
+    for load in loads:
+        appliance, *others = ("" if folded(name) in known else _spelling(name) for name in load)
+        if is_idle_word(appliance):
+            continue
+        if _SLASHED.search(appliance) or any(map(_LIST.search, (appliance, *others))):
+            raise InputError(
+                f"'{load!s:.60}' looks like a list; join appliances with +, as in kettle+laptop, "
+                "and the words of one name with _, as in washer_dryer."
+            )
+        if _SAYS_OFF.search(appliance):
+            raise InputError(f"'{load!s:.60}' names something that is off; name only what is on, or write none.")
+        on.append(load)
+    return tuple(on)
+
+
+def known_names(appliances: Iterable[Appliance]) -> set[str]:
+    """Return the present and former names of appliances, and those of their units and states, all `folded`."""
+    names = set()
+    for one in appliances:
+        # A state called `idle` does not make that word an appliance.
+        parts = (part.name for part in (*one.units, *one.states) if not is_idle_word(part.name))
+        names.update(map(folded, (one.name, *_former_names(one), *parts)))
+    return names
+
+
+def is_idle_word(name: str) -> bool:
+    return bool(_IDLE.fullmatch(_letters(name)))
 
 
 def current_name(appliances: Sequence[Appliance], load: Load) -> Load:
@@ -42,15 +102,17 @@ def resolve_loads(appliances: Sequence[Appliance], loads: Iterable[Load], origin
     units = {folded(one.name): [unit.name for unit in one.units] for one in appliances}
     states = {folded(one.name): [state.name for state in one.states] for one in appliances}
     former = [name for one in appliances for name in _former_names(one)]
+    own_names = known_names(appliances)
     for load in resolved.values():
         key = folded(load.appliance)
+        try:
+            if not checked_loads([load], own_names):
+                raise InputError(f"'{load.appliance}' is no appliance of this lab; if nothing is on, write none.")
+        except InputError as error:
+            raise InputError(f"{origin}: {error}") from error
         if known := find_appliance(appliances, load.appliance):
             _require_complete(known, load, origin)
         if key not in names:
-            try:
-                parse_loads(load.appliance)
-            except InputError as error:
-                raise InputError(f"{origin}: {error}") from error
             _refuse_misspelling(load.appliance, [*names.values(), *former], "appliance", origin)
             names[key] = load.appliance
         for what, name, others in (("unit", load.unit, units), ("state", load.state, states)):
@@ -62,6 +124,14 @@ def resolve_loads(appliances: Sequence[Appliance], loads: Iterable[Load], origin
 
 def find_appliance(appliances: Iterable[Appliance], name: str) -> Appliance | None:
     return next((one for one in appliances if folded(one.name) == folded(name)), None)
+
+
+def _spelling(name: str) -> str:
+    return normalize("NFKC", name).casefold()
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", _spelling(name))
 
 
 def _named(items: Iterable[Unit | State], name: str) -> Unit | State | None:

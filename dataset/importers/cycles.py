@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...schemas import ImportOptions, InputError, Load, parse_loads
+from ...schemas import ImportOptions, InputError, Load
+from ...schemas.load_names import named_loads
 from .arrays import load_array
 from .columns import Column, choose_channels
 from .items import Block, Capture, Found, Item, Mark, with_defaults
@@ -52,7 +53,7 @@ def cycle_items(folder: Path, options: ImportOptions) -> Found:
         read = partial(_read, voltage[start:end], current[start:end], switched_on[start:end], notes)
         own = with_defaults(options, house=str(houses[start]))
         name = f"{folder.resolve().name}_{start:0{len(str(count))}}"
-        yield Item(folder, own, read, marks, name, files, part=str(start))
+        yield Item(folder, own, read, marks, name, files, part=str(start), typed_in=(str(folder),) * len(marks))
 
 
 @contextmanager
@@ -116,7 +117,7 @@ def _classes(text: str, folder: Path) -> dict[str, str]:
 
 def _loads(label: str | float, classes: dict[str, str], folder: Path) -> tuple[Load, ...]:
     if isinstance(label, str):
-        return parse_loads(classes.get(label, label)) if label else ()
+        return named_loads(classes.get(label, label)) if label else ()
     if classes and f"{label:g}" not in classes:
         raise InputError(f"{folder / 'labels.npy'} has the label {label:g}, which --classes lacks; add it there.")
-    return parse_loads(classes.get(f"{label:g}", f"class_{label:g}"))
+    return named_loads(classes.get(f"{label:g}", f"class_{label:g}"))

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from ...schemas import ImportOptions, InputError, Lab, NilmlabError, Progress, StrPath, explain, lock_for, silent
 from ...schemas.errors import NO_SPACE
+from ...schemas.load_names import known_names
 from ...schemas.transaction import transaction
 from .formats import find_items
 from .items import Content, Item, Merge, marks_digest
@@ -112,6 +113,7 @@ class _Importer:
         """Read and write an item. If it has yet to be seen through to the disk, return the function that does it."""
         advance(0)
         lab, content = self._lab, self._content(item)
+        item = item.with_checked_marks(known_names(lab.settings.appliances))
         source = {"kind": "import", "file": item.path.name, **content._asdict(), **_settings(item)}
         earlier = next(iter(self._known[content]), None)
         is_repeat = content in self._met
@@ -180,4 +182,4 @@ def _digest(files: tuple[Path, ...]) -> str:
 def _settings(item: Item) -> dict[str, Any]:
     """Return what, beside the content, decides the recording and its labels."""
     settings = item.options.model_dump(exclude_defaults=True, exclude={"format"})
-    return {"settings": settings | {"labels": marks_digest(item.given_marks)}, "format": item.options.format}
+    return {"settings": settings | {"labels": marks_digest(item.marks)}, "format": item.options.format}

@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 from unicodedata import normalize
@@ -12,7 +12,8 @@ from unicodedata import normalize
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
-from ...schemas import Channel, ImportOptions, InputError, Lab, Load, RecordingHeader, parse_loads
+from ...schemas import Channel, ImportOptions, InputError, Lab, Load, RecordingHeader
+from ...schemas.load_names import checked_loads, named_loads
 from .outcomes import Imported, LeftOut
 
 _NOT_DATA = re.compile(r"[.~].*|__macosx|(readme|licen[cs]e|citation|notes)(\..*)?", re.IGNORECASE)
@@ -87,14 +88,24 @@ class Item:
     """Who published the data."""
     manifest: Path | None = None
     """The manifest that lists it."""
+    typed_in: tuple[str, ...] = ()
+    """For each mark whose names a person wrote, the place to name in an error."""
 
     @property
     def recording_name(self) -> str:
         return self.name or stem_of(self.path)
 
-    @property
-    def given_marks(self) -> tuple[Mark, ...]:
-        return self.marks or marks_of(self.options)
+    def with_checked_marks(self, known: Collection[str]) -> Self:
+        """Return the item with all its given marks. What a typed name means depends on a lab's `known_names`."""
+        if self.marks and not self.typed_in:
+            return self
+        marks = []
+        for mark, place in zip(self.marks or marks_of(self.options), self.typed_in or ["--appliances"], strict=False):
+            try:
+                marks.append(mark._replace(loads=checked_loads(mark.loads, known)))
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from error
+        return replace(self, marks=tuple(marks))
 
 
 class Content(NamedTuple):
@@ -136,7 +147,7 @@ def marks_of(options: ImportOptions) -> tuple[Mark, ...]:
     """Return the label that options or a manifest's row give, if any."""
     if not options.appliances.strip():
         return ()
-    loads = parse_loads(normalize("NFKC", options.appliances).rstrip(". "), options.state)
+    loads = named_loads(normalize("NFKC", options.appliances).rstrip(". "), options.state)
     return (Mark(loads, options.start_s, options.end_s),)
 
 

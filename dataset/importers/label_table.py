@@ -21,12 +21,13 @@ from ...schemas import (
     Origin,
     Span,
     StrPath,
-    parse_loads,
     subtract_spans,
 )
+from ...schemas.appliances import folded
 from ...schemas.import_options import DecimalMark
 from ...schemas.label_history import commit_labels
 from ...schemas.labels import Ids
+from ...schemas.load_names import NEVER_NAMES, checked_loads, known_names, named_loads
 from ...schemas.transaction import transaction
 from ...schemas.wording import counted
 from ..csv_text import unguarded
@@ -46,16 +47,19 @@ _REPLACEABLE = ("imported", "simulated")
 class _Entries:
     """What the table says of one recording."""
 
+    has_origins: bool
+    """Whether the table has that column, as an exported one does. Only then does it list the labels made in the lab."""
     labels: list[Label] = field(default_factory=list)
     scenarios: list[NamedSpan] = field(default_factory=list)
     flags: list[NamedSpan] = field(default_factory=list)
     reviewed: list[Span] = field(default_factory=list)
     idle: list[Span] = field(default_factory=list)
     """Rows whose appliance is `none`. They count as reviewed, as in a manifest."""
+    notes: list[str] = field(default_factory=list)
 
     def applied_to(self, ours: Labels, force: bool, origin: Path, conflicts: Conflicts) -> Labels:
         rows = {identity(label): label for label in self.labels}
-        kept = self._drawn_that_stay(ours, conflicts) if force else list(ours.labels)
+        kept = self._drawn_that_stay(ours, conflicts) if force else ours.labels
         for label in kept:
             rows.pop(identity(label), None)
         taken = spans_by(attrgetter("unit"), kept if force else ())
@@ -73,21 +77,17 @@ class _Entries:
         return Labels.checked(dict(ours) | spans | {"labels": labels}, origin)
 
     def _drawn_that_stay(self, ours: Labels, conflicts: Conflicts) -> list[Label]:
-        """Only a row that states such an origin itself, as an exported one does, is an edit of a drawn label."""
         listed = set(map(identity, self.labels))
         drawn = [label for label in ours.labels if label.origin not in _REPLACEABLE]
-        present = set(map(identity, drawn))
-        edits = [row for row in self.labels if row.origin not in _REPLACEABLE and identity(row) not in present]
-        moved, relabelled = spans_by(attrgetter("unit"), edits), {(row.start, row.end) for row in edits}
-        stay = [
-            label
-            for label in drawn
-            if identity(label) in listed
-            or not (first_overlap(moved[label.unit], label) or (label.start, label.end) in relabelled)
-        ]
-        if unlisted := sum(identity(label) not in listed for label in stay):
-            conflicts.add(f"kept {counted(unlisted, 'label')} made in the lab that the table lacks")
-        return stay
+        if unlisted := sum(identity(label) not in listed for label in drawn):
+            what = f"{counted(unlisted, 'label')} made in the lab"
+            if self.has_origins:
+                self.notes.append(
+                    f"{conflicts.recording}: the table changed or deleted {what}; `nilmlab restore` undoes this."
+                )
+            else:
+                conflicts.add(f"kept {what} that the table lacks; to delete such labels, edit an exported table")
+        return [label for label in drawn if not self.has_origins or identity(label) in listed]
 
 
 def is_label_table(path: Path) -> bool:
@@ -114,9 +114,8 @@ def import_labels(
 ) -> list[Imported | Conflict]:
     """Add a table's rows to the recordings that it names, and return those recordings and the conflicts.
 
-    With `force` the rows replace the labels that were not made in the lab, and the spans of each other kind that the
-    table has.
-    If any row is at fault, nothing changes.
+    With `force` the rows replace the labels, and the spans of each other kind that the table has. Only a table with
+    an `origin` column replaces labels that were made in the lab. If any row is at fault, nothing changes.
     """
     from ..exports.label_table import COLUMNS  # It loads all exports, which other imports need not wait for.
 
@@ -124,7 +123,7 @@ def import_labels(
     rows = read_sheet(table, COLUMNS, required=_REQUIRED, numbers=_REQUIRED[1:], decimal=decimal, encoding=encoding)
     if not rows:
         raise InputError(f"{table} has no rows under its header; add some.")
-    known = {appliance.name for appliance in lab.settings.appliances}
+    before, known = {appliance.name for appliance in lab.settings.appliances}, known_names(lab.settings.appliances)
     written = {row.line: _loads(row, known) for row in rows if _kind(row) == "label"}
     today, notes = todays_names(lab.settings, (load for loads in written.values() for load in loads))
     settings = lab.settings.including(today.values())
@@ -147,17 +146,17 @@ def import_labels(
             if (labels := entries.applied_to(file.wait_for_edits(), force, table, conflicts)) != file.value:
                 changes.append((file.history, labels))
         commit_labels(change, changes, "table", partial(lab.register, today.values()))
-    new = ", ".join(appliance.name for appliance in settings.appliances if appliance.name not in known)
+    new = ", ".join(appliance.name for appliance in settings.appliances if appliance.name not in before)
     notes.append(f"Labels were taken from {table.name}" + (f", with appliances new to the lab: {new}." if new else "."))
     return [
-        *(Imported.describe(table, paths[name], *notes) for name in by_name),
+        *(Imported.describe(table, paths[one.recording], *notes, *entries.notes) for _, entries, one in updates),
         *(Conflict(str(table), text) for *_, conflicts in updates for text in conflicts.found),
     ]
 
 
 def _entries(rows: list[Row], recording: Recording, on: dict[int, list[Ids]]) -> _Entries:
     """`on` holds, by line, what each row of labels names."""
-    entries = _Entries()
+    entries = _Entries(has_origins="origin" in rows[0].columns)
     origins: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
     for row in rows:
         start_s, end_s = row.number("start_s"), row.number("end_s")
@@ -185,13 +184,15 @@ def _entries(rows: list[Row], recording: Recording, on: dict[int, list[Ids]]) ->
 def _loads(row: Row, known: set[str]) -> tuple[Load, ...]:
     if not (text := _text(row, "appliance")):
         raise InputError(f"{row.place} names no appliance; fill it in.")
-    try:
-        # An exported name is one appliance, whatever signs it holds.
-        loads = (Load(text, state=""),) if text in known else parse_loads(text, "", known)
-    except InputError as error:
-        raise InputError(f"{row.place}: {error}") from error
     unit = re.sub(r"^(\d+)[.,]0+$", r"\1", _text(row, "unit"))  # pandas saves a column with blanks as 1.0, 2.0.
     state = _text(row, "state") or "on"
+    try:
+        # An exported name is one appliance, whatever signs it holds.
+        is_whole = folded(text) in known and folded(text) not in NEVER_NAMES
+        named = (Load(text, state=""),) if is_whole else named_loads(text, "")
+        loads = checked_loads(named, known)
+    except InputError as error:
+        raise InputError(f"{row.place}: {error}") from error
     if loads and state.casefold() == "off":
         raise InputError(f"{row.place}: off is no state, as a unit is off where it has no label; delete the row.")
     return tuple(Load(name, (unit or own) if own == "1" else own, its or state) for name, own, its in loads)

@@ -59,11 +59,10 @@ def manifest_items(path: Path, options: ImportOptions, find: Callable[[Path, Imp
                 or (file.is_dir() and file.resolve() in manifest.resolve().parents)
             ):
                 raise InputError(f"{own[0].place}: there is no recording {file}; correct the name or delete the row.")
-            settings, marks = _settings(own, options.replace(format="auto"))
+            settings, marks, places = _settings(own, options.replace(format="auto"))
+            labels: dict[str, Any] = {"marks": marks, "typed_in": places} if marks else {}
             for found in find(file, settings):
-                yield (
-                    replace(found, marks=marks or found.marks, manifest=manifest) if isinstance(found, Item) else found
-                )
+                yield replace(found, manifest=manifest, **labels) if isinstance(found, Item) else found
         except (InputError, OSError) as error:
             yield LeftOut.because(file, error)
     if path.is_dir():
@@ -87,9 +86,10 @@ def _locate(path: Path) -> Path:
     return path
 
 
-def _settings(rows: list[Row], options: ImportOptions) -> tuple[ImportOptions, tuple[Mark, ...]]:
+def _settings(rows: list[Row], options: ImportOptions) -> tuple[ImportOptions, tuple[Mark, ...], tuple[str, ...]]:
+    """Return a file's options, its marks, and the row of each mark."""
     shared: dict[str, Any] = {}
-    marks: list[Mark] = []
+    marks: dict[str, Mark] = {}
     for row in rows:
         values = {
             column: row.number(column) if column in _NUMBERS else cell.lower() if column in _KEYWORDS else cell
@@ -98,7 +98,7 @@ def _settings(rows: list[Row], options: ImportOptions) -> tuple[ImportOptions, t
         }
         checked = ImportOptions.checked(dict(options) | values, row.place)
         try:
-            marks += marks_of(checked)
+            marks.update((row.place, mark) for mark in marks_of(checked))
         except InputError as error:
             raise InputError(f"{row.place}: {error}") from error
         for column, value in values.items():
@@ -108,4 +108,4 @@ def _settings(rows: list[Row], options: ImportOptions) -> tuple[ImportOptions, t
                     "make them agree."
                 )
     notes = dict.fromkeys(row.cells.get("notes", options.notes) for row in rows)
-    return options.replace(**shared, notes="\n".join(filter(None, notes))), tuple(marks)
+    return options.replace(**shared, notes="\n".join(filter(None, notes))), tuple(marks.values()), tuple(marks)

@@ -90,7 +90,7 @@ def _inferred_import(old: Recording, ours: Labels | None, staged: Staged, confli
         polarity=settings.get("polarity", "auto"),
         notes="\n".join([settings.get("notes", ""), *(remarks if was_power == is_power else ())]),
     )
-    guesses = [(staged.item.given_marks, staged.marks), ((), ())]
+    guesses = [(staged.item.marks, staged.marks), ((), ())]
     guesses += [(marks, marks) for marks in _marks_behind(ours, old, conflicts.settings)]
     for hashed, marks in guesses:
         if marks_digest(hashed) == settings["labels"]:

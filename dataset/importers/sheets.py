@@ -39,6 +39,8 @@ class Row:
     cells: Mapping[str, str]
     """By column, those that are not empty."""
     decimal: DecimalMark | None
+    columns: Collection[str]
+    """All that the table has."""
 
     @property
     def place(self) -> str:
@@ -93,7 +95,7 @@ def read_sheet(
         rows = list(_rows(lines, delimiter, header, names, header_line, path))
     numeric = ((line, cells[name]) for line, cells in rows for name in numbers if name in cells)
     decimal = decimal or decimal_mark(numeric, delimiter, path)
-    return [Row(path, line, cells, decimal) for line, cells in rows]
+    return [Row(path, line, cells, decimal, names.values()) for line, cells in rows]
 
 
 def _find_header(

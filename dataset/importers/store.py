@@ -25,7 +25,7 @@ from ...schemas import (
 )
 from ...schemas.appliances import folded
 from ...schemas.label_history import LabelHistory, commit_labels
-from ...schemas.load_names import current_name
+from ...schemas.load_names import current_name, is_idle_word
 from ...schemas.transaction import Transaction
 from .items import Block, Capture, Item, Mark
 from .onsets import EnvelopeMeter
@@ -72,7 +72,7 @@ def stage(
     advance: Callable[[float], None],
 ) -> Staged:
     """Read an item into the transaction, as the recording `path`."""
-    options, marks = item.options, item.given_marks
+    options, marks = item.options, item.marks
     meter = EnvelopeMeter(capture.channels, capture.sample_rate_hz)
     find_marks = None if marks else item.find_marks
     with staged_recording(change, path, _header(lab, item, capture, source)) as writer:
@@ -91,19 +91,19 @@ def stage(
     }
     writer.labels = Labels.checked(fields, item.path)
     notes = capture.notes + renames
-    if writer.segments > 1 and any(mark.start_s or mark.end_s for mark in item.given_marks):
+    if writer.segments > 1 and any(mark.start_s or mark.end_s for mark in item.marks):
         notes.append("Its start_s and end_s count recorded time, without the gaps.")
     details = {today[load]: item.details.get(load, {}) for load in loads}
     return Staged(item, change, writer, marks, details, capture.house, notes)
 
 
 def todays_names(settings: LabSettings, loads: Iterable[Load]) -> tuple[dict[Load, Load], list[str]]:
-    """Return each load as the lab names it today, and a note for each that it has renamed."""
+    """Return each load as the lab names it today, and a note for each name that the user may have meant otherwise."""
     today = {load: current_name(settings.appliances, load) for load in dict.fromkeys(loads)}
     renamed = {old: new for old, new in today.items() if folded(str(old)) != folded(str(new))}
-    return today, [
-        f"'{old}' was taken as '{new}', which it was renamed to in this lab." for old, new in renamed.items()
-    ]
+    notes = [f"'{old}' was taken as '{new}', which it was renamed to in this lab." for old, new in renamed.items()]
+    idle = dict.fromkeys(load.appliance for load in today.values() if is_idle_word(load.appliance))
+    return today, notes + [f"'{name}' is an appliance of this lab; if nothing is on, write none." for name in idle]
 
 
 def register(lab: Lab, details: Details) -> None:

@@ -4,6 +4,7 @@ from edited_labels import draw, manifest, rename, state
 from import_samples import imported, lines, refusal, stored, write
 from killed_commands import states_after_kills
 
+from nilmlab.daq import restore_labels
 from nilmlab.dataset import export, import_files
 from nilmlab.schemas import Lab
 
@@ -62,3 +63,15 @@ def test_seconds_mean_recorded_time_in_options_and_in_tables(lab, tmp_path):
     imported(lab, path, appliances="kettle", start_s=3.25, end_s=3.75)
     import_files(lab, write(tmp_path / "t.csv", "recording,appliance,start_s,end_s\ngap,fan,3.25,3.75\n"))
     assert [(label.start, label.end) for label in stored(lab, "gap").labels.labels] == [(3250, 3750)] * 2
+
+
+def test_deleting_a_row_of_an_exported_table_deletes_its_label(lab, table, tmp_path):
+    draw(lab, "lamp", 5000, 6000)
+    export(lab, tmp_path / "out", "labels")
+    header, *rows = (tmp_path / "out" / "labels.csv").read_text("utf-8-sig").splitlines(keepends=True)
+    path = write(tmp_path / "t.csv", header + "".join(row for row in rows if ",label," not in row))
+    report = import_files(lab, path, force=True)
+    assert state(lab) == ({}, [(0, 2000)])
+    assert "a: the table changed or deleted 1 label made in the lab" in "".join(report.notes)
+    restore_labels(lab, "a")
+    assert state(lab)[0] == {"kettle": (0, 2), "lamp": (5, 6)}

@@ -36,13 +36,18 @@ class Step:
     after: Signatures
     peak_va: float
     noise_va: float
-    is_abrupt: bool
+    sharpness: float
+    """The largest share of the change that two cycles make, less the noise. A contact has 1."""
     first_stage_w: float
     """What it added before any later stage of a start-up."""
 
     @property
     def added(self) -> Signatures:
         return self.after - self.before
+
+    @property
+    def is_abrupt(self) -> bool:
+        return self.sharpness > 0.4
 
 
 def size_va(signatures: Any) -> Any:
@@ -152,8 +157,8 @@ def _measure(series: Signatures, earliest: int, first: int, last: int, latest: i
             break
         settled, after = settled + _LEVEL, following
     around = series[max(first - 1, 0) : last + 1]
-    is_abrupt = size_va(around[2:] - around[:-2]).max() > 0.4 * size_va(after - before) + 2 * noise_va
-    return Step(onset, settled, before, after, peak_va, noise_va, bool(is_abrupt), float(power_w(after - before)))
+    sharpness = (size_va(around[2:] - around[:-2]).max() - 2 * noise_va) / (size_va(after - before) + 1e-6)
+    return Step(onset, settled, before, after, peak_va, noise_va, float(sharpness), float(power_w(after - before)))
 
 
 def _level(cycles: Signatures) -> Signatures:
@@ -165,7 +170,9 @@ def _ends_start_up(step: Step) -> bool:
     before_va, after_va = size_va(step.before), size_va(step.after)
     if step.onset == 1:  # One cycle is no level, so only a clear rise from it is a switch-on.
         return bool(after_va < 1.25 * before_va or power_w(step.added) < -0.1 * after_va)
-    return bool(step.onset < _START_UP and 0.02 * before_va < after_va < before_va and not step.is_abrupt)
+    # No noise is taken off: a contact that opens makes its whole change within two cycles.
+    is_contact = step.sharpness + 2 * step.noise_va / (size_va(step.added) + 1e-6) > 0.8
+    return bool(step.onset < _START_UP and 0.02 * before_va < after_va < before_va and not is_contact)
 
 
 def _continues(first: Step, second: Step) -> bool:

@@ -99,6 +99,12 @@ def test_an_inrush_that_decays_from_the_first_sample_is_no_switching_and_hides_n
     assert (found.sample / RATE, found.delta_w) == pytest.approx((9, -1760), rel=0.01)
 
 
+@pytest.mark.parametrize("held_s", [0.1, 0.3, 1.5])
+def test_a_starting_current_that_holds_and_then_decays_within_a_few_cycles_is_no_switching(lab, held_s):
+    envelope = 0.25 + np.exp(-np.maximum(TIME - held_s, 0) / 0.04)
+    assert switchings_of(lab, wave(CURRENTS["kettle"], ANGLE) * envelope) == []
+
+
 def test_short_captures_that_each_begin_at_a_switch_on_have_no_switchings(lab):
     angle = mains_angle(0.4)
     current = wave(CURRENTS["kettle"], angle) * (1 + 2 * np.exp(-TIME[: len(angle)] / 0.05))

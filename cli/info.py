@@ -35,7 +35,8 @@ def command(
         show(about, text, as_json)
     else:
         result = vars(about) | {"out_of_date": status.out_of_date, "changes": status.changes}
-        show(result, f"{text}\n{status.warning}".rstrip(), as_json)
+        # A run that was trained on an outdated set has the warning among its notes.
+        show(result, text if status.warning in text else f"{text}\n{status.warning}", as_json)
 
 
 def _lab(lab: "LabSummary") -> str:
@@ -75,10 +76,11 @@ def _recordings(recordings: "list[RecordingSummary]") -> str:
 
 
 def _run(run: "RunInfo") -> str:
+    from ..schemas.wording import counted
     from .evaluate import describe_scores
 
     trained = (
         f"{run.model}, {run.parameters:,} parameters, trained on {run.train_samples:,} samples for "
-        f"{len(run.history)} epochs in {run.train_seconds:,.0f} s on {run.hardware}."
+        f"{counted(len(run.history), 'epoch')} in {run.train_seconds:,.0f} s on {run.hardware}."
     )
     return "\n".join([trained, *([describe_scores(run.evaluation, run.task)] if run.evaluation else []), *run.notes])

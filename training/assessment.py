@@ -88,6 +88,6 @@ def control_note(model_f1: float | None, control_f1: float | None) -> list[str]:
     if not control_f1 or control_f1 < _NEAR * (model_f1 or 0):
         return []
     return [
-        f"The control reaches {control_f1:.3f} from voltage and sensor offsets alone, so this score shows "
+        f"The control reaches {control_f1:.3f} from voltage and sensor offsets alone, so this score may show "
         "this setup, not recognition; test on other days, houses or combinations."
     ]

@@ -18,7 +18,9 @@ def info(path: StrPath) -> LabSummary | RecordingSummary | SetInfo | RunInfo:
     if is_lab(path):
         return summarise_lab(path)
     if (path / "run.json").is_file():
-        return RunInfo.load(path / "run.json")
+        from ..training import read_run
+
+        return read_run(path)
     if not path.is_file():
         problem = "has no lab.toml or run.json" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}; give a lab, a recording, a dataset or a run.")

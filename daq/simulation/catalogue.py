@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from ...schemas import InputError, Load, parse_loads
+from ...schemas import InputError, Load
 from ...schemas.appliances import folded
 from ...schemas.catalogue import Catalogue, Design, Part
+from ...schemas.load_names import named_loads
 
 BUILT_IN = Path(__file__).with_name("appliances.toml")
 
@@ -47,7 +48,7 @@ class Designs:
         return unit._replace(state=_match(load.state, self.by_name[unit.appliance].states, f"{unit.appliance} state"))
 
     def parse_units(self, texts: Iterable[str]) -> list[Load]:
-        return [self.find_unit(load) for text in texts for load in parse_loads(text)]
+        return [self.find_unit(load) for text in texts for load in named_loads(text)]
 
     def loads(self, unit: Load) -> list[Load]:
         return [unit._replace(state=state) for state in self.by_name[unit.appliance].states]

@@ -118,10 +118,11 @@ def test_an_old_run_claims_no_fairness(cli, stored):
         assert "same training samples" not in printed
 
 
-def test_an_old_runs_means_count_the_classes_that_it_named_wrongly(stored):
+def test_an_old_runs_means_count_the_classes_that_it_named_wrongly(cli, stored):
     run = json.loads((stored / "run" / "run.json").read_text("utf-8"))
     for scores in (run["evaluation"], run["evaluation"]["forest"]):
         scores.update(f1_macro=1, f1={"水壶": 1, "fan": None}, counts={"水壶": [18, 0, 0, 0], "fan": [0, 12, 0, 6]})
     (stored / "run" / "run.json").write_text(json.dumps(run), "utf-8")
     scores = evaluate(stored / "run")
     assert (scores.f1, scores.f1_macro, scores.forest.f1_macro) == ({"水壶": 1, "fan": 0}, 0.5, 0.5)
+    assert cli.json("info", stored / "run")["evaluation"]["f1_macro"] == 0.5

@@ -116,6 +116,7 @@ def test_train_and_study_say_that_a_set_is_out_of_date(cli, tmp_path):
     page = (tmp_path / "run" / "report.html").read_text("utf-8")
     for text in (printed, page, read_run(tmp_path / "run").notes[-1], notes[0]):
         assert "set.h5 is out of date" in text
+    assert cli("info", tmp_path / "run").out.count("out of date") == 1
 
 
 def test_force_replaces_no_file_of_the_users_own(dataset, tmp_path):

@@ -26,6 +26,7 @@ def command(
 ) -> None:
     """Show how far a campaign has come and the bench time left; with --loads, write its scenario file first."""
     from ..daq.guided import campaign_progress, generate_campaign, match_campaign, save_campaign
+    from ..daq.guided.campaign import name_notes
     from ..daq.sources import LAB_RIG
     from ..schemas import InputError
     from ..schemas.wording import clock
@@ -36,7 +37,7 @@ def command(
         raise InputError(f"--together, --repeats and --hold go with --loads; add that, or edit {file}.")
     names = [name for name in (loads or "").split(",") if name.strip()]
     made = None if loads is None else generate_campaign(names, lab=lab, **options)
-    match_campaign(lab, made or file)
+    notes = name_notes(lab, match_campaign(lab, made or file))
     progress = campaign_progress(lab, made or file)
     if made:  # Last, so that a command that fails has changed nothing.
         save_campaign(made, file, force=force)
@@ -47,4 +48,5 @@ def command(
         if progress.takes_done < progress.takes
         else "."
     )
-    show(progress, f"{table([('scenario', 'takes', 'time left'), *rows])}\n{progress.tally}{left}", as_json)
+    lines = [table([("scenario", "takes", "time left"), *rows]), notes, f"{progress.tally}{left}"]
+    show(progress, "\n".join(filter(None, lines)), as_json)

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, islice, product
@@ -20,6 +20,7 @@ from ...schemas import (
     is_lab,
     labels_path,
 )
+from ...schemas.appliances import folded
 from ...schemas.labels import Ids
 from ...schemas.load_names import current_name, find_appliance, named_loads, resolve_loads
 from ...schemas.scenario import MAX_SCENARIOS, Campaign, unit_key
@@ -94,7 +95,7 @@ def match_campaign(lab: StrPath, campaign: StrPath | Campaign) -> dict[Load, Loa
     origin = "The scenarios" if isinstance(campaign, Campaign) else str(campaign)
     campaign, settings = load_campaign(campaign), settings_of(lab)
     names = resolve_loads(settings.appliances, campaign.loads, origin)
-    new = {load for load, name in names.items() if settings.including([name]) is not settings}
+    new = {load for load, name in names.items() if _is_new(settings, name)}
     # A step cannot hold a name with + # or : in it, so there the old name stays.
     names = {load: load if set("+#:") & set("".join(name)) else name for load, name in names.items()}
     campaign.renamed(names, origin)  # Refuses a step that has one unit under two names.
@@ -108,6 +109,19 @@ def match_campaign(lab: StrPath, campaign: StrPath | Campaign) -> dict[Load, Loa
                     "renamed, write its new name in the steps, and if it is new, add it to lab.toml."
                 )
     return names
+
+
+def name_notes(lab: StrPath, names: Mapping[Load, Load]) -> str:
+    """Say which of the names from `match_campaign` are old, and which are new to a lab that has appliances."""
+    settings, notes = settings_of(lab), []
+    if renamed := [f"{old} is now {new}" for old, new in names.items() if folded(str(old)) != folded(str(new))]:
+        notes.append(f"The scenarios have old names, and the labels get the new ones: {', '.join(renamed)}.")
+    if settings.appliances and (new := [str(name) for name in names.values() if _is_new(settings, name)]):
+        notes.append(
+            f"Recording adds {', '.join(new)} to lab.toml; if the lab has that under another name, "
+            "write that name in the steps."
+        )
+    return " ".join(notes)
 
 
 def campaign_progress(lab: StrPath, campaign: StrPath | Campaign, simulated: bool | None = None) -> CampaignProgress:
@@ -178,6 +192,10 @@ def register_loads(lab: Lab, loads: list[Load]) -> dict[Load, Ids]:
     names = resolve_loads(lab.settings.appliances, loads, "Cannot label this")
     ids = lab.register(names.values())
     return {load: ids[name] for load, name in names.items()}
+
+
+def _is_new(settings: LabSettings, load: Load) -> bool:
+    return settings.including([load]) is not settings
 
 
 def _toml_path(path: StrPath) -> StrPath:

@@ -9,9 +9,8 @@ from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from ...schemas import InputError, Lab, NamedSpan, NilmlabError, is_lab
-from ...schemas.appliances import folded
 from ..cycles import find_mains
-from ..guided.campaign import Agenda, match_campaign, register_loads, settings_of
+from ..guided.campaign import Agenda, match_campaign, name_notes, register_loads, settings_of
 from ..guided.marks import Marks
 from ..guided.notes import Notes, rewrite
 from ..guided.submeters import Submeters, match_submeters, register_submeters
@@ -53,8 +52,8 @@ class Labeller:
         if campaign:
             names = match_campaign(self._job.lab, campaign)
             campaign = campaign.renamed(names)
-            if renamed := [f"{old} is now {new}" for old, new in names.items() if folded(str(old)) != folded(str(new))]:
-                self._warn(f"The scenarios have old names, and the labels get the new ones: {', '.join(renamed)}.")
+            if notes := name_notes(self._job.lab, names):
+                self._warn(notes)
             if not find_mains(source.header.channels):
                 raise InputError(
                     "A guided run needs a voltage and a current channel on one phase; add them to the rig."

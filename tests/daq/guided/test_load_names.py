@@ -52,6 +52,16 @@ def test_a_name_between_two_renamings_is_refused_once_it_has_been_recorded(lab, 
     assert "lab.toml has no 'boiler'" in cli.refusal("record", lab.root, "--scenario", path)
 
 
+def test_a_name_that_is_new_to_the_lab_is_named_before_it_is_added(lab, cli, tmp_path):
+    lab.register([Load("heater", state="high")])
+    save_campaign(listed := campaign("heater:high", "kettle"), path := tmp_path / "list.toml")
+    assert "Recording adds kettle to lab.toml" in cli("scenario", lab.root, path).out
+    session = Session(Job(lab=lab.root, rig=Rig(source={"kind": "simulated", "speed": 0}), campaign=listed, seconds=1))
+    session.run()
+    assert "Recording adds kettle to lab.toml" in session.status.warning
+    assert "Recording adds" not in cli("scenario", lab.root, path).out
+
+
 def test_one_unit_under_two_names_in_a_step_is_refused(lab, cli, tmp_path):
     lab.register([Load("kettle")])
     rename(lab, "kettle", "jug")

@@ -95,16 +95,13 @@ def current_name(appliances: Sequence[Appliance], load: Load) -> Load:
     return Load(appliance.name, unit.name if unit else load.unit, state.name if state else load.state)
 
 
-def resolve_loads(appliances: Sequence[Appliance], loads: Iterable[Load], origin: str) -> dict[Load, Load]:
+def resolve_loads(
+    appliances: Sequence[Appliance], loads: Iterable[Load], origin: str, *, check_spelling: bool = True
+) -> dict[Load, Load]:
     """Return each load's `current_name`, and refuse a new name that looks like a mistake in the file `origin`."""
     resolved = {load: current_name(appliances, load) for load in loads}
-    names = {folded(one.name): one.name for one in appliances}
-    units = {folded(one.name): [unit.name for unit in one.units] for one in appliances}
-    states = {folded(one.name): [state.name for state in one.states] for one in appliances}
-    former = [name for one in appliances for name in _former_names(one)]
     own_names = known_names(appliances)
     for load in resolved.values():
-        key = folded(load.appliance)
         try:
             if not checked_loads([load], own_names):
                 raise InputError(f"'{load.appliance}' is no appliance of this lab; if nothing is on, write none.")
@@ -112,13 +109,12 @@ def resolve_loads(appliances: Sequence[Appliance], loads: Iterable[Load], origin
             raise InputError(f"{origin}: {error}") from error
         if known := find_appliance(appliances, load.appliance):
             _require_complete(known, load, origin)
-        if key not in names:
-            _refuse_misspelling(load.appliance, [*names.values(), *former], "appliance", origin)
-            names[key] = load.appliance
-        for what, name, others in (("unit", load.unit, units), ("state", load.state, states)):
-            if folded(name) not in map(folded, listed := others.setdefault(key, [])):
-                _refuse_misspelling(name, listed, f"{load.appliance} {what}", origin)
-                listed.append(name)
+            for what, name, listed in (("unit", load.unit, known.units), ("state", load.state, known.states)):
+                if check_spelling and not _named(listed, name):
+                    _refuse_misspelling(name, (one.name for one in listed), f"{known.name} {what}", origin)
+        elif check_spelling:
+            names = (name for one in appliances for name in (one.name, *_former_names(one)))
+            _refuse_misspelling(load.appliance, names, "appliance", origin)
     return resolved
 
 
@@ -159,7 +155,7 @@ def _refuse_misspelling(name: str, others: Iterable[str], what: str, origin: str
     if like := next((other for other in others if _is_misspelling(name, other)), None):
         raise InputError(
             f"{origin}: the new {what} '{name}' looks like a misspelling of '{like}'; correct it, "
-            "or if they really differ, add both to lab.toml first."
+            "or if they really differ, add it to lab.toml first."
         )
 
 

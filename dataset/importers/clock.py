@@ -18,8 +18,11 @@ from .zones import named_offsets_s, unclear_zone, zone_of
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
 _DATE = rf"(?P<a>\d{{1,4}}|{_MONTH})(?P<mark>[-/. 年]+)(?P<b>\d\d?|{_MONTH})(?:[-/. 月]+|, )(?P<c>\d{{1,4}})日?"
-_TIME = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?P<half>[ap]\.?m\.?)?"
-_ZONE = r"(?P<zone>z|utc|[a-z]{2,3}t)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+_TIME = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?P<half>[ap]\.?m\b\.?)?"
+_ZONE = (
+    r"(?P<zone>z|utc|[a-z]{2,3}t|mes?z|msk|wib|[a-z]+(?:/[a-z_]+)+)?"
+    r"(?:(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?"
+)
 SPELLING = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{_DATE})?(?:t|,? +|_)?(?:{_TIME} ?{_ZONE})?$"
 _QUARTER_S = 900
 _HOUR_S = 3600

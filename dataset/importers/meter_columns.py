@@ -8,7 +8,7 @@ from typing import TypeVar
 from .columns import Column, parse_unit
 from .power_grid import AGGREGATE
 from .text import key, words
-from .vocabulary import appliance_name
+from .vocabulary import appliance_name, is_common_load
 
 Place = TypeVar("Place")
 
@@ -17,22 +17,23 @@ JOULES = "J"
 _MAINS_NAME = re.compile("(aggregated?|mains)(active|real)?(power|energy)?")
 _POWER = "power|watts?|w|p|leistung"
 _NEVER_POWER = re.compile(
-    r"\b(apparent[a-z]*|reactive[a-z]*|non ?active|k?var?h?|kvah?|d?pf|cos(phi|φ)?|(power)?factor|harmonics?|hz"
+    r"\b(apparent[a-z]*|aprt|reactive[a-z]*|non ?active|k?var?h?|kvah?|d?pf|cos(phi|φ)?|(power)?factor|harmonics?|hz"
     r"|power [sqn]|[pqs]?fund(amental)?|(schein|blind)(leistung|energie))\b|视在|无功|因数|[%°]"
 )
 # Power, if a word for power follows: current_power and energy_meter_power.
 _OTHER_QUANTITY = re.compile(
-    r"(\b(volt(s|age)?|current(?! consumption)|amp(s|eres?|erage)?|[vuia]?(rms|thd)|intensity|freq(uency)?|energy|k?wh"
-    r"|temp(erature?)?|humidity|issues|rssi|lux|illuminance|cost|price|tariff|spannung|frequenz|energie|tension"
-    rf"|voltaje|corriente)\b|电压|电流|电量|频率|温度)(?!.*\b({_POWER})$)"
+    r"(\b(volts?|voltage[a-z]*|current(l|neutral)?(?! consumption)|amp(s|eres?|erage)?|[vuia]?(rms|thd)|intensity"
+    r"|freq(uency)?|a?energy|k?wh|summation|(phase)?angle[a-z]*|temp(erature?)?|humidity|issues|rssi|linkquality|lux"
+    r"|illuminance|cost|price|tariff|[a-z]*spannung|[a-z]*frequenz|energie|tension|voltaje|corriente)\b"
+    rf"|电压|电流|电量|频率|温度)(?!.*\b({_POWER})$)"
 )
 # These name another quantity only at the end: pressure is none of power, and pressure_cooker is.
 _OTHER_ENDING = re.compile(
     r"\b([mk]?v|ma|state|status|on|off|relay|flag|label|class|count(er)?|id|pressure|signal|battery level|soc|uptime"
-    r"|period|interval|duration|year|month|(week)?day|hour|minute)$"
+    r"|period|interval|duration|year|month|(week|to|yester)?day|hour|minute|returned)$"
 )
 _QUALIFIERS = re.compile(r"( (\d+|l|n|avg|average|mean|min|max|total|sum|phase))+$")
-_SYMBOL = re.compile("[vui](l?[123abc]n?|[ad]c|avg|min|max)?|f")
+_SYMBOL = re.compile("[vui](l?[123abc]n?|l[ln]|[ad]c|avg|min|max)?|f")
 _POWER_SYMBOL = re.compile("[qs](l?[123abc]|tot|total|avg)?")
 _LOOSE_UNIT = re.compile(r"(?:(?<![A-Za-z\d])(?i:k|kilo)|K|(?<![A-Za-z\d])m(?=W))(?i:w(?:atts?)?)(?![A-Za-z])")
 _ENERGY_UNIT = re.compile(r"(?<![a-z])(k?)wh(?![a-z])", re.IGNORECASE)
@@ -57,14 +58,19 @@ def says_power(column: Column) -> bool:
     return column.unit == "W" or any(re.fullmatch(_POWER, word) for word in words(column.name))
 
 
+def is_surely_power(column: Column) -> bool:
+    """Say whether a meter's name or unit shows it to be one. Any other name may be that of another quantity."""
+    return says_power(column) or meter_name(column) == AGGREGATE or is_common_load(column.name)
+
+
 def _is_active_power(column: Column, endings: set[str], letters: set[str]) -> bool:
     """`endings` and `letters` hold the last words and all words of the table's names."""
     text = " ".join(words(column.name))
     stem, has_letters = _QUALIFIERS.sub("", text), "b" in endings
     if column.unit not in ("", "W") or _NEVER_POWER.search(text):
         return False
-    # S1 is apparent power beside P1, and else a socket. A is amperes beside V or W, and a phase or a plug beside B.
-    if "p" in letters and _POWER_SYMBOL.fullmatch(key(column.name)):
+    # S1 is apparent power beside P1 or Q1, else a socket. A is amperes beside V or W, and a phase or a plug beside B.
+    if ("p" in letters or {"q", "s"} <= letters) and _POWER_SYMBOL.fullmatch(key(column.name)):
         return False
     is_amperes = stem.split()[-1:] == ["a"] and letters & {"v", "w", "kw"} and not has_letters
     is_symbol = _SYMBOL.fullmatch(key(stem)) and not (has_letters and len(text) == 1)

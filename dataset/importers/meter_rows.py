@@ -6,8 +6,11 @@ from contextlib import closing
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from ...schemas import InputError
 from ...schemas.channels import MAX_CHANNELS
+from .arrow import to_numpy
 from .columns import Column
 from .layout import Layout
 from .table import read_rows
@@ -53,14 +56,25 @@ def tag_positions(layout: Layout) -> list[int]:
     return [position for position, title in enumerate(layout.header) if title and is_tag(position, key(title))]
 
 
-def distinct_tags(layout: Layout, positions: Sequence[int]) -> list[Tags]:
-    """Read the whole file, as one that is sorted by meter shows only one at its start."""
+def distinct_tags(layout: Layout, positions: Sequence[int], time: int | None, values: Sequence[int]) -> list[Tags]:
+    """Return the tags of the rows that have a time and these values, and so are no row of totals.
+
+    The whole file is read, as one that is sorted by meter shows only one at its start.
+    """
+    import pyarrow.compute
+
     if not positions:
         return [()]
+    compute: Any = pyarrow.compute
     found: dict[Tags, None] = {}
-    with closing(read_rows(layout, [], positions, [])) as blocks:
+    stamp, numbers = (layout.stamp, values) if time is None else ((), [*values, time])
+    with closing(read_rows(layout, numbers, [*stamp, *positions], [])) as blocks:
         for block in blocks:
-            found |= dict.fromkeys(filter(any, coded_tags(block.clocks)[0]))
+            is_read = np.isfinite(block.numbers).all(0)
+            for text in block.clocks[: len(stamp)]:
+                is_read &= to_numpy(compute.binary_length(text)) > 0
+            tags, index = coded_tags(block.clocks[len(stamp) :])
+            found |= dict.fromkeys(filter(any, (tags[number] for number in np.unique(to_numpy(index)[is_read]))))
             if len(found) > MAX_CHANNELS:
                 raise several(layout, positions, list(found))
     return list(found) or [tuple(cell_at(layout.rows[0], position) for position in positions)]

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 _NINES = np.array([10**digits - last for digits in range(4, 11) for last in (1, 0.1, 0.01)])
 _NEGATIVE = np.array([-999, -999.9, -999.99, -8888, -7777, -6999, *-_NINES])
-_POWER_CODES = np.array([-99, -99.9, -99.99, *_NEGATIVE, *_NINES, -32_768, -32_767, 32_767, 65_535])
+_SIXTEEN_BIT = (-32_768, -32_767, 32_767, 65_535)
+_POWER_CODES = np.array([-99, -99.9, -99.99, *_NEGATIVE, *_NINES, *_SIXTEEN_BIT, *-np.logspace(4, 8, 5).round()])
 _MOST_WATTS = 1e9  # Larger codes are the ends of 32-bit numbers, or SCPI's 9.9e37.
 
 

@@ -30,6 +30,7 @@ _MAX_PAGE_STEPS = 1 << 17
 _MAX_FILLED_STEPS = 1_000_000
 """A longer silence of all meters begins a new segment."""
 _MAX_STEPS_PER_READING = 1000
+_DUPLICATES = "Duplicate times, averaged"
 
 Watts = NDArray[np.float32]
 
@@ -113,11 +114,12 @@ def _refuse_log_of_changes(first: Timed, path: Path) -> None:
     for watts in first.values[:, order]:
         read = np.isfinite(watts)
         steps_s, changes = np.diff(first.times[order][read]), np.abs(np.diff(watts[read]))
-        if len(changes) < 2 * _FEWEST_READINGS or not changes.all():
+        if len(changes) < _FEWEST_READINGS or not changes.all():
             continue
         short_s = float(np.quantile(steps_s, 0.25))
         is_long = steps_s > max(2 * _HOLD_S, 2.5 * short_s)
-        is_typical = is_long.sum() >= max(3, 0.05 * len(steps_s)) or np.mean(changes < 1.001 * changes.min()) > 0.25
+        flickers = len(changes) >= 2 * _FEWEST_READINGS and np.mean(changes < 1.001 * changes.min()) > 0.25
+        is_typical = flickers or is_long.sum() >= max(3, 0.05 * len(steps_s))
         if is_typical and steps_s[is_long].sum() > 0.5 * steps_s.sum():
             raise InputError(
                 f"{path} has long silences and never repeats a reading, so it may be written only on change; if so, "
@@ -183,9 +185,12 @@ class _Grid:
     def _refuse_conflicts(self, readings: int) -> None:
         # A logger that reads several times a second may write whole seconds.
         is_fast = self._period_s <= 1 and self._conflicts <= self._repeats
-        if self._conflicts > max(10, readings / 4) and not (is_fast or self._options.period_s):
+        # A steady load hides rounded times from the count of conflicts.
+        shared = self._counts[_DUPLICATES]
+        is_rounded = self._conflicts > max(10, readings / 4) or shared > max(10, 0.8 * readings)
+        if is_rounded and not (is_fast or self._options.period_s):
             raise InputError(
-                f"{self._path}: {self._conflicts} of {readings} rows have the time of another row but other readings, "
+                f"{self._path}: {shared} of {readings} rows have the time of another row, "
                 "as when times are rounded or a column holds several meters; export it with full times and a column "
                 f"for each meter, or pass --period-s {self._period_s:g} to average them."
             )
@@ -218,7 +223,7 @@ class _Grid:
         repeated = np.flatnonzero(np.diff(records["time"]) == 0)
         with np.errstate(invalid="ignore"):
             changes = np.abs(records["watts"][repeated + 1] - records["watts"][repeated])
-        self._counts["Duplicate times, averaged"] += int(np.isfinite(changes).any(1).sum())
+        self._counts[_DUPLICATES] += int(np.isfinite(changes).any(1).sum())
         self._conflicts += int((changes > 0).any(1).sum())
         return records
 

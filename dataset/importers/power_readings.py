@@ -13,7 +13,7 @@ from .arrow import to_numpy
 from .clock import Clock
 from .columns import Column
 from .layout import Layout
-from .meter_columns import JOULES, meter_name
+from .meter_columns import JOULES, is_surely_power, meter_name
 from .meter_rows import Tags, coded_tags
 from .missing_codes import power_codes
 from .power_grid import AGGREGATE, UNAVAILABLE
@@ -23,6 +23,13 @@ from .time_base import SECONDS, UNIX_YEARS_S, Timed, Times
 
 _EXCEL_1970_DAYS = 25_569
 _DAY_S = 86_400
+_GRID_RANGES = (
+    ("voltage", "V", 108, 132),
+    ("voltage", "V", 207, 253),
+    ("frequency", "Hz", 49.5, 50.5),
+    ("frequency", "Hz", 59.5, 60.5),
+)
+_FEWEST_CHANGES = 10
 
 
 @dataclass(frozen=True)
@@ -38,12 +45,17 @@ class PowerTable:
     meter_of: Mapping[Tags, int] = field(default_factory=dict)
     on_change: bool = False
     """Whether a reading holds until the next."""
+    may_hold_others: bool = False
+    """Whether a column may be of another quantity, as those of a public set are known not to be."""
 
 
 def power_readings(table: PowerTable, options: ImportOptions, notes: list[str]) -> Generator[Timed, None, None]:
     """Yield watts at seconds since 1970, UTC, with a row of values for each meter."""
     readings = _readings(table, options, notes)
-    yield from _energy_as_power(readings, table, notes) if table.meters[0].unit == JOULES else readings
+    if table.meters[0].unit == JOULES:
+        yield from _energy_as_power(readings, table, notes)
+    else:
+        yield from _refusing_other_quantities(readings, table)
 
 
 def _readings(table: PowerTable, options: ImportOptions, notes: list[str]) -> Generator[Timed, None, None]:
@@ -86,21 +98,63 @@ def _readings(table: PowerTable, options: ImportOptions, notes: list[str]) -> Ge
         notes.append(f"Clock changes, taken out: {clock.changes}.")
 
 
+class _Trends:
+    """Each meter's range, and how often it rose and fell."""
+
+    def __init__(self, meters: int) -> None:
+        self.rises, self.falls = np.zeros((2, meters), int)
+        self.lowest, self.highest = np.full(meters, np.inf), np.full(meters, -np.inf)
+
+    def add(self, readings: Timed, rows: Iterable[int]) -> None:
+        order = np.argsort(readings.times, kind="stable")
+        for row in rows:
+            values = readings.values[row, order]
+            values = values[np.isfinite(values)]
+            changes = np.diff(values)
+            self.rises[row] += np.count_nonzero(changes > 0)
+            self.falls[row] += np.count_nonzero(changes < 0)
+            self.lowest[row], self.highest[row] = (
+                values.min(initial=self.lowest[row]),
+                values.max(initial=self.highest[row]),
+            )
+
+
+def _refusing_other_quantities(readings: Iterable[Timed], table: PowerTable) -> Iterator[Timed]:
+    """Ask about a column of unknown name whose values, in the whole file, are like a grid's or like a counter's."""
+    doubtful = [row for row, meter in enumerate(table.meters) if table.may_hold_others and not is_surely_power(meter)]
+    trends = _Trends(len(table.meters))
+    for block in readings:
+        if doubtful:
+            trends.add(block, doubtful)
+        yield block
+    for row in doubtful:
+        rises, falls, lowest, highest = trends.rises[row], trends.falls[row], trends.lowest[row], trends.highest[row]
+        likenesses = [
+            (f"stays between {lowest:g} and {highest:g}, as the mains {quantity} does", unit)
+            for quantity, unit, low, high in _GRID_RANGES
+            if low <= lowest and highest <= high
+        ]
+        if rises > 20 * falls:
+            likenesses.append(("keeps rising, as a running total does", "Wh"))
+        if likenesses and rises + falls >= _FEWEST_CHANGES:
+            likeness, unit = likenesses[0]
+            raise InputError(
+                f"{table.layout.path}: '{table.meters[row].title:.40}' {likeness}; put ({unit}) after its name to "
+                "leave it out, or (W) if it is power."
+            )
+
+
 def _energy_as_power(readings: Iterable[Timed], table: PowerTable, notes: list[str]) -> Iterator[Timed]:
     """Divide the energy of each interval by its length. A meter's running total has the same unit, and is refused."""
-    path, interval_s = table.layout.path, None
-    rises, falls = np.zeros((2, len(table.meters)))
-    for times, joules, done in readings:
-        order = np.argsort(times, kind="stable")
-        steps_s = np.diff(np.unique(times))
+    path, interval_s, trends = table.layout.path, None, _Trends(len(table.meters))
+    for block in readings:
+        steps_s = np.diff(np.unique(block.times))
         interval_s = interval_s or float(np.median(steps_s) if len(steps_s) else 0)
         if not interval_s or np.sum(np.abs(steps_s - interval_s) > 0.05 * interval_s) > max(1, 0.1 * len(steps_s)):
             raise InputError(f"{path} holds energy at uneven intervals; export power in watts instead.")
-        for row, meter in enumerate(joules[:, order]):
-            changes = np.diff(meter[np.isfinite(meter)])
-            rises[row], falls[row] = rises[row] + np.sum(changes > 0), falls[row] + np.sum(changes < 0)
-        yield Timed(times, joules / interval_s, done)
-    if (is_total := rises > 5 * falls).any():
+        trends.add(block, range(len(table.meters)))
+        yield block._replace(values=block.values / interval_s)
+    if (is_total := trends.rises > 5 * trends.falls).any():
         raise InputError(
             f"{path}: the energy in '{table.meters[is_total.argmax()].title:.40}' keeps rising, as a running total "
             "does; export power in watts, or the energy of each interval."

@@ -10,7 +10,7 @@ from ...schemas import ImportOptions, InputError
 from .columns import INDEX_NAME, Column, named_column
 from .items import Capture, stem_of
 from .layout import Layout, find_layout, text_column_note
-from .meter_columns import meter_name, meters_among, says_power
+from .meter_columns import is_surely_power, meter_name, meters_among, says_power
 from .meter_rows import (
     HOUSE_TITLE,
     UNIT_TITLE,
@@ -95,7 +95,6 @@ def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManage
 def _power_table(layout: Layout, time: int | None, notes: list[str]) -> tuple[PowerTable, str]:
     """Find the meters, in the columns or named in the rows, and the house if a column gives it."""
     positions = tag_positions(layout)
-    tags = distinct_tags(layout, positions)
     titles = [key(layout.header[position]) for position in positions]
     used = [text_column_note(layout.header[position]) for position in positions]
     layout = replace(layout, notes=[note for note in layout.notes if note not in used])
@@ -111,12 +110,15 @@ def _power_table(layout: Layout, time: int | None, notes: list[str]) -> tuple[Po
     naming = [n for n, name in enumerate(titles) if not (HOUSE_TITLE.fullmatch(name) or UNIT_TITLE.fullmatch(name))]
     values = [n for n, column in columns.items() if is_value(column)]
     has_meter_rows = bool(naming) and len(values) == 1 and meters_among(columns).keys() <= {*values}
+    tags = distinct_tags(layout, positions, time, values if has_meter_rows else [])
     if len({told(row, HOUSE_TITLE) for row in tags} if has_meter_rows else tags) > 1:
         raise several(layout, positions, tags)
     if has_meter_rows:
         value = columns.pop(values[0])
         named = {row: with_unit(_row_meter([row[n] for n in naming], value), row) for row in tags}
         meters = meters_among(named)
+        if is_home_assistant(layout) and any(map(says_power, meters.values())):  # It logs sensors of every kind.
+            meters = {row: meter for row, meter in meters.items() if is_surely_power(meter)}
         left_out = [*columns.values(), *(meter for row, meter in named.items() if row not in meters)]
         meter_of = {row: number for number, row in enumerate(meters)}
         table = PowerTable(layout, time, values, [*meters.values()], positions, meter_of, is_home_assistant(layout))
@@ -132,7 +134,7 @@ def _power_table(layout: Layout, time: int | None, notes: list[str]) -> tuple[Po
         )
     notes += [f"The column '{column.title}' is not active power and was left out." for column in left_out]
     house = told(tags[0], HOUSE_TITLE)
-    return table, f"house{house}" if house.isdigit() else house
+    return replace(table, may_hold_others=True), f"house{house}" if house.isdigit() else house
 
 
 def _row_meter(cells: list[str], value: Column) -> Column:

@@ -10,6 +10,7 @@ from .headings import SOURCE_LABELS, UNIT_LABELS, find_facts
 from .layout import Layout
 from .text import Cells, cell_at, is_number, key, kind_of, to_number
 from .time_base import Step
+from .zones import REGION
 
 _STEP_LABEL = re.compile("sampl(e|ing)(interval|period)|timeinterval|timestep|x?increment|deltax|deltat|dt|tinc")
 _RATE_LABEL = re.compile("sampl(e|ing)(rate|frequency|freq)|fs|rate|采样率")
@@ -34,7 +35,10 @@ def zone_statement(layout: Layout, time_positions: Sequence[int]) -> str:
     titles = [cell_at(row, position) for row in layout.headings for position in time_positions]
     lines = [cells[0] for label, cells in layout.facts.items() if ZONE_LABEL.fullmatch(key(label))]
     columns = [cell_at(layout.rows[0], n) for n, title in enumerate(layout.header) if ZONE_LABEL.fullmatch(key(title))]
-    return "; ".join([*titles, *lines, *columns])
+    regions = REGION.findall(
+        "; ".join([*(cell_at(layout.rows[0], n) for n in time_positions), *sorted(layout.preamble)])
+    )
+    return "; ".join([*titles, *lines, *columns, *regions])
 
 
 def require_one_time_base(layout: Layout, positions: Sequence[int], step_s: float) -> None:

@@ -91,7 +91,8 @@ def stage(
     }
     writer.labels = Labels.checked(fields, item.path)
     notes = capture.notes + renames
-    if writer.segments > 1 and any(mark.start_s or mark.end_s for mark in item.marks):
+    has_given_times = item.manifest or options.appliances
+    if writer.segments > 1 and has_given_times and any(mark.start_s or mark.end_s for mark in item.marks):
         notes.append("Its start_s and end_s count recorded time, without the gaps.")
     details = {today[load]: item.details.get(load, {}) for load in loads}
     return Staged(item, change, writer, marks, details, capture.house, notes)

@@ -1,5 +1,6 @@
 """Waveforms in text files, from any oscilloscope, LabVIEW or a script: which column is the time, and at what rate."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
@@ -16,7 +17,7 @@ from .layout import Layout, find_layout
 from .missing_codes import blank_waveform_codes
 from .stated import require_one_time_base, stated_rows, stated_step_s, zone_statement
 from .table import Rows, read_rows
-from .text import cell_at, key, split, to_number
+from .text import cell_at, key, split, to_number, words
 from .time_base import (
     UNIX_YEARS_S,
     Step,
@@ -32,6 +33,7 @@ from .time_base import (
 from .time_units import stated_unit_s, time_unit_s
 
 _FASTEST_LOG_HZ = 100.0  # No more than two samples in a mains cycle.
+_CHANNEL_WORD = re.compile(r"\d+|[vuiab]|voltage|current|ch(annel)?")
 _ALWAYS_EMPTY = ("", "comment", "xvalue", "start", "increment")  # LabVIEW and Rigol write these columns.
 
 
@@ -98,9 +100,16 @@ def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
         elif is_first and not has_time and column.unit not in ("V", "A", "W") and (step := _step(layout, position)):
             (indices if step == 1 else times).append(position)
     times.sort(key=lambda position: not TIME_NAME.fullmatch(key(filled[position].name)))
-    twins = [position for position in times if filled[position].title == filled[times[0]].title]
+    twins = [
+        position
+        for position, column in filled.items()
+        if times
+        and _without_channel(column) == _without_channel(filled[times[0]])
+        and (position in times or (_without_channel(column) and _step(layout, position)))
+    ]
     if len(twins) > 1:
         _require_same_times(layout, twins)
+        times += twins
     # Tektronix repeats its nameless time column for each channel.
     times += [
         position
@@ -112,6 +121,11 @@ def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
         raise InputError(f"{layout.path} has times but no signal; export it again with a channel switched on.")
     axis = times[0] if times else indices[0] if indices and not layout.clocks else None
     return axis, not times, signals
+
+
+def _without_channel(column: Column) -> list[str]:
+    """Return what is equal in the titles of each channel's own time, such as t1 and t2, or time_V and time_I."""
+    return [word for word in words(column.title) if not _CHANNEL_WORD.fullmatch(word)]
 
 
 def _require_same_times(layout: Layout, positions: list[int]) -> None:
@@ -183,7 +197,7 @@ def _refuse_slow_readings(
     is_dated = axis is None or (UNIX_YEARS_S[0] < first.times[0] < UNIX_YEARS_S[1] and not options.time_unit)
     unit_s = 1.0 if axis is None or is_dated else stated_unit_s(axis, options) or 0.0
     steps = np.abs(np.diff(first.times[np.isfinite(first.times)]))
-    step_s = unit_s * np.median(steps) if len(steps) else 0
+    step_s = unit_s * (np.median(steps) or steps.mean()) if len(steps) else 0  # Several meters' rows share a time.
     if (is_dated and step_s >= 0.5) or (may_be_power and step_s > 0.99 / _FASTEST_LOG_HZ):
         slow = SlowReadings(f"{path} holds slow readings, not a waveform; export the signal at its full rate.")
         slow.is_dated = is_dated

@@ -8,14 +8,14 @@ from zoneinfo import ZoneInfo
 
 from ...schemas import ImportOptions, InputError
 
-_REGION = re.compile(r"[A-Z][A-Za-z]+(?:/[A-Z][\w+-]+)+")
+REGION = re.compile(r"[A-Z][A-Za-z]+(?:/[A-Z][\w+-]+)+")
 _OFFSET = re.compile(
     r"(?<![a-z])(?:utc|gmt)(?![a-z])(?! *[-+−])|(?:utc|gmt|(?<![\w:-])) *([-+−])(0?\d|1[0-4])(?::?([0-5]\d))?(?![\d.])",
     re.IGNORECASE,
 )
 # These do not say which rules apply: CST is in Chicago and in China, and EST may or may not include its summer time.
 _INFORMAL = re.compile(
-    r"(?<![a-z])(?:(?:a[ecwk]|nz|[ecmpahn])[sd]t|[cew]es?t|(?:[bijk]|sa)st|mes?z|msk|(?:hk|sg|br|[ecmp])t"
+    r"(?<![a-z])(?:(?:a[ecwk]|nz|[ecmpahn])[sd]t|[cew]es?t|(?:[bijk]|sa)st|mes?z|msk|wib|(?:hk|sg|br|[ecmp])t"
     r"|eastern|central|mountain|pacific)(?![a-z])|(?:[a-z]+ )+(?:standard|daylight|summer) time|北京时间",
     re.IGNORECASE,
 )
@@ -23,7 +23,7 @@ _INFORMAL = re.compile(
 
 def zone_of(statement: str, options: ImportOptions, path: Path) -> tzinfo | None:
     """Return the zone in a text such as `Time (America/New_York)` or `Date, GMT-05:00`, else that of the options."""
-    for name in _REGION.findall(statement):
+    for name in REGION.findall(statement):
         with suppress(KeyError, ValueError, OSError):  # Date/Time is no zone.
             return ZoneInfo(name)
     informal, offset = _INFORMAL.search(statement), _OFFSET.search(statement)

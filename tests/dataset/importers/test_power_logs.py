@@ -30,7 +30,8 @@ def advised(message):
 
 NOT_POWER = """Apparent (W)|reactive_power|Reactive (kW)|Q (var)|S [VA]|irms|Vrms_L1N_avg|U1|V|Max V|I_L2|fridge_v|volts
     |Amps|lineVoltage|PowerS_L1|PowerFactor|cos phi|THD|3rd harmonic|f|Freq|Load (%)|ActiveEnergy|kettle_kWh|rssi
-    |kettle_state|Trend_Period|hour|电压|Blindleistung|power_meter_voltage"""
+    |kettle_state|Trend_Period|hour|电压|Blindleistung|power_meter_voltage|a_aprt_power|voltagel1|currentl2
+    |aenergy|VLN|Today|total_returned|Netzspannung"""
 POWER = """fan|oven|S1|current_power|energy_meter_power|pressure_cooker|humidifier|TV|heater_2kW|Voltage regulator (W)
     |Fridge (kitchen)|ac|plug_a|sink"""
 
@@ -244,3 +245,52 @@ def test_refit_is_known_by_its_header_under_other_names(lab, tmp_path, name):
     text = f"{header}\n" + lines("2023-11-14 22:20:00,{},500,1,2,3,4,5,6,7,8,9", START + 8 * N)
     result = imported(lab, write(tmp_path / f"{name}.csv", text))
     assert (result.labels.house, means(result)["dishwasher"]) == ("refit_house5", 4)
+
+
+@pytest.mark.parametrize(
+    ("values", "unit"), [(230 + N % 3, "V"), (119 + N % 2, "V"), (50 + N % 2 / 100, "Hz"), (12_345 + 2 * N, "Wh")]
+)
+def test_a_column_of_unknown_name_that_behaves_like_another_quantity_is_asked_about(lab, tmp_path, values, unit):
+    def log(title):
+        return write(tmp_path / f"{len(title)}.csv", f"time,aggregate,{title}\n" + lines("{},700,{}", TIMES, values))
+
+    assert f"put ({unit}) after its name to leave it out" in refusal(lab, log("net"))
+    assert means(imported(lab, log(f"net ({unit})"))) == {"aggregate": 700}
+    assert means(imported(lab, log("my net (W)")))["my_net"] == pytest.approx(values.mean())
+    assert means(imported(lab, log("garage_fridge_2")))["garage_fridge_2"] == pytest.approx(values.mean())
+
+
+def test_apparent_and_reactive_power_by_their_letters(lab, tmp_path):
+    path = write(tmp_path / "a.csv", "time,aggregate,S,Q\n" + lines("{},400,500,300", TIMES))
+    assert means(imported(lab, path)) == {"aggregate": 400}
+
+
+@pytest.mark.parametrize("last", ["Total,32000,", "sensor.tv_power,unavailable,2023-11-14T22:20:00.000Z"])
+def test_home_assistant_gives_no_meter_for_a_total_or_another_sensor(lab, tmp_path, last):
+    entities = {"mains_power": 700, "fridge": 100, "outside": 12}
+    rows = "".join(lines(f"sensor.{name},{value},{{}}", iso(TIMES)) for name, value in entities.items())
+    path = write(tmp_path / "a.csv", f"entity_id,state,last_changed\n{rows}{last}\n")
+    assert means(imported(lab, path)) == {"aggregate": 700, "fridge": 100}
+
+
+def test_meters_whose_rows_share_a_time_are_no_waveform(lab, tmp_path):
+    path = write(tmp_path / "a.csv", "time,sensor,value\n" + lines("{0},mains,700\n{0},fridge,100", iso(TIMES)))
+    assert "--format low-rate" in refusal(lab, path)
+    assert means(imported(lab, path, format="low-rate")) == {"aggregate": 700, "fridge": 100}
+
+
+def test_rounded_times_are_refused_under_a_steady_load_too(lab, tmp_path):
+    path = write(tmp_path / "a.csv", "time,aggregate\n" + lines("{},700", np.round(TIMES, -2)))
+    assert "as when times are rounded" in refusal(lab, path)
+
+
+def test_a_short_log_of_changes_is_asked_about(lab, tmp_path):
+    times, watts = START + np.array([0, 10, 20, 2000, 2010, 5000, 9000]), [0, 2000, 1990, 0, 80, 0, 75]
+    assert "--hold-s 86400" in refusal(
+        lab, write(tmp_path / "a.csv", "time,aggregate\n" + lines("{},{}", times, watts))
+    )
+
+
+def test_a_large_negative_round_number_is_a_code(lab, tmp_path):
+    path = write(tmp_path / "a.csv", "time,aggregate\n" + lines("{},{}", TIMES, np.where(N == 9, -1_000_000, 700)))
+    assert means(imported(lab, path)) == {"aggregate": 700}

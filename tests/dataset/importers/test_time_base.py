@@ -48,8 +48,10 @@ def test_a_stated_step_with_too_few_digits_is_asked_about(lab, tmp_path):
         (labview("0.0002\t0.0002", starts="0\t0.005"), "different start times"),
         ("SampleRate,5000.0,2500.0\nMode,Normal,Normal\n" + lines(",{},{}", V, A), "different rates"),
         ("X_Value\ta\tX_Value\tb\n" + lines("{:.4f}\t{}\t{:.4f}\t{}", T, V, T + 0.005, A), "different start times"),
+        ("t1,V,t2,I\n" + lines("{:.4f},{},{:.4f},{}", T, V, 2 * T, A), "different rates"),
+        ("time_V (s),V,time_I (s),I\n" + lines("{:.4f},{},{:.4f},{}", T, V, 2 * T, A), "different rates"),
     ],
-    ids=["no times", "one time column", "starts", "rates", "two time columns"],
+    ids=["no times", "one time column", "starts", "rates", "two time columns", "numbered times", "named times"],
 )
 def test_channels_with_unlike_time_bases_are_refused(lab, tmp_path, text, cause):
     assert cause in refusal(lab, write(tmp_path / "a.txt", text))

@@ -158,7 +158,10 @@ def _compare(found: dict[int, Background], appliances: Phasors, totals: Stretche
 
 def _is_absent_from(totals: Stretches, background: Background) -> bool:
     """A true background is a part of all that is drawn with something on: it is less, and its harmonics are there."""
-    sizes_a = magnitude(totals.added)
-    is_no_less = magnitude(background.current) > sizes_a - SMALLEST_LOAD_A
-    is_no_less &= background.power_w > totals.power_w - _LITTLE_W
-    return bool(is_no_less.any() or (magnitude(totals.added - background.current) > sizes_a).sum() > len(sizes_a) / 2)
+    sizes_a, size_a = magnitude(totals.added), magnitude(background.current)
+    is_no_less = (size_a > sizes_a - SMALLEST_LOAD_A) & (background.power_w > totals.power_w - _LITTLE_W)
+    is_more = background.power_w > (1 + STEP_SHARE) * totals.power_w + _LITTLE_W
+    # A small or reactive load adds next to no power to a true background, but it changes the current's shape.
+    has_its_shape = magnitude(totals.added - background.current * (sizes_a / size_a)[:, None]) < SMALLEST_LOAD_A
+    lacks_harmonics = magnitude(totals.added - background.current) > sizes_a
+    return bool((is_no_less & (is_more | has_its_shape)).any() or lacks_harmonics.sum() > len(sizes_a) / 2)

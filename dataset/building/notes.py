@@ -11,7 +11,10 @@ from .candidates import Reason, Table, kept
 from .survey import NOTHING_ON
 
 TO_MEND = {
-    Reason.UNEXPLAINED_LOAD: ("a load that no label explains", "label it, or move the label's edge"),
+    Reason.UNEXPLAINED_LOAD: (
+        "a load that no label explains",
+        "label it (as a state, if it is the labelled appliance's own), or move the label's edge",
+    ),
     Reason.NO_CURRENT: ("no current while a load is labelled", "check the labels, and that the clamp was connected"),
     Reason.SPIKE: ("a spike", "check the sensors' leads if this happens often"),
 }

@@ -25,7 +25,7 @@ from .survey import NOTHING_ON, Survey
 
 _HELD_WINDOWS = 3
 _DRIFT_SHARE = 0.25  # What a background may drift by, unseen, while something else is on.
-_BEYOND_OWN = 1.5
+_BEYOND_OWN, _FAR_BEYOND_OWN = 1.5, 3
 _FOLLOWED_WINDOWS = 20_000  # About an hour, which keeps the work linear in a house that is never idle.
 
 
@@ -46,12 +46,13 @@ def find_unexplained(table: Table, survey: Survey, sources: Sequence[SetSource])
     rigs = [(source.simulated, *(channel.name for channel in source.channels)) for source in survey.sources]
     corrected = corrected_backgrounds(backgrounds, stretches, sources, rigs)
     takes = _Takes(stretches, survey.loads)
-    found = np.zeros(len(table), bool)
+    found, shared = np.zeros(len(table), bool), takes.with_another_appliance()
     for number, trace in enumerate(traces()):
         background = corrected.get(number) or backgrounds[number]
         added = trace.current - (background.current if background else 0)
         steps = _steps_under_labels(trace)
         unexplained = _stepped_up(trace, added, steps, takes, number)
+        unexplained |= np.isin(trace.part, shared.part[shared.recording == number])
         if background:
             idle = trace.loads == NOTHING_ON
             unexplained[idle] = True if number in corrected else _raised(trace, idle, background)
@@ -72,6 +73,19 @@ class _Takes:
         """Return the other stretches in which the same loads are on as in this window."""
         takes = self._stretches.select(self._stretches.loads == trace.loads[window])
         return takes.select((takes.recording != recording) | (takes.part != trace.part[window]))
+
+    def with_another_appliance(self) -> Stretches:
+        """Return the stretches that draw what most takes of their loads do, plus a far larger appliance's current."""
+        added, loads = self._stretches.added, self._stretches.loads
+        usual = np.zeros((len(self._types), added.shape[1]), added.dtype)
+        typical = self._stretches.usual(np.ones(len(loads), bool))
+        usual[loads[typical]] = added[typical]
+        agreeing = np.bincount(loads, resembles(added, usual[loads]))
+        is_known = agreeing > np.maximum(np.bincount(loads) / 2, 1)
+        found = is_known[loads] & (magnitude(added) > _FAR_BEYOND_OWN * magnitude(usual[loads]))
+        for entry in np.flatnonzero(found):
+            found[entry] = self.is_another_appliance(added[entry] - usual[loads[entry]], loads[entry])
+        return self._stretches.select(found)
 
     def is_another_appliance(self, current: Phasors, loads: int) -> bool:
         alike = self._alone[resembles(current, self._stretches.added[self._alone])]

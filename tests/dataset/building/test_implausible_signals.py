@@ -40,6 +40,19 @@ def test_a_small_load_in_milliamperes_is_told_by_its_other_take(lab):
     assert set(built(lab, **QUICK).column("recording")) == {"good"}
 
 
+@pytest.mark.parametrize(
+    ("load", "amperes", "is_kept"),
+    [("kettle", 80, False), ("lamp", 20, False), ("led", 100, False), ("motor", 22, True), ("charger", 48, True)],
+    ids=["ten times", "a hundred times", "a lone file in mA", "a heater beside its motor", "a car"],
+)
+def test_a_wrong_factor_under_the_limit_is_told_by_the_other_recordings(lab, load, amperes, is_kept):
+    angle = mains_angle(1)
+    for name, label, size in [("a", "kettle", 8), ("b", "lamp", 0.2), ("c", "motor", 2.2), ("odd", load, amperes)]:
+        store(lab, name, [wave({1: (230, 0)}, angle), wave({1: (size, 0)}, angle)], [(label, 0, 1)])
+    assert ("odd" in built(lab, **QUICK).column("recording")) == is_kept
+    assert built(lab, "all.h5", cleaning={"max_current_a": 2000}, **QUICK).info.dropped == {}
+
+
 def test_every_public_grid_and_a_large_house_stay(lab):
     angle = mains_angle(1)
     for volts, amperes in ((90, 15), (120, 150), (175, 0.05), (253, 63), (400, 8)):

@@ -177,3 +177,25 @@ def test_a_discarded_take_that_is_reviewed_by_mistake_is_not_nothing_on(lab):
     rms_a, combination = samples.read().current.std(-1).max((1, 2)), samples.column("combination")
     assert rms_a[combination == "none"].max() < 0.05
     assert (combination == "hair_dryer").sum() >= 40
+
+
+@pytest.mark.parametrize("background", [BACKGROUND, {1: (0.5, 0)}], ids=["motor", "heater"])
+def test_idle_files_keep_their_background_beside_a_load_that_adds_no_power(lab, add, background):
+    always = (background, 0, 3)
+    add("kettle", [("kettle", 0, 3)], 3, others=[always])
+    add("filter", [], 3, [("filter", 0, 3)], others=[always, ({1: (0.03, -np.pi / 2)}, 0, 3)])
+    add("filter_too", [], 3, [("ballast", 0, 3)], others=[always, ({1: (0.03, np.pi / 2)}, 0, 3)])
+    add("idle", [], 3, others=[always])
+    assert built(lab, **QUICK).info.dropped == {}
+
+
+@pytest.mark.parametrize("on_s", [0, 1], ids=["whole files", "files with idle time"])
+@pytest.mark.parametrize(("extra", "is_left_out"), [(HAIR_DRYER, True), ({1: (4.0, 0)}, False)], ids=["known", "own"])
+def test_a_known_appliance_that_is_on_for_exactly_as_long_as_another_label(lab, add, on_s, extra, is_left_out):
+    add("dryer", [], 3, [("hair_dryer", on_s, 3)], others=[(HAIR_DRYER, on_s, 3)])
+    for take in "12":
+        add(f"fan{take}", [("fan", on_s, 3)], 3)
+    add("both", [("fan", on_s, 3)], 3, others=[(extra, on_s, 3)])
+    samples = built(lab, **QUICK)
+    assert (len(kept_s(samples, "both", "fan")[0]) == 0) == is_left_out == ("both" in named(samples))
+    assert "fan" not in named(samples)

@@ -187,9 +187,10 @@ def states_of(settings: LabSettings, load: Load) -> list[str]:
 
 
 def register_loads(lab: Lab, loads: list[Load]) -> dict[Load, Ids]:
-    """Return the ids of loads, by whichever name. New ones are added to lab.toml, unless they look like mistakes."""
+    """Return the ids of loads, by whichever name. New ones are added to lab.toml."""
     lab.settings_file.reload()
-    names = resolve_loads(lab.settings.appliances, loads, "Cannot label this")
+    # Spelling was checked before the recording began. A refusal now would lose a label.
+    names = resolve_loads(lab.settings.appliances, loads, "Cannot label this", check_spelling=False)
     ids = lab.register(names.values())
     return {load: ids[name] for load, name in names.items()}
 

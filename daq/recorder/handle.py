@@ -110,8 +110,7 @@ class Recorder:
     def mark(self, load: str | Load) -> None:
         """Label a load, such as `fan#2:speed_1`, as on from now, or as off if it is labelled as on.
 
-        The edge moves to the switching nearest to this moment. A new appliance is added to lab.toml,
-        unless it looks like a misspelling; `status.warning` then says so.
+        The edge moves to the switching nearest to this moment. A new appliance is added to lab.toml.
         """
         if self._job.campaign:
             raise InputError("A guided run writes its own labels; mark loads in a recording without a scenario.")
@@ -186,7 +185,7 @@ def record(
 
 
 def _seeded(rig: Rig, lab: StrPath) -> Rig:
-    """Give a simulator without a seed one that no recording of the lab has: twins would leak across a split."""
+    """Give a simulator without a seed one that no recording of the lab has: else they would be copies."""
     if rig.source.kind != "simulated" or rig.source.seed is not None:
         return rig
     names = "".join(path.name for path in Lab(lab).recording_paths()) if is_lab(lab) else ""

@@ -1,10 +1,12 @@
 """A file that names an appliance by an old name, or misspells it, must not create a second one."""
 
+import time
+
 import pytest
 from guided_bench import GuidedRun
 from signals import CHANNELS, CURRENTS, add_signals, mains_angle, wave
 
-from nilmlab.daq import Recording, record
+from nilmlab.daq import Recorder, Recording, record
 from nilmlab.daq.guided import campaign_progress, save_campaign
 from nilmlab.daq.recorder.messages import Job
 from nilmlab.daq.recorder.session import Session
@@ -107,8 +109,18 @@ def test_a_name_that_looks_like_a_list_is_taken_only_if_the_lab_has_it(lab, cli,
     assert cli.json("scenario", lab.root, path)["takes"] == 1
 
 
-def test_a_new_labs_first_scenario_adds_its_loads_but_not_two_spellings_of_one(tmp_path, cli):
-    assert "misspelling" in cli.refusal("scenario", tmp_path / "new", tmp_path / "a.toml", "--loads", "kettle,ketle")
+def test_a_mark_while_recording_is_never_lost_for_its_spelling(lab):
+    lab.register([Load("cooker")])
+    with Recorder(lab) as recorder:
+        while recorder.status.state == "starting":
+            time.sleep(0.05)
+        recorder.mark("cooler")
+        time.sleep(0.8)
+    assert labelled(recorder.finish().path) == [("cooler#1", "on")]
+
+
+def test_a_new_labs_first_scenario_adds_its_loads_however_alike_their_names(tmp_path, cli):
+    assert cli.json("scenario", tmp_path / "new", tmp_path / "a.toml", "--loads", "lcd_tv,led_tv")["takes"] == 2
     GuidedRun(tmp_path / "new", campaign("kettle"), thermostat_speed=0)
     assert names(tmp_path / "new") == ["kettle"]
 

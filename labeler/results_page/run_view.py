@@ -3,7 +3,8 @@
 import numpy as np
 from PyQt6.QtWidgets import QWidget
 
-from ...schemas.run import Epoch, RunInfo, score_text
+from ...schemas.run import Epoch, Evaluation, RunInfo, score_text
+from ...schemas.study import HEADINGS
 from ...schemas.wording import counted
 from ..plots import Plot
 from ..tables import Table
@@ -75,7 +76,7 @@ class RunView(QWidget):
             ]
         )
         fairness = [scores.baseline_note] if scores.forest else []
-        notes = [*scores.notes, *fairness, *run.notes, *run.dataset.audit.findings]
+        notes = [*_own_scores(scores), *scores.notes, *fairness, *run.notes, *run.dataset.audit.findings]
         self._notes.setText("\n\n".join(dict.fromkeys(notes)))
         for part in (self._held_out, self._scores, self._details):
             part.show()
@@ -87,3 +88,12 @@ class RunView(QWidget):
         for name, curve in self._curves.items():
             values = np.array([getattr(epoch, name) for epoch in history], float)
             curve.setData(np.array([epoch.number for epoch in history]), values)
+
+
+def _own_scores(scores: Evaluation) -> list[str]:
+    """Return a line for each class with the scores that only this model has, such as a low-rate model's MAE."""
+    by_class: dict[str, list[str]] = {}
+    for metric, values in scores.extra.items():
+        for name, value in values.items():
+            by_class.setdefault(name, []).append(f"{HEADINGS.get(metric, metric)} {score_text(value)}")  # pyright: ignore
+    return [f"{name}: {', '.join(texts)}." for name, texts in by_class.items()]

@@ -42,11 +42,13 @@ class Plan:
 
     def fingerprint(self, versions: Mapping[str, str]) -> str:
         """Equal for two plans that train and score alike, under the same `current_versions`."""
-        samples, start = self.samples, self.transfer and read_run(self.transfer).weights_sha256
-        digest = hashlib.sha256(
-            to_json([samples.info, self.model, dict(self.settings), self.mix, self.seed, start, versions])
-        )
-        # The info has the hashes of the recordings. A few signals show whether another program built them alike.
+        start = self.transfer and read_run(self.transfer).weights_sha256
+        job = [self.samples.info, self.model, dict(self.settings), self.mix, self.seed, start, versions]
+        return hashlib.sha256(to_json([*job, self.samples_digest()])).hexdigest()
+
+    def samples_digest(self) -> str:
+        """Equal for two sets of the same samples and splits. A few signals show whether they were built alike."""
+        samples, digest = self.samples, hashlib.sha256()
         spread = np.arange(len(samples))[:: -(-len(samples) // _HASHED_SAMPLES)]
         for array in (samples.catalogue.rows, samples.read_array("targets"), *samples.read(spread)):
             digest.update(array.tobytes())

@@ -270,6 +270,7 @@ def test_rows_of_other_samples_or_augmentation_get_baselines_of_their_own(combin
     rows = [
         {"label": "Plain", "model": "default"},
         {"label": "Narrow", "model": "default", "settings": {"width": 16}},
+        {"label": "Same", "model": "default", "recipe": {"cleaning": {"clipping": False}}},  # Nothing is clipped.
         {"label": "Varied", "model": "default", "settings": {"variation": 1}},
         {"label": "Long", "model": "default", "recipe": {"cycles": 4}},
     ]
@@ -278,7 +279,7 @@ def test_rows_of_other_samples_or_augmentation_get_baselines_of_their_own(combin
     ).tables["main"]
     lines = {line.label: (line.samples, line.augmentation) for line in table.lines}
     assert len({lines[label] for label in ("Plain", "Varied", "Long")}) == 3
-    assert lines['Random forest, for "Plain" and "Narrow"'] == lines["Plain"]
+    assert lines['Random forest, for "Plain" and "Narrow" and "Same"'] == lines["Plain"]
     assert lines['Random forest, for "Varied"'] == lines["Varied"]
     assert lines['Control, for "Long"'] == lines["Long"]
     assert table.notes[0].startswith("The rows differ")

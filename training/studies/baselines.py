@@ -38,7 +38,8 @@ class Baselines:
         for label in dict.fromkeys(cell.row.label for cell in cells):
             own = [cell for cell in cells if cell.row.label == label]
             baselines = [one for pair in zip(*map(self._of_cell, own), strict=True) for one in pair]
-            groups.setdefault(repr((own[0].row.recipe, baselines)), (baselines, []))[1].append(label)
+            samples = own[0].finished[0][0].plan.samples_digest()
+            groups.setdefault(repr((samples, baselines)), (baselines, []))[1].append(label)
         return [
             Baseline(line.replace(label=f"{line.label}, for {_quoted(rows)}") if len(groups) > 1 else line, scores)
             for baselines, rows in groups.values()

@@ -13,7 +13,9 @@ from ..schemas import Progress
 
 LabArgument = Annotated[Path, typer.Argument(metavar="LAB", help="The lab's folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-ForceOption = Annotated[bool, typer.Option("--force", help="Overwrite what is already there.")]
+ForceOption = Annotated[
+    bool, typer.Option("--force", help="Replace the output if it exists, but never a recording, labels or lab.toml.")
+]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 
 _LOG_INTERVAL_S = 5.0

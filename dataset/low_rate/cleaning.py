@@ -22,6 +22,8 @@ _STUCK_S = 2 * 3600
 _MOST_STUCK = 0.2
 _LEAST_HOUSE_PEAK_W = 30.0
 _BACKGROUND_MARGIN_W = 10.0
+LEAST_LOAD_W = 1.0
+"""A disconnected clamp shows less."""
 
 
 def find_glitches(aggregate: Signals, submeters: Signals, period_s: float) -> tuple[Mask, Mask]:
@@ -79,5 +81,14 @@ def is_unexplained(aggregate: Signals, idle: Mask) -> Mask:
     idle = idle & padded[:-2] & padded[2:]  # A step beside a label may hold part of its load.
     if not idle.any():
         return idle
-    background_w = np.sort(aggregate[idle])[:3][-1]
-    return idle & (aggregate > background_w + 0.1 * abs(background_w) + _BACKGROUND_MARGIN_W)
+    return idle & exceeds(aggregate, lowest_w(aggregate[idle]), 0.1)
+
+
+def lowest_w(watts: Signals) -> float:
+    """Return the third lowest power, which one or two false readings do not change."""
+    return float(np.sort(watts)[:3][-1])
+
+
+def exceeds(watts: Signals, background_w: float, share: float) -> Mask:
+    """Say where the power is above a background that may vary by this share of itself."""
+    return watts > background_w + share * abs(background_w) + _BACKGROUND_MARGIN_W

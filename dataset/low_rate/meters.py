@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...daq import find_mains
-from ...schemas import Channel, InputError, LabSettings, Load, parse_loads
+from ...schemas import Channel, InputError, LabSettings, Load
 from ...schemas.appliances import folded
+from ...schemas.load_names import named_loads
 from ...schemas.low_rate import (
     DEFAULT_RULES,
     DEFAULT_STEP_S,
@@ -94,9 +95,10 @@ def _find_meters(source: Source, settings: LabSettings) -> Meters:
     units = {unit.id: Load(appliance.name, unit.name) for appliance in settings.appliances for unit in appliance.units}
     quantity = "current" if source.phases else "power"
     submeters = {
-        number: units.get(channel.submeter) or parse_loads(channel.submeter)[0]
+        number: load
         for number, channel in enumerate(source.channels)
         if channel.submeter and channel.quantity == quantity
+        for load in ([units[channel.submeter]] if channel.submeter in units else named_loads(channel.submeter)[:1])
     }
     return Meters(source, aggregate_channels(source.channels), submeters)
 

@@ -13,6 +13,7 @@ _STEP_FAULTS = {
     "stuck_steps": "The mains meter read zero or stood still for {steps}, which are treated as gaps: {names}.",
     "glitch_steps": "Readings that no appliance can draw were left out of {steps}: {names}.",
     "unexplained_steps": "A load that no label explains makes {steps} unknown: {names}. Label it, and build again.",
+    "powerless_steps": "A labelled load draws no power in {steps}, which are unknown: {names}. Check the clamp.",
 }
 
 

@@ -20,7 +20,7 @@ from ...schemas.run import UNKNOWN
 from ..building.survey import Part
 from ..polarity import Signs
 from ..set_file import Mask, class_name
-from .cleaning import find_glitches, is_mains_in_kw, is_stuck, is_submeter_in_kw, is_unexplained
+from .cleaning import LEAST_LOAD_W, find_glitches, is_mains_in_kw, is_stuck, is_submeter_in_kw, is_unexplained
 from .houses import is_named_after_file
 from .meters import aggregate_channels
 from .status import Status, Steps
@@ -55,6 +55,8 @@ class Faults(NamedTuple):
     """How many lost a reading that cannot be true."""
     unexplained_steps: int
     """How many have no status, because they are labelled as idle and show a load."""
+    powerless_steps: int
+    """How many have no status, because they are labelled as on and show no power."""
     mains_in_kw: bool
     submeters_in_kw: tuple[str, ...]
     """By channel name. Their classes have no readings."""
@@ -108,8 +110,11 @@ def read_series(task: Reading) -> Series:
     # In a house, labels name only some of what the mains shows.
     idle = (labelled[-1] == 0) & (not is_meter and recipe.cleaning.unexplained)
     unexplained = is_unexplained(aggregate, idle)
-    status = np.where(np.isnan(labelled) | unexplained, UNKNOWN, labelled > 0.5)[:-1].astype(np.uint8)
-    counts = (int(np.count_nonzero(found)) for found in (stuck, means[1], unexplained))
+    powerless = (
+        (labelled[-1] == 1) & (np.abs(aggregate) < LEAST_LOAD_W) & (not is_meter and recipe.cleaning.contradictions)
+    )
+    status = np.where(np.isnan(labelled) | unexplained | powerless, UNKNOWN, labelled > 0.5)[:-1].astype(np.uint8)
+    counts = (int(np.count_nonzero(found)) for found in (stuck, means[1], unexplained, powerless))
     faults = Faults._make((*counts, mains_in_kw, tuple(name for name, _ in in_kw)))
     watts = aggregate.copy(), submeters.copy()  # Views would keep all the other rows in memory.
     return Series(steps[read], is_timed, samples[read], ends[read], *watts, status, faults, named_after_file)

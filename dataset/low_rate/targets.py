@@ -1,17 +1,38 @@
-"""Each class's status from its sub-meter, by a threshold that fits the appliance of that house."""
+"""Each class's status from its sub-meter, and the status that the other recordings of a lab contradict."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ...daq.recording import Signals
 from ...schemas.low_rate import LowRate
 from ...schemas.recipe import Recipe
+from ...schemas.run import UNKNOWN
 from ...schemas.set_info import SetSource
 from ..set_file import some_of
+from .cleaning import exceeds, lowest_w
+from .meters import Meters
 from .series import Series
 from .status import status_of
 from .thresholds import find_thresholds_w
+
+
+def forget_loaded_idle(recordings: Sequence[Meters], series: Sequence[Series]) -> list[Series]:
+    """Make unknown a waveform recording with no label on, which draws more than the others of its day ever fall to."""
+    floors_w = defaultdict[tuple[str, str], list[float]](list)
+    for (source, aggregate, _), one in zip(recordings, series, strict=True):
+        if source.is_labelled and not aggregate:
+            floors_w[source.house, source.day].append(lowest_w(one.aggregate))
+    checked = list(series)
+    for number, ((source, aggregate, _), one) in enumerate(zip(recordings, series, strict=True)):
+        if not (source.is_labelled or aggregate) and (others_w := floors_w[source.house, source.day]):
+            loaded = exceeds(one.aggregate, float(np.quantile(others_w, 0.5, method="lower")), 0.5)
+            loaded &= (one.status == 0).any(0)
+            faults = one.faults._replace(unexplained_steps=one.faults.unexplained_steps + int(loaded.sum()))
+            checked[number] = replace(one, status=np.where(loaded, UNKNOWN, one.status).astype(np.uint8), faults=faults)
+    return checked
 
 
 def set_status(sources: Sequence[SetSource], series: Sequence[Series], recipe: Recipe) -> tuple[list[str], list[str]]:

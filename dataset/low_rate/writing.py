@@ -31,7 +31,7 @@ from .notes import fault_notes, house_note, unit_notes
 from .overlaps import forget_repeats, join_houses
 from .series import Reading, Series, read_series
 from .splits import split_samples
-from .targets import set_status
+from .targets import forget_loaded_idle, set_status
 
 _FEWEST_STEPS = 8
 _CANDIDATE = np.dtype([*ROW.descr, ("reason", "u1")])
@@ -42,6 +42,8 @@ def write_set(job: Job, file: Any) -> SetInfo:
     recipe, recordings, notes = choose(job, survey)
     low_rate = recipe.low_rate or LowRate()
     recordings, sources, series, left_out = _read(job, survey, recipe, recordings)
+    if recipe.cleaning.unexplained:
+        series = forget_loaded_idle(recordings, series)
     sources = forget_file_names(sources, [one.named_after_file for one in series], recipe.split.hold_out)
     sources, joined = join_houses(sources, series)
     thresholds, undecided = set_status(sources, series, recipe)
@@ -68,6 +70,10 @@ def write_set(job: Job, file: Any) -> SetInfo:
     catalogue = assignment.catalogue[reasons == Reason.KEPT]
 
     notes += left_out_notes(table, sources)
+    for name, array in _chosen(samples, reasons == Reason.KEPT)._asdict().items():
+        file[name] = array
+    file.create_dataset("control", (len(catalogue), 0), "f4")
+    file.check()  # A build that has failed leaves no split file.
     memory.save()
     info = SetInfo(
         kind="low-rate",
@@ -82,9 +88,6 @@ def write_set(job: Job, file: Any) -> SetInfo:
         notes=tuple(filter(None, [*notes, *memory.notes])),
         **describe_split(catalogue, assignment.by, assignment.validation_by),
     )
-    for name, array in _chosen(samples, reasons == Reason.KEPT)._asdict().items():
-        file[name] = array
-    file.create_dataset("control", (len(catalogue), 0), "f4")
     write_catalogue(file, info, catalogue)
     return info
 

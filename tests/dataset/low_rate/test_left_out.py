@@ -147,6 +147,40 @@ def test_a_load_that_no_label_explains_is_unknown_and_a_steady_background_is_off
     assert "no label explains" in notes_on(samples, "take")
 
 
+def status_in(samples, name):
+    return set(samples.read(samples.column("recording") == name).targets.ravel().tolist()) - {UNKNOWN}
+
+
+@pytest.mark.parametrize(("day", "wanted"), [("", set()), ("another", {0})])
+def test_a_whole_recording_marked_as_idle_with_a_load_on_is_not_off(lab, day, wanted):
+    add_recording(lab, "take", [("fan", 1, 2)], 3, rate=2000)
+    add_recording(lab, "idle", [], 3, rate=2000, seed=1)
+    add_recording(lab, "wrong", [("kettle", 0, 3)], 3, rate=2000, seed=2, labels=[], day=day)
+    samples = low_rate_set(lab, **WHOLE)
+    assert status_in(samples, "idle") == {0}
+    assert status_in(samples, "wrong") == wanted
+    assert ("no label explains" in notes_on(samples, "wrong")) == (not wanted)
+
+
+def test_a_disconnected_clamp_is_not_the_appliance(lab):
+    add_recording(lab, "take", [("kettle", 1, 2)], 3, rate=2000)
+    unit, state = lab.register([Load("kettle")])[Load("kettle")]
+    add_recording(lab, "loose", [], 3, rate=2000, seed=1, labels=[Label(unit, state, 2000, 4000)])
+    samples = low_rate_set(lab, **WHOLE)
+    assert (status_in(samples, "take"), status_in(samples, "loose")) == ({0, 1}, {0})
+    assert "clamp" in notes_on(samples, "loose")
+
+
+def test_a_stored_sub_meter_keeps_a_name_that_a_new_import_refuses(lab):
+    watts = household(4)
+    channels = [Channel(name="mains", quantity="power"), Channel(name="wet", quantity="power", submeter="washer/dryer")]
+    with new_recording(
+        lab, "home", RecordingHeader(sample_rate_hz=1 / 60, channels=channels, dtype="float32")
+    ) as writer:
+        writer.append(np.array([watts["aggregate"], watts["dishwasher"]], np.float32), START_S * 10**9)
+    assert low_rate_set(lab, **WHOLE).info.classes == ("washer/dryer",)
+
+
 @pytest.mark.parametrize(("volts", "factor", "cause"), [(220, 1000, "too large"), (1.1, 1, "no mains voltage")])
 def test_waveforms_of_a_wrong_scale_are_named_and_left_out(lab, volts, factor, cause):
     unit, state = lab.register([Load("kettle")])[Load("kettle")]

@@ -52,8 +52,16 @@ def restore_labels(lab: StrPath, recording: str, number: int = 1) -> LabelVersio
                     f"Version {number} of {opened.name} labels the unit id '{unit}' with the state id '{state}', "
                     f"which {lab.settings_file.path} no longer has; add that appliance again, or choose another."
                 )
-            history.save(labels.replace(recording_id=opened.header.id), "restore")
+            history.save(_fitted(labels, opened.header.id, history), "restore")
     return version
+
+
+def _fitted(labels: Labels, recording_id: str, history: LabelHistory) -> Labels:
+    """The calibration corrections of an earlier import may have made up for a scale that has since been corrected."""
+    if labels.recording_id == recording_id:
+        return labels
+    present = history.read(history.labels_file, recording_id) or history.read(history.latest, recording_id)
+    return labels.replace(recording_id=recording_id, corrections=present.corrections if present else {})
 
 
 def _open(lab: Lab, recording: str) -> Recording:

@@ -48,7 +48,10 @@ def take_place(lab: Lab, staged: Staged) -> list[str]:
         elif not given.reviewed:  # To correct a scale, the labels need not be given again.
             given = given.replace(labels=earlier.labels, reviewed=earlier.reviewed)
         corrections = _still_true(ours.corrections, old.header, writer.header, staged.notes)
-        writer.labels = merge_import(earlier, ours, given, conflicts).replace(corrections=corrections)
+        merged = merge_import(earlier, ours, given, conflicts)
+        if merged.polarity == "reversed" != ours.polarity:
+            corrections = _without_inversion(corrections, writer.header, staged.notes)
+        writer.labels = merged.replace(corrections=corrections)
         # A person may have deleted an imported label, and then its appliance. After a conflict, `given` needs all.
         unused = {label.unit for label in earlier.labels} - {label.unit for label in writer.labels.labels}
         ids_of = conflicts.settings.ids_of
@@ -128,6 +131,17 @@ def _still_true(
     if outdated := [name for name in corrections if name not in same]:
         notes.append(f"The calibration correction of {', '.join(outdated)} was removed, as the scaling has changed.")
     return {name: correction for name, correction in corrections.items() if name in same}
+
+
+def _without_inversion(
+    corrections: dict[str, Calibration], header: RecordingHeader, notes: list[str]
+) -> dict[str, Calibration]:
+    """A negative gain that made up for a reversed clamp must not invert the current a second time."""
+    currents = {channel.name for channel in header.channels if channel.quantity == "current"}
+    inverted = {name: one for name, one in corrections.items() if name in currents and one.gain < 0}
+    if inverted:
+        notes.append(f"The calibration gain of {', '.join(inverted)} is now positive, as the polarity is reversed.")
+    return corrections | {name: one.replace(gain=-one.gain) for name, one in inverted.items()}
 
 
 def _same_spans(one: Labels, other: Labels) -> bool:

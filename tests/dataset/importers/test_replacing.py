@@ -7,6 +7,7 @@ from edited_labels import draw, edit, files_in, imported_without_history, manife
 from import_samples import imported, lines, stored, write
 from killed_commands import states_after_kills
 
+from nilmlab.daq import restore_labels
 from nilmlab.dataset import import_files
 from nilmlab.schemas import ImportOptions, Lab, NamedSpan
 
@@ -78,6 +79,22 @@ def test_a_calibration_is_not_applied_on_top_of_the_corrected_scale(lab, folder)
     calibrated = stored(lab, "a").signals[:, 0]
     import_files(lab, manifest(folder, *ROWS, scale=10), force=True)
     assert stored(lab, "a").signals[:, 0] == pytest.approx(calibrated)
+
+
+def test_nor_is_it_when_earlier_labels_are_restored(lab, folder):
+    edit(lab, corrections={stored(lab, "a").names[1]: {"gain": 10}})
+    calibrated = stored(lab, "a").signals[:, 0]
+    import_files(lab, manifest(folder, *ROWS, scale=10), force=True)
+    restore_labels(lab, "a")
+    assert stored(lab, "a").signals[:, 0] == pytest.approx(calibrated)
+
+
+def test_a_reversed_clamp_is_not_inverted_twice(lab, folder):
+    current = stored(lab, "a").names[1]
+    edit(lab, corrections={current: {"gain": -1.02}})
+    import_files(lab, folder, options=ImportOptions(polarity="reversed"), force=True)
+    labels = stored(lab, "a").labels
+    assert (labels.polarity, labels.corrections[current].gain) == ("reversed", 1.02)
 
 
 def test_another_format_replaces_the_recording(lab, tmp_path):

@@ -51,7 +51,11 @@ def command(
         bool, typer.Option("--allow-truncated", help="Import what there is of a file that is shorter than it says.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace earlier imports that had other settings; your edits stay.")
+        bool,
+        typer.Option(
+            "--force",
+            help="Replace earlier imports that had other settings; your edits stay. A table of labels replaces labels.",
+        ),
     ] = False,
     as_json: JsonOption = False,
 ) -> None:

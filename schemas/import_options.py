@@ -25,13 +25,13 @@ class ImportOptions(Model):
     state: str = "on"
     """The state of the appliances that name none."""
     start_s: float = Field(default=0.0, ge=0)
-    """Where the label starts, counted from the first sample."""
+    """Where the label starts, in recorded time: from the first sample, without gaps."""
     end_s: float | None = Field(default=None, gt=0)
     """Where the label ends; by default, with the file."""
     house: str = ""
     """Where it was recorded."""
     day: str = ""
-    """In which sitting it was recorded."""
+    """In which session it was recorded."""
     notes: str = ""
     voltage: str = ""
     """The voltage's column name, or channel number from 1; three phases as Va+Vb+Vc."""

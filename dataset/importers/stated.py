@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from ...schemas import InputError
 from .columns import named_column, parse_unit
-from .headings import SOURCE_LABELS, UNIT_LABELS, find_facts
+from .headings import SOURCE_LABELS, UNIT_LABELS, find_facts, is_axis
 from .layout import Layout
 from .text import Cells, cell_at, is_number, key, kind_of, to_number
 from .time_base import Step
@@ -59,10 +59,18 @@ def require_one_time_base(layout: Layout, positions: Sequence[int], step_s: floa
 def changes_meaning(cells: Cells, layout: Layout) -> bool:
     """Say whether a heading among the numbers gives them other columns, units or steps than the first one did."""
     cells = [cells[0].lstrip("#% "), *cells[1:]] if cells[0] not in ("#", "%") else cells[1:] or [""]
+
+    def titles(row: Cells) -> Cells:
+        return [cell_at(row, position).lstrip("#% ").lower() for position in layout.columns]
+
+    again = titles(cells)
+    is_other_header = (
+        is_axis(cells[0]) and cells[0] not in layout.preamble and again not in map(titles, layout.headings)
+    )
     for heading in layout.headings:
-        first, again = ([cell_at(row, n).lstrip("#% ").lower() for n in layout.columns] for row in (heading, cells))
-        is_alike = cells[0] == heading[0].lstrip("#% ") or sorted(first) == sorted(again)
-        if is_alike and first != again and list(map(kind_of, first)) == list(map(kind_of, again)):
+        first = titles(heading)
+        is_alike = is_other_header or cells[0] == heading[0].lstrip("#% ") or sorted(first) == sorted(again)
+        if is_alike and first != again and list(map(kind_of, first[1:])) == list(map(kind_of, again[1:])):
             return True
     return any(
         list(filter(None, values)) != list(filter(None, layout.facts.get(label, values)))

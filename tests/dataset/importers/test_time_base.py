@@ -125,3 +125,9 @@ def test_a_code_for_a_missing_sample_leaves_a_gap_unless_the_signal_reaches_it(l
 
 def test_a_file_of_one_long_line_is_refused(lab, tmp_path):
     assert "one row for each sample" in refusal(lab, write(tmp_path / "a.csv", "0.125," * 50_000))
+
+
+@pytest.mark.parametrize("header", ["Time,Current,Voltage", "t,I,V"])
+def test_a_second_header_in_other_words_is_not_advised_away(lab, tmp_path, header):
+    path = write(tmp_path / "a.csv", f"time,V,I\n{ROWS}{header}\n" + lines("{:.4f},{},{}", T + 0.08, A, V))
+    assert "split the file into two" in refusal(lab, path)

@@ -19,7 +19,7 @@ def test_an_hour_of_overlapping_events_takes_under_one_action_for_five(qtbot, tm
     labeller.accept_suggestions()
     print(f"\n{events} events. Suggestions: {labeller.actions} actions, {min(labeller.scores()):.1%} right.")
     labeller.correct_by_hand(goal=0.98)
-    labeller.press("Ctrl+Shift+R")
+    labeller.review_all()
     print(f"Corrected and reviewed: {labeller.actions} actions, {min(labeller.scores()):.1%} right.")
 
     assert labeller.hands.saved().reviewed == ((0, samples),)

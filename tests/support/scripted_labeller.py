@@ -60,6 +60,12 @@ class ScriptedLabeller:
             else:
                 self._draw(label)
 
+    def review_all(self):
+        """Corrections can bring new suggestions, whose time a review would leave out."""
+        while self.desk.queue.waiting:
+            self.press("Del" if self.desk.queue.current else "Return")
+        self.press("Ctrl+Shift+R")
+
     def scores(self):
         """Return the share of the true edges that are labelled on disk, and of the labelled edges that are true."""
         made = self.hands.saved().labels

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ...daq import Recording
 from ...daq.mains import Phasors
-from .noise_hashes import ROUNDING_ERROR, Span, changes, even_harmonics, measure_frames, read_span
+from ...daq.recording import Signals
+from .noise_hashes import ROUNDING_ERROR, Frames, Span, changes, even_harmonics, measure_frames, read_span
 
 _SPANS_S = (2.0, 0.5, 0.125)  # Coarse rounding needs a long span, and a file joined from pieces a short one.
 _TRIED_PLACES, _TRIED_LEADS = 3, 6
@@ -20,6 +21,7 @@ _SHORT_S, _SAME_FRAME_S = 0.09, 0.004
 _STRONG_PATTERNS = 6
 _UNRELATED_FRAMES, _FEW_FRAMES = 4, 20
 _ORDERED_SAMPLES = 10_000
+_ABOVE_ROUNDING, _NONLINEARITY = 1.5, 0.01
 _CLOSE, _LOOSE = 0.9, 0.4  # Correlations.
 _STEADIER_THAN_A_GRID, _UNPATTERNED = 3e-6, 0.2
 _SIGNIFICANT = 7.0  # Standard deviations.
@@ -136,7 +138,23 @@ class _Pair:
             for first, second in zip(ours[1:], theirs[1:], strict=True)
         )
         shift_s = float(np.median(theirs.time_s[other] - ours.time_s[own]))
-        return _is_one_signal(voltages, currents, self._is_resampled, _rise_together(spans[0], spans[1], shift_s))
+        is_short = len(own) < _SHORT_FRAMES
+        has_noise = any(_exceeds_rounding(*side, is_short) for side in zip(spans, (ours, theirs), strict=True))
+        rise_together = has_noise and _rise_together(spans[0], spans[1], shift_s)
+        return _is_one_signal(voltages, currents, self._is_resampled, rise_together)
+
+
+def _exceeds_rounding(span: Span, frames: Frames, is_short: bool) -> bool:
+    """Say whether a signal has more noise than its own rounding makes. Computed signals are in one order by chance."""
+    phasors = frames.voltage if is_short else frames.current  # A load has even harmonics of its own.
+    noise = (even_harmonics if is_short else changes)(phasors[:, 0])
+    signal = span.signals[0 if is_short else len(span.signals) // 2]
+    of_rounding = _rounding_step(signal) * np.sqrt(50 / span.sample_rate_hz / 3)  # Its deviation in a harmonic.
+    return bool(noise.any() and np.median(abs(noise[noise != 0])) > _ABOVE_ROUNDING * of_rounding)
+
+
+def _rounding_step(signal: Signals) -> float:
+    return float(np.diff(np.unique(signal[:_ORDERED_SAMPLES])).min(initial=np.inf))
 
 
 def _rise_together(first: Span, second: Span, shift_s: float) -> bool:
@@ -152,6 +170,11 @@ def _rise_together(first: Span, second: Span, shift_s: float) -> bool:
     for ours, theirs in both:
         theirs = theirs * np.sign((ours - ours.mean()) @ (theirs - theirs.mean()))
         if not (np.diff(theirs[np.lexsort((theirs, ours))]) >= 0).all():
+            return False
+        # A rectifier's current rises with a heater's too, but not in proportion.
+        gain = theirs.std() / ours.std()
+        misfit = np.ptp(theirs - gain * ours) - 2 * (_rounding_step(theirs) + gain * _rounding_step(ours))
+        if misfit > _NONLINEARITY * np.ptp(theirs):
             return False
     return True
 

@@ -157,6 +157,14 @@ def without_noise(number):
     return np.array([wave({1: (230, 0)}, angle), (1 + number) * (10 * pulses if number % 2 else np.sin(angle))])
 
 
+def rounded_formulas(number):
+    """Each current rises and falls with the voltage, and rounding is all their noise."""
+    sine = np.sin(mains_angle(1, RATE, 49.97))
+    return np.array([325 * sine, [np.maximum(sine, 0), 11 * sine, 0.3 * sine, sine**15, 6 * sine, sine][number]]).round(
+        3
+    )
+
+
 def side_by_side(number):
     """Heaters on one line, whose currents vary more with its voltage than with their own sensors' noise."""
     voltage = take("fan", 0)[0]
@@ -183,7 +191,8 @@ def disturbed_alike(number):
 
 
 @pytest.mark.parametrize(
-    "signals_of", [takes_in_step, without_noise, side_by_side, with_one_seed, skipping_cycles, disturbed_alike]
+    "signals_of",
+    [takes_in_step, without_noise, rounded_formulas, side_by_side, with_one_seed, skipping_cycles, disturbed_alike],
 )
 def test_recordings_that_are_only_alike_are_no_copies(lab, signals_of):
     for number in range(6):

@@ -115,7 +115,7 @@ def hash_recording(path: Path) -> NoiseHashes:
                 for variant in [noise, *(_flipped(noise, rank) for rank in (0, 1) if len(time_s) < _FEW_FRAMES)]:
                     hashes += [_clearest(*channel, time_s, 1) for channel in zip(variant, fundamentals, strict=True)]
                 found = found if len(found) else _short_sketch_keys(noise, fundamentals)
-            elif len(time_s) and not span.start_s:
+            if len(time_s) and not span.start_s:
                 hashes.append(_outline(time_s, fundamentals))
             sketched = np.sort(np.concatenate([sketched, scrambled(found)]))[: 4 * _SKETCH_SIZE]
     table = np.concatenate(hashes)

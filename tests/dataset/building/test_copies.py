@@ -147,6 +147,13 @@ def test_copies_of_two_cycle_captures_are_kept_beside_their_originals(lab):
     assert len(originals(samples)) == 12
 
 
+def test_a_whole_short_capture_is_found_though_rounding_took_its_noise(lab):
+    for number in range(4):
+        add(lab, f"take{number}", "kettle", signals := take("kettle", number, 0.042, 50_000), 50_000)
+        add(lab, f"take{number}_coarse", "kettle", np.array([signals[0].round(), signals[1].round(1)]), 50_000)
+    assert originals(built(lab, denoise=False)) == {f"take{number}_coarse": f"take{number}" for number in range(4)}
+
+
 def takes_in_step(number):
     return take("laptop", number, frequency=50, phase=1).round(1 + number % 3)
 

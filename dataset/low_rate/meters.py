@@ -1,6 +1,5 @@
 """What each recording measures, and the choices that a silent recipe leaves to the lab."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -118,7 +117,7 @@ def _usual_step_s(recordings: Sequence[Meters]) -> float:
 
 
 def _classes(job: Job, survey: Survey, recordings: Sequence[Meters]) -> tuple[tuple[str, ...], list[str]]:
-    """Return the classes, and what else could be one. Only the published recipe stops at the paper's three."""
+    """Return the classes, and what else could be one. Of a sub-metered house they are the paper's three."""
     recipe = job.recipe
     metered = {load.appliance for meters in recordings for load in meters.submeters.values()}
     reviewed = {part.loads for meters in recordings for part in meters.source.reviewed_parts}
@@ -135,17 +134,8 @@ def _classes(job: Job, survey: Survey, recordings: Sequence[Meters]) -> tuple[tu
             )
     papers = () if labelled else tuple(present[name] for name in _PAPERS_CLASSES if name in present)
     classes = recipe.classes or papers or tuple(present.values())
-    if papers and not (recipe.classes or (recipe.low_rate and recipe.low_rate.published)):
-        classes += tuple(present[key] for key in _shared_appliances(recordings) if key not in _PAPERS_CLASSES)
     keys = {folded(name) for name in classes}
     return classes, [name for key, name in present.items() if key not in keys]
-
-
-def _shared_appliances(recordings: Sequence[Meters]) -> list[str]:
-    """Among several houses, an appliance of only one could not be both learned and tested on another house."""
-    metered = {(folded(load.appliance), one.source.house) for one in recordings for load in one.submeters.values()}
-    needed = min(len({house for _, house in metered}), 2)
-    return sorted(name for name, houses in Counter(name for name, _ in metered).items() if houses >= needed)
 
 
 def _rules(asked: LowRate, classes: Sequence[str], recordings: Sequence[Meters]) -> dict[str, StatusRule]:

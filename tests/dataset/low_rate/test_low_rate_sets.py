@@ -28,8 +28,8 @@ def test_a_house_gives_every_minute_once_with_its_status(lab):
     add_house(lab, "home", watts)
     samples = low_rate_set(lab, **WHOLE)
     aggregate, submeters, targets = in_order(samples)
-    assert samples.info.classes == ("fridge", "dishwasher", "kettle")
-    assert "kettle is never on" in " ".join(samples.info.notes)
+    assert samples.info.classes == ("fridge", "dishwasher")
+    assert "kettle" in " ".join(samples.info.notes)
     assert aggregate == pytest.approx(watts["aggregate"])
     assert submeters[1] == pytest.approx(watts["dishwasher"])
     assert np.array_equal(targets[1], watts["dishwasher"] > 0)
@@ -233,5 +233,5 @@ def test_ukdale_house_2_has_the_activations_that_tpnilm_counts(lab, real_data, p
     import_files(lab, [real_data / "low_rate" / "ukdale_house2_1min.csv.gz"])
     _, _, start_s, targets = low_rate_set(lab, low_rate={"published": published}, **WHOLE).read()
     times_s = (start_s[:, None] + 60 * np.arange(480)).ravel()
-    on = np.hstack(targets)[:2, (times_s >= 1_369_180_800) & (times_s < 1_380_780_960)] == 1
+    on = np.hstack(targets)[:, (times_s >= 1_369_180_800) & (times_s < 1_380_780_960)] == 1
     assert (on[:, 1:] & ~on[:, :-1]).sum(1) == pytest.approx([98, 54], abs=5)

@@ -119,21 +119,3 @@ def test_the_papers_values_hold_when_asked_for_or_stored(lab, low_rate):
     assert np.array_equal(status, kettle > 2000)
     assert (aggregate.max(), submeter.max(), submeter.min()) == (10_000, 3100, 0)
     assert Recipe.model_validate_json(samples.info.recipe.model_dump_json()).low_rate.rules["kettle"].on_w == 2000
-
-
-def test_a_kettle_beside_a_fridge_is_a_class_unless_the_recipe_is_the_papers(lab):
-    boiling = running(3, 360)
-    add_house(lab, "home", with_mains(fridge=90.0 * running(20, 60), kettle=1500.0 * boiling))
-    samples = low_rate_set(lab, **WHOLE)
-    assert samples.info.classes == ("fridge", "kettle")
-    assert np.array_equal(np.hstack(samples.read().targets)[1], boiling)
-    assert low_rate_set(lab, low_rate={"published": True}, **WHOLE).info.classes == ("fridge",)
-
-
-def test_appliances_of_one_house_only_do_not_prevent_a_test_on_other_houses(lab):
-    for number, own in enumerate(["oven", "pump", "iron"]):
-        watts = {"fridge": 90.0 * running(20, 60), "kettle": 1500.0 * running(3, 360), own: 800.0 * running(30, 500)}
-        add_house(lab, f"house{number}", with_mains(**{name: np.roll(one, 37 * number) for name, one in watts.items()}))
-    info = low_rate_set(lab).info
-    assert (info.classes, info.split_by) == (("fridge", "kettle"), "house")
-    assert any("background" in note and "iron, oven, pump" in note for note in info.notes)

@@ -13,7 +13,7 @@ from PyQt6.QtCore import QSettings
 from PyQt6.QtWidgets import QApplication
 
 from nilmlab.daq import Recording, simulate
-from nilmlab.labeler.window import Window
+from nilmlab.labeler.app.window import Window
 
 
 def timed(window: Window, action: Callable[[], object]) -> str:

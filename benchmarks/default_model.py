@@ -18,10 +18,10 @@ import numpy as np
 from nilmlab.dataset import SampleSet
 from nilmlab.schemas.recipe import SplitRecipe
 from nilmlab.training import train
-from nilmlab.training.metrics import score
-from nilmlab.training.run import Run
-from nilmlab.training.run_folder import LESSONS, read_arrays, read_predictions
-from nilmlab.training.yardsticks import Clues, yardstick_votes
+from nilmlab.training.runs.folder import LESSONS, read_arrays, read_predictions
+from nilmlab.training.runs.run import Run
+from nilmlab.training.scoring.baselines import Clues, yardstick_votes
+from nilmlab.training.scoring.metrics import score
 
 QUIET = {"report": False, "force": True, "device": "cpu"}
 Row = dict[str, float | None]

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nilmlab.daq import measure_cycles, to_signals
-from nilmlab.daq.cycles import Mains
-from nilmlab.daq.recording import Signals
+from nilmlab.daq.dsp.cycles import Mains
 from nilmlab.daq.simulation import Bench
-from nilmlab.dataset.alignment import align
+from nilmlab.daq.storage.reader import Signals
 from nilmlab.dataset.denoising import denoise
+from nilmlab.dataset.preprocessing.alignment import align
 from nilmlab.schemas import Load
 from nilmlab.schemas.simulator import SimulatedSettings
 

@@ -15,13 +15,13 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from nilmlab.daq import measure_cycles, to_signals
-from nilmlab.daq.cycles import Mains
-from nilmlab.daq.recording import Signals
+from nilmlab.daq.dsp.cycles import Mains
 from nilmlab.daq.simulation import Bench
-from nilmlab.dataset.alignment import align
+from nilmlab.daq.storage.reader import Signals
 from nilmlab.dataset.denoising import denoise
 from nilmlab.dataset.features.spectrum import spectrum_image
 from nilmlab.dataset.features.vi_image import colour_vi_image
+from nilmlab.dataset.preprocessing.alignment import align
 from nilmlab.schemas.simulator import SimulatedSettings
 
 SCALES = np.geomspace(2, 400, 48)

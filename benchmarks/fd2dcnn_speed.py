@@ -15,7 +15,7 @@ from pathlib import Path
 
 from nilmlab.cli.main import main
 from nilmlab.training.models.fd2dcnn import FD2DCNN, PRESETS
-from nilmlab.training.run_folder import read_run
+from nilmlab.training.runs.folder import read_run
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from plain_fd2dcnn import PlainFD2DCNN

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from nilmlab.daq import measure_cycles, to_signals
-from nilmlab.daq.cycles import find_mains
+from nilmlab.daq.dsp.cycles import find_mains
 from nilmlab.daq.simulation import Bench
 from nilmlab.schemas import Load
 from nilmlab.schemas.scenario import Campaign

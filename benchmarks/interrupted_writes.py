@@ -27,7 +27,7 @@ from nilmlab.cli.main import main as nilmlab
 from nilmlab.daq import Recording
 from nilmlab.dataset import SampleSet
 from nilmlab.schemas import Lab, NilmlabError, labels_path
-from nilmlab.training.run_folder import read_run, read_weights
+from nilmlab.training.runs.folder import read_run, read_weights
 
 SETUP = [
     "simulate lab --size 0.3",

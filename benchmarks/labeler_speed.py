@@ -50,7 +50,7 @@ def prepare(folder: Path) -> None:
     import mne
 
     from nilmlab.daq import Recording, new_recording, simulate
-    from nilmlab.daq.overview import Overview
+    from nilmlab.daq.storage.overview import Overview
     from nilmlab.schemas import Lab, Label, Load
 
     simulate(folder / "source", "hour")
@@ -100,7 +100,7 @@ def wait_until(done: Callable[[], bool], at_least_s: float = 0.0) -> None:
 
 
 def measure_nilmlab(lab: Path, launched: float) -> dict[str, Any]:
-    from nilmlab.labeler.window import Window
+    from nilmlab.labeler.app.window import Window
 
     window = Window(QSettings(str(lab / "preferences.ini"), QSettings.Format.IniFormat))
     window.resize(*SIZE)

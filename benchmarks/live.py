@@ -18,9 +18,9 @@ from PyQt6.QtCore import QEventLoop, QSettings, QTimer
 from PyQt6.QtWidgets import QApplication
 
 from nilmlab import daq, dataset, training
-from nilmlab.daq.switchings import find_switchings
+from nilmlab.daq.dsp.event_detection import find_switchings
+from nilmlab.labeler.app.window import Window
 from nilmlab.labeler.record_page import RecordPage
-from nilmlab.labeler.window import Window
 from nilmlab.schemas import Channel, Lab, RecordingHeader, Rig
 from nilmlab.schemas.simulator import SimulatedSettings
 

@@ -16,7 +16,7 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from nilmlab.daq import Recording, new_recording
-from nilmlab.labeler.window import Window
+from nilmlab.labeler.app.window import Window
 from nilmlab.schemas import Channel, Lab, RecordingHeader, Rig
 
 RATE_HZ = 1_000_000

@@ -19,10 +19,10 @@ from nilmlab.schemas.recipe import Recipe, SplitRecipe
 from nilmlab.schemas.study import Protocol, Row, Study, StudyResult, Table
 from nilmlab.schemas.wording import counted
 from nilmlab.training import run_study, train
-from nilmlab.training.run_folder import read_run
+from nilmlab.training.runs.folder import read_run
+from nilmlab.training.runs.versions import current_versions
 from nilmlab.training.studies.catalogue import load_study
 from nilmlab.training.studies.publishing import RESULT
-from nilmlab.training.versions import current_versions
 
 PLAID = "plaid_cycles_awrg"
 PLAID_CLASSES = (

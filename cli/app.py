@@ -21,7 +21,7 @@ def command(
     # Qt would abort the process with a page of advice about plugins.
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise InputError("The app needs a display; run it on a desktop, or see the commands in nilmlab --help.")
-    from ..labeler.application import run
+    from ..labeler.app.main import run
 
     run(Lab(lab, create=True) if lab else None)
     if as_json:

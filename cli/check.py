@@ -56,7 +56,7 @@ def _watch(rig: "Rig", grid: "Grid | None") -> "WiringReport | None":
 
 
 def _text(report: "WiringReport") -> str:
-    from ..daq.readings import QUANTITIES, written
+    from ..daq.dsp.power_meter import QUANTITIES, written
 
     titles = ("Channel", *(title for title, _ in QUANTITIES.values()))
     readings = table([titles, *((reading.channel, *written(reading)) for reading in report.readings)])

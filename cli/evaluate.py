@@ -29,7 +29,7 @@ def command(
 ) -> None:
     """Score a run on its test split, or on every labelled sample of another lab."""
     from ..training import evaluate
-    from ..training.run_folder import read_run
+    from ..training.runs.folder import read_run
 
     with progress_display() as progress:
         evaluation = evaluate(run, lab, report=output, device=device, force=force, progress=progress)

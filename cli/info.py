@@ -17,7 +17,7 @@ def command(
     from ..dataset import set_status
     from ..dataset.summary import LabSummary, RecordingSummary
     from ..schemas import SetInfo
-    from ..workflows.description import info, run_set_status
+    from ..workflows.path_info import info, run_set_status
 
     status = None
     match about := info(path):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from ..daq.guided.campaign import settings_of
+from ..daq.autolabel.campaign import settings_of
 from ..daq.recorder import Recorder, Status
 from ..schemas import InputError, Load
 from ..schemas.appliances import folded

@@ -18,7 +18,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """List or restore the earlier versions of a recording's labels."""
-    from ..daq.restoring import label_versions, restore_labels
+    from ..daq.storage.label_versions import label_versions, restore_labels
 
     this = f'nilmlab restore "{lab}" "{recording}"'
     if version is not None:

@@ -25,8 +25,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Show how far a campaign has come and the bench time left; with --loads, write its scenario file first."""
-    from ..daq.guided import campaign_progress, generate_campaign, match_campaign, save_campaign
-    from ..daq.guided.campaign import name_notes
+    from ..daq.autolabel import campaign_progress, generate_campaign, match_campaign, save_campaign
+    from ..daq.autolabel.campaign import name_notes
     from ..daq.sources import LAB_RIG
     from ..schemas import InputError
     from ..schemas.wording import clock

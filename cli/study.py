@@ -34,7 +34,7 @@ def command(
 ) -> None:
     """Make one paper's tables and figures from a lab. After an interruption, the same command goes on."""
     from ..training import run_study
-    from ..training.run_folder import REPORT
+    from ..training.runs.folder import REPORT
 
     with progress_display() as progress:
         result = run_study(

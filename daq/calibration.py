@@ -13,10 +13,10 @@ import tomlkit
 from ..schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Rig, StrPath, atomic_file
 from ..schemas.label_history import commit_labels
 from ..schemas.transaction import transaction
-from .readings import Level, measure
-from .recording import Recording
+from .dsp.power_meter import Level, measure
 from .snapshots import Snapshot, snapshot_of_recording, snapshot_of_rig
 from .sources import load_rig, open_source, require_channels
+from .storage.reader import Recording
 from .wiring import inspect
 
 Calibrations = dict[str, Calibration]

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from ..schemas import InputError, Lab, NilmlabError, Progress, Rig, StrPath, silent
 from ..schemas.simulator import SimulatedSettings
 from .recorder import Recorder
-from .recording import Recording
-from .recovery import recover, state_of
 from .sources import open_source
+from .storage.reader import Recording
+from .storage.recovery import recover, state_of
 
 MAX_LOSS_S = 1.0
 _PATIENCE_S = 120.0  # The first start on a PC compiles the simulator.

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from ..schemas import Channel, InputError, Progress, Rig, StrPath, silent
 from ..schemas.rig import ScopeSettings
-from .cycles import gap_free_spans
-from .mains import Positions, cycle_edges
-from .recorder.devices import claim_device
-from .recording import Recording, Signals, to_signals
+from .dsp.cycles import gap_free_spans
+from .dsp.zero_crossings import Positions, cycle_edges
+from .recorder.device_lock import claim_device
 from .sources import open_source
 from .sources.base import SamplesLostError
+from .storage.reader import Recording, Signals, to_signals
 
 _ANALYSIS_RATE_HZ = 20_000  # Ample for the fifteenth harmonic, and keeps fast rigs as quick as slow ones.
 _POLL_S = 0.05

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ..schemas import Grid, Rig, StrPath
-from .readings import Level, Measurement, Reading, measure
+from .dsp.power_meter import Level, Measurement, Reading, measure
 from .snapshots import Snapshot, snapshot_of_rig
 from .sources import load_rig
 

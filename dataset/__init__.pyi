@@ -1,4 +1,4 @@
-from .builder import build as build
+from .building.api import build as build
 from .denoising import denoise as denoise
 from .drift import health as health
 from .exports import export as export

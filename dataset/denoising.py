@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import fft
 
-from ..daq.recording import Signals
-from .wavelets import Coefficients, FilterBank, morlet_bank
+from ..daq.storage.reader import Signals
+from .preprocessing.wavelets import Coefficients, FilterBank, morlet_bank
 
 # A coefficient is kept if its square is this many times the noise's mean square.
 _REPEATING_THRESHOLD = 3.0

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..daq import Recording, find_mains, read_cycles
-from ..daq.steps import Signatures, power_w, reactive_var, size_va
+from ..daq.dsp.step_detection import Signatures, power_w, reactive_var, size_va
 from ..schemas import InputError, Lab, Progress, StrPath, silent
-from .suggestions.events import cached_switchings, part_of
+from .suggestions.event_cache import cached_switchings, part_of
 from .suggestions.evidence import Ids, gather_evidence
-from .suggestions.likeness import distance, typical
+from .suggestions.similarity import distance, typical
 
 _BASELINE_SITTINGS = 3
 # In units of `distance`. Electronics, known by their distortion, draw what their work of the day demands.

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import TypeVar
 
-from ..daq.hdf5 import open_hdf5
-from ..daq.recording import Signals
+from ..daq.storage.hdf5 import open_hdf5
+from ..daq.storage.reader import Signals
 from ..schemas import ConflictError, InputError, StrPath
 from ..schemas.recipe import Grouping, SplitRecipe
 from ..schemas.set_info import SPLITS, SetInfo
@@ -157,8 +157,8 @@ class SampleSet(Generic[Layout]):
 
     def resplit(self, split: SplitRecipe, seed: int = 0) -> Self:
         """Return the same samples, split another way. The file stays as it is."""
-        from .low_rate.splits import split_samples
         from .splits import assign_splits
+        from .splits.low_rate import split_samples
 
         recipe = self.info.recipe.replace(split=split, seed=seed)
         if self.info.kind == "low-rate":

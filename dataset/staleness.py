@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from ..daq import Recording, find_mains
-from ..daq.hdf5 import open_hdf5
+from ..daq.storage.hdf5 import open_hdf5
 from ..schemas import InputError, Lab, Labels, LabSettings, Load, SetInfo, StrPath, is_lab, labels_path
 from ..schemas.appliances import folded
 from ..schemas.documents import Document, Model

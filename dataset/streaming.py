@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..daq import Mains, Recording, measure_cycles, require_mains
-from ..daq.cycles import STATED_DIRECTIONS
-from ..daq.recording import Signals
+from ..daq.dsp.cycles import STATED_DIRECTIONS
+from ..daq.storage.reader import Signals
 from ..schemas import InputError
 from ..schemas.recipe import DEFAULT_CYCLES, Recipe
-from .alignment import MARGIN_S, align, condition
-from .offsets import OffsetReadings, read_offsets, settle_offsets
-from .polarity import recording_signs
+from .preprocessing.alignment import MARGIN_S, align, condition
+from .preprocessing.clamp_polarity import recording_signs
+from .preprocessing.offsets import OffsetReadings, read_offsets, settle_offsets
 
 _BLOCK_SAMPLES = 250_000
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..daq import Recording
-from ..daq.recovery import state_of
+from ..daq.storage.recovery import state_of
 from ..schemas import InputError, Lab, LabSettings, StrPath
 
 

@@ -4,7 +4,10 @@ from .appliances import Name as Name
 from .appliances import State as State
 from .appliances import Unit as Unit
 from .appliances import fresh_id as fresh_id
-from .catalogue import Catalogue as Catalogue
+from .atomic_writes import StrPath as StrPath
+from .atomic_writes import atomic_file as atomic_file
+from .atomic_writes import atomic_folder as atomic_folder
+from .atomic_writes import safe_file_name as safe_file_name
 from .channels import Calibration as Calibration
 from .channels import Channel as Channel
 from .channels import Quantity as Quantity
@@ -33,10 +36,6 @@ from .labels import Origin as Origin
 from .labels import Polarity as Polarity
 from .labels import labels_path as labels_path
 from .load_names import parse_loads as parse_loads
-from .output import StrPath as StrPath
-from .output import atomic_file as atomic_file
-from .output import atomic_folder as atomic_folder
-from .output import safe_file_name as safe_file_name
 from .progress import Progress as Progress
 from .progress import silent as silent
 from .recipe import Cleaning as Cleaning
@@ -49,6 +48,7 @@ from .scenario import Campaign as Campaign
 from .scenario import Scenario as Scenario
 from .set_info import SetInfo as SetInfo
 from .simulator import SimulatedSettings as SimulatedSettings
+from .simulator_catalogue import Catalogue as Catalogue
 from .spans import Span as Span
 from .spans import merge_spans as merge_spans
 from .spans import subtract_spans as subtract_spans

@@ -10,8 +10,8 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from pydantic_core import from_json, to_json
 
+from .atomic_writes import StrPath, atomic_file, patiently
 from .errors import InputError
-from .output import StrPath, atomic_file, patiently
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

@@ -6,11 +6,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .appliances import Load, numbered
+from .atomic_writes import StrPath, safe_file_name
 from .documents import DocumentFile, lock_for
 from .errors import InputError
 from .lab_settings import LabSettings
 from .labels import Ids, labels_path
-from .output import StrPath, safe_file_name
 from .transaction import finish_transaction
 
 SETTINGS = "lab.toml"

@@ -11,11 +11,11 @@ from operator import is_not
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from .atomic_writes import atomic_file, patiently, safe_file_name
 from .channels import RecordingHeader
 from .documents import DocumentFile, lock_for
 from .errors import InputError
 from .labels import LABELS_SUFFIX, Labels, labels_path
-from .output import atomic_file, patiently, safe_file_name
 from .transaction import Transaction, between_transactions
 
 Change = Literal["edit", "large-edit", "outside-change", "import", "table", "merge", "repair", "restore"]

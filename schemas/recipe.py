@@ -6,10 +6,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from .appliances import Name, folded, require_distinct
+from .atomic_writes import StrPath
 from .documents import Document, Model
 from .errors import InputError
 from .low_rate import LowRate
-from .output import StrPath
 
 DEFAULT_CYCLES = 10
 DEFAULT_TEST = 0.2

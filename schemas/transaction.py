@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from .atomic_writes import patiently, scratch_in
 from .documents import lock_for
 from .errors import ConflictError
-from .output import patiently, scratch_in
 
 _COMMIT = ".commit"
 _POLL_S = 0.002

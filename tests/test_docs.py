@@ -11,7 +11,7 @@ import pytest
 from nilmlab.cli.main import COMMANDS
 from nilmlab.daq import Recording, simulate
 from nilmlab.dataset import build, import_files
-from nilmlab.dataset.importers.formats import FORMATS, one_file_each
+from nilmlab.dataset.importers.registry import FORMATS, one_file_each
 from nilmlab.training import train
 from nilmlab.training.models import MODELS
 

@@ -1,8 +1,8 @@
-from .evaluation import evaluate as evaluate
-from .live import LiveReader as LiveReader
-from .onnx_export import export_onnx as export_onnx
-from .prediction import predict as predict
-from .run import Run as Run
-from .run_folder import read_run as read_run
+from .engine.trainer import train as train
+from .inference.live import LiveReader as LiveReader
+from .inference.onnx_export import export_onnx as export_onnx
+from .inference.prediction import predict as predict
+from .runs.folder import read_run as read_run
+from .runs.run import Run as Run
+from .scoring.evaluation import evaluate as evaluate
 from .studies import run_study as run_study
-from .trainer import train as train

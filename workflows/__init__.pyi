@@ -1,3 +1,3 @@
 from .demonstration import demo as demo
-from .description import info as info
+from .path_info import info as info
 from .run_suggestions import predicted_labels as predicted_labels

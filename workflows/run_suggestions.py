@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..daq import Recording
 from ..dataset.set_file import class_name
 from ..dataset.suggestions import Suggestion
-from ..dataset.suggestions.events import cached_switchings
+from ..dataset.suggestions.event_cache import cached_switchings
 from ..schemas import Lab, LabSettings, Progress, StrPath, silent
 from ..schemas.labels import Ids
 from ..training import predict

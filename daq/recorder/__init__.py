@@ -1,6 +1,6 @@
 """The recorder: a process of its own, and the handle that starts and steers it."""
 
-from ..guided.prompt import Prompt
+from ..autolabel.prompt import Prompt
 from .handle import Recorder, record
 from .messages import Status
 

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from ...schemas import NilmlabError, RecordingHeader, atomic_file
-from ..hdf5 import HDF5_ERRORS, create_hdf5
 from ..sources.base import Block
-from ..writer import ALIGNMENT, SEGMENT_CHUNK_ROWS, RecordingWriter, lay_out, open_for_swmr
+from ..storage.hdf5 import HDF5_ERRORS, create_hdf5
+from ..storage.writer import ALIGNMENT, SEGMENT_CHUNK_ROWS, RecordingWriter, lay_out, open_for_swmr
 
 # Beyond about 8,180 chunks an index block outgrows a disk page, and a power cut could tear it.
 MAX_CHUNKS = 8_000

@@ -8,7 +8,7 @@ from pydantic import Field
 from ...schemas import Load, Model, Rig
 from ...schemas.scenario import Campaign
 from ...schemas.wording import counted
-from ..guided.prompt import Prompt
+from ..autolabel.prompt import Prompt
 
 
 class Job(Model):

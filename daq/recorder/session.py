@@ -12,8 +12,8 @@ from ...schemas import InputError, InstrumentError, Lab, NilmlabError, Recording
 from ..sources import open_source
 from ..sources.base import Block, SamplesLostError, Source
 from .acquisition import Acquisition
-from .devices import claim_device
-from .labeller import Labeller
+from .autolabel_worker import Labeller
+from .device_lock import claim_device
 from .live_file import LiveFile
 from .messages import Command, Job, Status
 

@@ -14,8 +14,8 @@ from ...schemas import Channel, InputError, Load, RecordingHeader
 from ...schemas.simulator import SimulatedSettings
 from .catalogue import Designs
 from .circuit import BRANCH, run_phase
-from .front_end import FrontEnd
 from .parts import branch_values
+from .sensors import FrontEnd
 from .supply import draw_lines, draw_shape
 
 _THERMOSTAT_SPREAD = 0.2

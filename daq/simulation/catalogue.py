@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...schemas import InputError, Load
 from ...schemas.appliances import folded
-from ...schemas.catalogue import Catalogue, Design, Part
 from ...schemas.load_names import named_loads
+from ...schemas.simulator_catalogue import Catalogue, Design, Part
 
 BUILT_IN = Path(__file__).with_name("appliances.toml")
 

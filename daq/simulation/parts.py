@@ -3,7 +3,7 @@
 import math
 
 from ...schemas import Grid
-from ...schemas.catalogue import CorrectedRectifier, Element, Motor, Part, Rectifier
+from ...schemas.simulator_catalogue import CorrectedRectifier, Element, Motor, Part, Rectifier
 from . import circuit
 
 RATED_V = 220.0

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Rig, StrPath, is_lab
 from ...schemas.rig import ReplaySettings
 from ...schemas.simulator import SimulatedSettings
-from ..outputs import output_file
+from ..storage.output_files import output_file
 from .base import Source
 
 LAB_RIG = "rig.toml"

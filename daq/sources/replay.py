@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...schemas import RecordingHeader
 from ...schemas.rig import ReplaySettings
-from ..recording import Recording
+from ..storage.reader import Recording
 from .base import Block
 
 _MAX_BLOCK_SAMPLES = 250_000

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...daq import Recording
-from ...daq.recording import Signals
+from ...daq.storage.reader import Signals
 from ...schemas import Channel, InputError
 from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetInfo, SetSource
-from ..alignment import CONTROL_NAMES
-from ..polarity import Signs
+from ..preprocessing.alignment import CONTROL_NAMES
+from ..preprocessing.clamp_polarity import Signs
 from ..set_file import write_catalogue
 from ..splits import describe_split
 from .candidates import Reason, Table, candidate_fields, drop, kept, write_dropped
-from .copies import find_copies
-from .label_checks import drop_without_current
+from .cleaning.label_checks import drop_without_current
+from .cleaning.wrong_scales import drop_wrong_scales
+from .duplicates.search import find_copies
 from .notes import recording_notes
-from .scales import drop_wrong_scales
 from .selection import select
 from .sources import clamp_note, describe_sources, usable_sources
 from .survey import NOTHING_ON, Source, Survey, SurveyedRecording, survey_lab

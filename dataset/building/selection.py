@@ -13,7 +13,7 @@ from ...schemas.set_info import SetSource
 from ..set_file import ROW, UNUSED, Catalogue, class_name
 from ..splits import Assignment, SplitMemory, assign_splits, draw_quota
 from .candidates import Reason, Table, drop, kept, runs, stretch_keys
-from .copies import Repeat, mark_copies
+from .duplicates.search import Repeat, mark_copies
 from .notes import TO_MEND, left_out_notes
 from .sources import NO_MAINS
 from .workers import Job

@@ -11,7 +11,7 @@ from ...daq import Recording, find_mains, read_cycles
 from ...schemas import Channel, InputError, Lab, Load, Progress, RecordingHeader, labels_path
 from ...schemas.spans import Span, merge_spans
 from ...schemas.timeline import stretches
-from .originals import identify_sources
+from .duplicates.originals import identify_sources
 
 NOTHING_ON = 0
 

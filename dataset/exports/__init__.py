@@ -1,5 +1,5 @@
 """Datasets and labs in the formats of other tools."""
 
-from .exporting import LAB_FORMATS, SET_FORMATS, Export, export
+from .api import LAB_FORMATS, SET_FORMATS, Export, export
 
 __all__ = ["LAB_FORMATS", "SET_FORMATS", "Export", "export"]

@@ -13,8 +13,8 @@ import h5py
 import numpy as np
 
 from ...daq import Recording
-from ...daq.hdf5 import create_hdf5
-from ...daq.writer import lay_out
+from ...daq.storage.hdf5 import create_hdf5
+from ...daq.storage.writer import lay_out
 from ...schemas import Lab, Progress, RecordingHeader, labels_path
 from ...schemas.lab import SETTINGS
 from ..parallel import on_threads

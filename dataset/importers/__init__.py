@@ -1,8 +1,8 @@
 """Other people's files to recordings."""
 
-from .formats import FORMATS
-from .importing import import_files
-from .outcomes import ImportReport
+from .api import import_files
 from .previews import Preview, preview
+from .registry import FORMATS
+from .report import ImportReport
 
 __all__ = ["FORMATS", "ImportReport", "Preview", "import_files", "preview"]

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 
 from ...schemas import Channel, ImportOptions, InputError, Lab, Load, RecordingHeader
 from ...schemas.load_names import checked_loads, named_loads
-from .outcomes import Imported, LeftOut
+from .report import Imported, LeftOut
 
 _NOT_DATA = re.compile(r"[.~].*|__macosx|(readme|licen[cs]e|citation|notes)(\..*)?", re.IGNORECASE)
 

@@ -9,12 +9,12 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from ...daq.recording import Recording
+from ...daq.storage.reader import Recording
 from ...schemas import InputError, Lab, Labels, labels_path, safe_file_name, subtract_spans
 from ...schemas.appliances import numbered
 from ...schemas.label_history import LabelHistory, find_labels
-from .merging import identity
-from .outcomes import Conflict
+from .label_merge import identity
+from .report import Conflict
 
 
 def clear_orphans(lab: Lab, name: str, earlier: Path | None, ids: Collection[str]) -> Iterator[Conflict]:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ...daq.recording import Signals, to_signals
+from ...daq.storage.reader import Signals, to_signals
 from ...schemas import Channel, ImportOptions, InputError, StrPath
-from .formats import find_items
 from .items import Item, Merge
-from .outcomes import ImportReport, LeftOut
+from .registry import find_items
+from .report import ImportReport, LeftOut
 
 _MAX_SAMPLES = 100_000
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...daq.writer import RecordingWriter, staged_recording
+from ...daq.storage.writer import RecordingWriter, staged_recording
 from ...schemas import (
     Appliance,
     InputError,
@@ -28,7 +28,7 @@ from ...schemas.label_history import LabelHistory, commit_labels
 from ...schemas.load_names import current_name, is_idle_word
 from ...schemas.transaction import Transaction
 from .items import Block, Capture, Item, Mark
-from .onsets import EnvelopeMeter
+from .public.onsets import EnvelopeMeter
 
 _OVERRUN_S = 0.05
 """People round a file's length when they write where a label ends."""

@@ -1,8 +1,8 @@
 """Splitting samples into train, validation and test, and auditing the result."""
 
 from .assignment import Assignment, assign_splits, fold_recipes
-from .audit import describe_split
-from .drawing import draw_quota
-from .memory import SplitMemory
+from .leakage_audit import describe_split
+from .stored_splits import SplitMemory
+from .stratified_sampling import draw_quota
 
 __all__ = ["Assignment", "SplitMemory", "assign_splits", "describe_split", "draw_quota", "fold_recipes"]

@@ -11,10 +11,10 @@ from ...schemas.appliances import folded
 from ...schemas.recipe import DEFAULT_TEST, Grouping, SplitRecipe
 from ...schemas.set_info import SplitFile
 from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask, Splits, first_copies
-from .drawing import choose_groups, deal_folds, draw, draw_keeping_strata, stratified_order
+from .group_names import same_names
 from .groups import COARSE_TO_FINE, Partition, is_recorded, partition, touching
-from .memory import SplitMemory
-from .spelling import same_names
+from .stored_splits import SplitMemory
+from .stratified_sampling import choose_groups, deal_folds, draw, draw_keeping_strata, stratified_order
 from .validation import set_validation_aside
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from ...schemas.recipe import Grouping, SplitRecipe
 from ...schemas.set_info import SplitFile
 from ..set_file import TRAIN, VALIDATION, Catalogue, Splits
-from .drawing import choose_groups
 from .groups import COARSE_TO_FINE, is_recorded, partition
+from .stratified_sampling import choose_groups
 
 _ENOUGH_FOR_VALIDATION = 6  # Groups with a class, so that validation takes no large share of its variety.
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from ...daq import Recording, find_mains
-from ...daq.steps import Signatures, power_w
-from ...daq.switchings import Switching, read_signatures
+from ...daq.dsp.event_detection import Switching, read_signatures
+from ...daq.dsp.step_detection import Signatures, power_w
 from ...schemas import Labels, Progress, Span, silent
 from ...schemas.labels import Ids
-from .events import part_of
+from .event_cache import part_of
 from .pairing import Activation, Change, pair_switchings
 
 EDGE_TOLERANCE_S = 1.0

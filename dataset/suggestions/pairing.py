@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...daq.steps import Signatures, power_w, size_va
-from ...daq.switchings import Switching
+from ...daq.dsp.event_detection import Switching
+from ...daq.dsp.step_detection import Signatures, power_w, size_va
 from ...schemas import Progress, Span
-from .events import part_of
-from .likeness import distance, turn
+from .event_cache import part_of
+from .similarity import distance, turn
 
 Change = tuple[Signatures, Signatures]
 """Two states of one appliance."""

@@ -11,13 +11,13 @@ from operator import attrgetter
 import numpy as np
 
 from ...daq import Recording, find_mains
-from ...daq.steps import Signatures, power_w, reactive_var
+from ...daq.dsp.step_detection import Signatures, power_w, reactive_var
 from ...schemas import InputError, Lab, Label, Labels, Progress, Span, StrPath, silent
 from ...schemas.labels import Ids
-from .events import cached_switchings, part_of, signal_key
+from .event_cache import cached_switchings, part_of, signal_key
 from .evidence import EDGE_TOLERANCE_S, Evidence, gather_evidence
-from .likeness import distance, look_alikes, typical
 from .pairing import Activation, Change
+from .similarity import distance, look_alikes, typical
 
 _ALIKE = 4.0  # Beyond this distance from all that is labelled, no name is proposed.
 _EXAMPLES_PER_STATE = 40

@@ -5,10 +5,10 @@ from PyQt6.QtWidgets import QStackedWidget, QWidget
 
 from ...dataset.coverage import Coverage, coverage
 from ...dataset.set_file import some_of
-from ..jobs import Newest
-from ..session import Session
-from ..tables import Table
-from ..widgets import button, column, empty_state, framed, row, text_label
+from ..app.jobs import Newest
+from ..app.session import Session
+from ..widgets.basic import button, column, empty_state, framed, row, text_label
+from ..widgets.tables import Table
 
 
 class CoverageTab(QStackedWidget):

@@ -4,9 +4,9 @@ from PyQt6.QtCore import QModelIndex
 from PyQt6.QtWidgets import QWidget
 
 from ...dataset import SampleSet
-from ..session import Session
-from ..tables import Table
-from ..widgets import column, row, text_label
+from ..app.session import Session
+from ..widgets.basic import column, row, text_label
+from ..widgets.tables import Table
 
 
 class DroppedTab(QWidget):

@@ -8,11 +8,11 @@ from PyQt6.QtWidgets import QComboBox, QFileDialog, QTabWidget
 from ... import dataset
 from ...dataset import SampleSet, SetStatus
 from ...dataset.exports import LAB_FORMATS, Export
-from ..jobs import Newest
-from ..page import Page
-from ..session import Session
-from ..shelf import Shelf, datasets_of, free_path, show_on_desktop
-from ..widgets import button, card, column, row, text_label
+from ..app.jobs import Newest
+from ..app.page import Page
+from ..app.session import Session
+from ..widgets.basic import button, card, column, row, text_label
+from ..widgets.file_combo_box import Shelf, datasets_of, free_path, show_on_desktop
 from .coverage_tab import CoverageTab
 from .dropped_tab import DroppedTab
 from .recipe_panel import RecipePanel

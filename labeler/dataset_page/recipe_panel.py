@@ -7,12 +7,12 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from ...daq import Recording
-from ...daq.outputs import output_file
+from ...daq.storage.output_files import output_file
 from ...schemas import NilmlabError
 from ...schemas.recipe import Recipe, load_recipe
-from ..forms import ModelForm
-from ..page import Page
-from ..widgets import button, column, row, scrolled
+from ..app.page import Page
+from ..widgets.basic import button, column, row, scrolled
+from ..widgets.forms import ModelForm
 
 _FILES = "Recipe (*.toml)"
 

@@ -10,10 +10,10 @@ from PyQt6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
 from ...dataset import SampleSet
 from ...dataset.sample_curves import sample_curves
-from ..plots import Plot
-from ..session import Session
-from ..tables import Table
-from ..widgets import button, column, row
+from ..app.session import Session
+from ..widgets.basic import button, column, row
+from ..widgets.plots import Plot
+from ..widgets.tables import Table
 
 
 class SamplesTab(QWidget):

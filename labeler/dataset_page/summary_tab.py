@@ -5,9 +5,9 @@ from PyQt6.QtWidgets import QWidget
 from ...dataset import SampleSet
 from ...schemas.set_info import SPLITS
 from ...schemas.wording import counted
-from ..session import Session
-from ..tables import Table
-from ..widgets import button, column, row, scrolled, set_role, text_label
+from ..app.session import Session
+from ..widgets.basic import button, column, row, scrolled, set_role, text_label
+from ..widgets.tables import Table
 
 
 class SummaryTab(QWidget):

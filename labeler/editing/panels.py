@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...daq import Recording, find_mains
-from ...daq.overview import Bounds, Overview
+from ...daq.storage.overview import Bounds, Overview
 from .time_axis import TimeAxis, decimals_of, multiples, round_step
 
 # The title and the share of the height of each quantity's plot, from the top.

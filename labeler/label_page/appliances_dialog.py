@@ -5,10 +5,10 @@ from typing import Any
 from PyQt6.QtWidgets import QDialog, QListWidget, QStackedWidget, QWidget
 
 from ...schemas import Appliance, LabSettings, NilmlabError
+from ..app.session import Session, sentence
 from ..editing.appliance_edits import save_settings, with_ids
-from ..forms import ModelForm
-from ..session import Session, sentence
-from ..widgets import button, card, column, row, scrolled, text_label
+from ..widgets.basic import button, card, column, row, scrolled, text_label
+from ..widgets.forms import ModelForm
 
 _NEW: dict[str, Any] = {"name": "", "states": [{"name": "on"}], "units": [{"name": "1"}]}
 

@@ -7,16 +7,16 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from ...schemas import InputError, Label, NamedSpan, Span
 from ...schemas.labels import Ids
 from ...schemas.wording import counted
+from ..app.page import Page
 from ..editing import edits
 from ..editing.edits import Edit, Mark
 from ..editing.lanes import Lane
 from ..editing.time_axis import duration_text
 from ..editing.tracks import Item, Special
-from ..page import Page
 from .open_recording import OpenRecording
 from .picker import Picker
 from .selection import Selection
-from .viewport import Viewport
+from .timeline.viewport import Viewport
 
 _STEPS_PER_VIEW = 50
 

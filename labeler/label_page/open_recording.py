@@ -7,18 +7,18 @@ from functools import cached_property
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from ...daq import Recording
-from ...daq.hdf5 import is_unclosed
-from ...daq.overview import Overview
+from ...daq.storage.hdf5 import is_unclosed
+from ...daq.storage.overview import Overview
 from ...schemas import ConflictError, Label, Labels, Progress, Span
+from ..app.jobs import Job, Result
+from ..app.session import Session
 from ..editing.appliance_edits import require_listed
 from ..editing.edits import Edit
-from ..editing.history import History
-from ..editing.landmarks import Landmarks
 from ..editing.lanes import Lanes
 from ..editing.panels import Panels
+from ..editing.snap_points import Landmarks
 from ..editing.time_axis import TimeAxis
-from ..jobs import Job, Result
-from ..session import Session
+from ..editing.undo_history import History
 
 _MOST_CHECKED = 100
 
@@ -129,7 +129,7 @@ class OpenRecording(QObject):
         self.recording.labels_file.update(edit.applied_to)
 
     def _find_clamp_signs(self, progress: Progress) -> tuple[int, ...]:
-        from ...dataset.polarity import recording_signs
+        from ...dataset.preprocessing.clamp_polarity import recording_signs
 
         return recording_signs(self.recording.path, progress)
 
@@ -151,7 +151,7 @@ class OpenRecording(QObject):
             self._event_search = self.start_job("Finding events", self._find_events, self._set_events)
 
     def _find_events(self, progress: Progress) -> list[Span]:
-        from ...dataset.suggestions.events import cached_switchings
+        from ...dataset.suggestions.event_cache import cached_switchings
 
         return [
             Span(each.sample, each.settled) for each in cached_switchings(self.session.lab, self.recording, progress)

@@ -9,17 +9,17 @@ from PyQt6.QtGui import QAction, QHideEvent, QShowEvent
 from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QToolButton
 
 from ...daq import Recording
-from ..editing.history import History
+from ..app.page import Page
+from ..app.session import Session
 from ..editing.lanes import KEYED_LANES
-from ..page import Page
-from ..session import Session
-from ..theme import icon
-from ..widgets import button, column, empty_state, framed, one_shot, plain_tip, row, text_label
-from .desk import Desk
-from .inspector import Inspector
-from .keys import GESTURES, KEYS
+from ..editing.undo_history import History
+from ..widgets.basic import button, column, empty_state, framed, one_shot, plain_tip, row, text_label
+from ..widgets.theme import icon
 from .open_recording import OpenRecording
+from .recording_editor import Desk
+from .shortcuts import GESTURES, KEYS
 from .suggestion_queue import LabSuggester
+from .tabs.inspector import Inspector
 
 _DRAW_FIRST_MS = 100
 _POLL_MS = 1000

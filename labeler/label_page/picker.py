@@ -9,11 +9,11 @@ from PyQt6.QtWidgets import QFrame, QLineEdit, QListWidget, QListWidgetItem, QWi
 
 from ...schemas import InputError
 from ...schemas.labels import Ids
+from ..app.page import Page
 from ..editing.appliance_edits import typed_loads
 from ..editing.lanes import Lane
-from ..page import Page
-from ..theme import current_theme
-from ..widgets import button, column, row, text_label
+from ..widgets.basic import button, column, row, text_label
+from ..widgets.theme import current_theme
 
 _ROWS_BY_KEY: dict[int, int] = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1, Qt.Key.Key_PageUp: -8, Qt.Key.Key_PageDown: 8}
 _PASSING = (Qt.FocusReason.ActiveWindowFocusReason, Qt.FocusReason.PopupFocusReason)

@@ -10,10 +10,10 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from ... import workflows
 from ...schemas import InputError, Label, NamedSpan, Progress, Span, StrPath, subtract_spans
 from ...schemas.labels import Ids
+from ..app.jobs import Job, Newest
+from ..app.session import Session
 from ..editing.edits import Edit
 from ..editing.tracks import LaneKey, Track, tracks_by_lane
-from ..jobs import Job, Newest
-from ..session import Session
 from .commands import Commands
 
 if TYPE_CHECKING:

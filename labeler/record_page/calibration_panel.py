@@ -8,9 +8,9 @@ from PyQt6.QtWidgets import QGridLayout, QWidget
 from ...daq.calibration import Calibrations, add_calibration, calibration_rows, measure_load, measure_zero
 from ...daq.snapshots import Snapshot
 from ...schemas import Model, NilmlabError
-from ..forms import ModelForm
-from ..session import sentence
-from ..widgets import button, column, framed, row, scrolled, set_role, text_label
+from ..app.session import sentence
+from ..widgets.basic import button, column, framed, row, scrolled, set_role, text_label
+from ..widgets.forms import ModelForm
 from .rig_panel import RigPanel
 
 

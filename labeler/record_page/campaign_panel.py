@@ -5,11 +5,11 @@ from pathlib import Path
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QFileDialog, QProgressBar, QWidget
 
-from ...daq.guided import CampaignProgress, campaign_progress
+from ...daq.autolabel import CampaignProgress, campaign_progress
 from ...schemas.wording import clock
-from ..page import Page
-from ..tables import Table
-from ..widgets import button, column, framed, plain_tip, row, text_label
+from ..app.page import Page
+from ..widgets.basic import button, column, framed, plain_tip, row, text_label
+from ..widgets.tables import Table
 from .campaign_dialog import CampaignDialog
 from .rig_panel import RigPanel
 

@@ -6,8 +6,8 @@ from PyQt6.QtWidgets import QFrame, QMainWindow, QPushButton, QSizePolicy
 
 from ...daq.recorder.messages import Status
 from ...schemas.wording import clock
-from ..page import Page
-from ..widgets import button, column, row, set_role, text_label
+from ..app.page import Page
+from ..widgets.basic import button, column, row, set_role, text_label
 
 
 class Controls(QFrame):

@@ -7,10 +7,10 @@ from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QLineEdit, QPushButton, QWidget
 
 from ...schemas import Load, Model
+from ..app.page import Page
 from ..editing.appliance_edits import typed_loads
-from ..forms import ModelForm
-from ..page import Page
-from ..widgets import button, column, framed, plain_tip, row, scrolled, set_role, text_label
+from ..widgets.basic import button, column, framed, plain_tip, row, scrolled, set_role, text_label
+from ..widgets.forms import ModelForm
 
 KEYS = "1234567890"
 

@@ -13,7 +13,7 @@ from ...daq import Signals
 from ...daq.snapshots import Snapshot
 from ...daq.wiring import WiringReport, inspect
 from ...schemas import Grid, Progress
-from ..jobs import Job
+from ..app.jobs import Job
 
 SNAPSHOT_S = 0.3  # As much as the recorder commits at once, so that no clipped sample is passed over.
 

@@ -8,12 +8,12 @@ import numpy as np
 from PyQt6.QtGui import QPainter, QPaintEvent
 from PyQt6.QtWidgets import QGridLayout, QLabel, QWidget
 
-from ...daq.readings import QUANTITIES, Reading, written
+from ...daq.dsp.power_meter import QUANTITIES, Reading, written
 from ...daq.wiring import Finding
 from ...schemas import Channel
-from ..plots import Plot
-from ..theme import ACTIVE, CURRENT, VOLTAGE, current_theme
-from ..widgets import column, framed, row, set_role, text_label
+from ..widgets.basic import column, framed, row, set_role, text_label
+from ..widgets.plots import Plot
+from ..widgets.theme import ACTIVE, CURRENT, VOLTAGE, current_theme
 from .feed import Frame
 
 _TREND_S = 120

@@ -5,10 +5,10 @@ from pathlib import Path
 from PyQt6.QtWidgets import QFrame, QPushButton
 
 from ...daq.recorder.messages import Status
-from ...daq.recovery import Recovery, recover, state_of
+from ...daq.storage.recovery import Recovery, recover, state_of
 from ...schemas.wording import clock, counted
-from ..session import Session
-from ..widgets import button, row, set_role, text_label
+from ..app.session import Session
+from ..widgets.basic import button, row, set_role, text_label
 
 
 class _Notice(QFrame):

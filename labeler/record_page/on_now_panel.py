@@ -11,13 +11,13 @@ from PyQt6.QtWidgets import QComboBox, QFileDialog, QWidget
 from ... import training
 from ...daq import Recording
 from ...schemas import Progress, require_extra
-from ..jobs import Job
-from ..session import Session, sentence
-from ..shelf import runs_of
-from ..widgets import button, column, row, scrolled, set_role, text_label
+from ..app.jobs import Job
+from ..app.session import Session, sentence
+from ..widgets.basic import button, column, row, scrolled, set_role, text_label
+from ..widgets.file_combo_box import runs_of
 
 if TYPE_CHECKING:
-    from ...training.run import Run
+    from ...training.runs.run import Run
 
 _POLL_S = 0.03
 

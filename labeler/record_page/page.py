@@ -11,9 +11,9 @@ from PyQt6.QtWidgets import QStackedWidget, QTabWidget
 from ...daq import Recorder
 from ...daq.snapshots import watch_recording, watch_rig
 from ...schemas import Load
-from ..page import Page
-from ..session import Session
-from ..widgets import card, column, confirm, empty_state, row
+from ..app.page import Page
+from ..app.session import Session
+from ..widgets.basic import card, column, confirm, empty_state, row
 from .calibration_panel import CalibrationPanel
 from .campaign_panel import CampaignPanel
 from .controls import Controls

@@ -5,10 +5,10 @@ import math
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QApplication, QFrame, QProgressBar
 
-from ...daq.guided.prompt import Prompt
+from ...daq.autolabel.prompt import Prompt
 from ...schemas.wording import clock
-from ..page import keys_of
-from ..widgets import button, column, row, set_role, text_label
+from ..app.page import keys_of
+from ..widgets.basic import button, column, row, set_role, text_label
 
 
 class PromptBanner(QFrame):

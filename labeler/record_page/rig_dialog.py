@@ -7,10 +7,10 @@ from PyQt6.QtWidgets import QComboBox, QDialog, QFileDialog, QPlainTextEdit
 
 from ...daq.sources import example_rigs, load_rig
 from ...schemas import NilmlabError, Progress, Rig, StrPath
-from ..forms import ModelForm
-from ..page import Page
-from ..session import sentence
-from ..widgets import button, card, column, row, scrolled, text_label
+from ..app.page import Page
+from ..app.session import sentence
+from ..widgets.basic import button, card, column, row, scrolled, text_label
+from ..widgets.forms import ModelForm
 
 
 class RigDialog(QDialog):

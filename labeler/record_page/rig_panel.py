@@ -11,8 +11,8 @@ from ...schemas import Load, NilmlabError, Rig
 from ...schemas.rig import NiDaqSettings, ReplaySettings, ScopeSettings
 from ...schemas.simulator import SimulatedSettings
 from ...schemas.wording import counted
-from ..page import Page
-from ..widgets import button, column, row, scrolled, set_role, text_label
+from ..app.page import Page
+from ..widgets.basic import button, column, row, scrolled, set_role, text_label
 from .rig_dialog import RigDialog
 
 _TITLES = {"simulated": "Simulator", "ni-daq": "NI-DAQ", "scope": "Oscilloscope", "replay": "Replay"}

@@ -9,12 +9,12 @@ from PyQt6.QtWidgets import QFileDialog, QStackedWidget
 from ... import dataset, training
 from ...schemas import Progress, require_extra
 from ...schemas.run import Epoch
-from ...training.run_folder import REPORT, read_run
-from ..jobs import Newest
-from ..page import Page
-from ..session import Session
-from ..shelf import Shelf, datasets_of, free_path, runs_of, show_on_desktop
-from ..widgets import button, card, column, empty_state, framed, row, text_label
+from ...training.runs.folder import REPORT, read_run
+from ..app.jobs import Newest
+from ..app.page import Page
+from ..app.session import Session
+from ..widgets.basic import button, card, column, empty_state, framed, row, text_label
+from ..widgets.file_combo_box import Shelf, datasets_of, free_path, runs_of, show_on_desktop
 from .run_view import RunView
 from .training_form import TrainingForm
 

@@ -6,9 +6,9 @@ from PyQt6.QtWidgets import QWidget
 from ...schemas.run import Epoch, Evaluation, RunInfo, score_text
 from ...schemas.study import HEADINGS
 from ...schemas.wording import counted
-from ..plots import Plot
-from ..tables import Table
-from ..widgets import column, framed, row, scrolled, set_role, text_label
+from ..widgets.basic import column, framed, row, scrolled, set_role, text_label
+from ..widgets.plots import Plot
+from ..widgets.tables import Table
 
 _LEAST_EPOCHS = 10  # A shorter axis would get ticks between the epochs.
 

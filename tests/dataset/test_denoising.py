@@ -9,7 +9,7 @@ from signals import CURRENTS, wave
 
 from nilmlab.daq import cycle_edges, resample_cycles
 from nilmlab.dataset.denoising import denoise
-from nilmlab.dataset.wavelets import morlet_bank
+from nilmlab.dataset.preprocessing.wavelets import morlet_bank
 
 ANGLE = np.arange(2300).reshape(10, 230) * 2 * np.pi / 230
 

@@ -12,7 +12,7 @@ from PyQt6.QtCore import Qt
 from signals import add_recording, mains_angle, wave
 
 from nilmlab.daq import Recording
-from nilmlab.labeler.import_dialog import ImportDialog
+from nilmlab.labeler.app.import_dialog import ImportDialog
 from nilmlab.schemas import Lab, Load, NamedSpan
 
 

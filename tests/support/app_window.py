@@ -3,7 +3,7 @@
 from PyQt6.QtCore import QSettings
 from PyQt6.QtWidgets import QAbstractButton
 
-from nilmlab.labeler.window import Window
+from nilmlab.labeler.app.window import Window
 
 
 def open_window(qtbot, tmp_path, lab=None, page=None):

@@ -10,10 +10,10 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from ...dataset import Samples, SampleSet
-from ...dataset.blending import blend
 from ...dataset.features.spectrum import spectrum_image
 from ...dataset.features.vi_image import colour_vi_image, vi_image
 from ...schemas.run import TrainingSettings
+from ..augmentation.blending import blend
 from .base import Inputs, Network, Preset, Shapes, Variation
 from .sparse_convolution import PooledConvolution
 

@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...dataset import SampleSet
-from ...dataset.low_rate.features import VIEW_STRIDE, centred_power, power_levels, views
-from ...dataset.low_rate.households import Households
-from ...dataset.low_rate.status import tidy_decisions
+from ...dataset.features.power import VIEW_STRIDE, centred_power, power_levels, views
+from ...dataset.preprocessing.status import tidy_decisions
 from ...dataset.sample_set import PowerSamples
 from ...schemas.low_rate import STEPS, LowRate
 from ...schemas.run import TrainingSettings
-from ..status_scores import energy_errors
+from ..augmentation.synthetic_households import Households
+from ..scoring.power_errors import energy_errors
 from .base import Inputs, Network, Preset, Shapes
 
 _POOLS = (5, 10, 20, 30)

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from ...dataset import SampleSet
 from ...schemas.run import Scores, Task, augmentation_text
 from ...schemas.study import Line
-from ..assessment import usable_indices
-from ..metrics import decide, score
-from ..plan import Plan
-from ..run_folder import read_run
-from ..yardsticks import read_lessons, yardstick_votes
+from ..engine.plan import Plan
+from ..runs.folder import read_run
+from ..scoring.assessment import usable_indices
+from ..scoring.baselines import read_lessons, yardstick_votes
+from ..scoring.metrics import decide, score
 from .experiment import Cell
 from .trials import Trial
 

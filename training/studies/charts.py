@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ...dataset.features.raster import unit_range
 from ...schemas.study import TableResult
-from ..figures import png_uri, svg_points
-from ..metrics import precision_recall
-from ..plan import Plan
+from ..engine.plan import Plan
+from ..reports.figures import png_uri, svg_points
+from ..scoring.metrics import precision_recall
 from .scoring import Outcome
 
 _MAX_DOTS = 400

@@ -12,10 +12,10 @@ from ...schemas import InputError, Progress, StrPath
 from ...schemas.recipe import Recipe
 from ...schemas.run import Task
 from ...schemas.study import Budget, Row, Study, Table
-from ..assessment import usable_indices
+from ..engine.plan import make_plan
 from ..models import find_preset
-from ..plan import make_plan
-from ..versions import current_versions
+from ..runs.versions import current_versions
+from ..scoring.assessment import usable_indices
 from .sets import build_first, build_variant, narrowed, splits
 from .trials import Trial
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from ...schemas import InputError, Progress, atomic_folder
 from ...schemas.study import Study, StudyResult, TableResult
-from ..plan import TRANSFER_NOTE
-from ..run_folder import REPORT, read_run
+from ..engine.plan import TRANSFER_NOTE
+from ..runs.folder import REPORT, read_run
 from .baselines import Baselines, fairness_note
 from .experiment import Experiment
-from .page import render_page
+from .html_report import render_page
 from .ranking import ranking_notes
 from .scoring import control_notes, table_lines, unfinished_notes
-from .sheets import latex_table, write_sheet
+from .table_files import latex_table, write_sheet
 
 DESCRIPTION, RESULT = "study.toml", "study.json"
 

@@ -52,7 +52,7 @@ def run_study(
     if any(find_preset(row.model).task == "single-label" for table in chosen.tables for row in table.rows):
         chosen = chosen.replace(single_label=True)  # Or the rows would learn from and be scored on different samples.
 
-    from ..hardware import find_device  # Only now is PyTorch known to be installed.
+    from ..engine.device import find_device  # Only now is PyTorch known to be installed.
 
     find_device(device)
     is_new = not folder.exists()

@@ -9,9 +9,9 @@ import numpy as np
 
 from ...schemas.run import RunInfo, Scores, Task
 from ...schemas.study import MAE_METRICS, Line, Metric, Spread, Table
-from ..assessment import control_note
-from ..metrics import decide, score
-from ..run_folder import Predictions, read_predictions, read_run
+from ..runs.folder import Predictions, read_predictions, read_run
+from ..scoring.assessment import control_note
+from ..scoring.metrics import decide, score
 from .baselines import CONTROL, Baseline, augmentation_of
 from .experiment import Cell, Experiment
 from .trials import Trial

@@ -9,9 +9,9 @@ from joblib import Parallel, delayed
 
 from ...schemas import InputError, Progress, silent
 from ...schemas.run import DeviceName
-from ..plan import Plan
-from ..run_folder import INFO, WEIGHTS
-from ..trainer import train
+from ..engine.plan import Plan
+from ..engine.trainer import train
+from ..runs.folder import INFO, WEIGHTS
 
 _STAGE = "Study"
 
@@ -31,7 +31,7 @@ class Trial:
 
     def discard(self) -> None:
         """Have it trained again from the start."""
-        from ..checkpoint import Checkpoint
+        from ..engine.checkpoint import Checkpoint
 
         Checkpoint(self.folder, "").discard()
         (self.folder / INFO).unlink(missing_ok=True)

@@ -15,8 +15,8 @@ from signals import add_recording
 from waiting import wait_until
 
 from nilmlab.daq import Recorder, Recording, record, recover
-from nilmlab.daq.recovery import state_of
 from nilmlab.daq.selftest import crash_recorder
+from nilmlab.daq.storage.recovery import state_of
 from nilmlab.schemas import InputError, Lab, NilmlabError, Rig
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="the test uses POSIX signals and limits")

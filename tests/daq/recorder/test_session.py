@@ -12,7 +12,7 @@ from waiting import wait_until
 
 from nilmlab.daq import Recording
 from nilmlab.daq.recorder import acquisition, live_file
-from nilmlab.daq.recorder.devices import claim_device
+from nilmlab.daq.recorder.device_lock import claim_device
 from nilmlab.daq.recorder.messages import Command
 from nilmlab.daq.sources.base import SamplesLostError
 from nilmlab.schemas import InstrumentError, Load, Rig, labels_path, lock_for

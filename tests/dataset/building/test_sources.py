@@ -3,7 +3,7 @@ from built_sets import RATE, bench, built, record, store
 from signals import CHANNELS
 
 from nilmlab.daq import new_recording
-from nilmlab.dataset.builder import build_for_scoring
+from nilmlab.dataset.building.api import build_for_scoring
 from nilmlab.schemas import InputError, Label, Load, RecordingHeader
 
 FAN = [("fan", 0.5, 2)]

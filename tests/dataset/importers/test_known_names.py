@@ -4,7 +4,7 @@ import pytest
 from edited_labels import manifest, rename, state
 from import_samples import refusal, write
 
-from nilmlab.daq.guided.campaign import match_campaign
+from nilmlab.daq.autolabel.campaign import match_campaign
 from nilmlab.dataset import import_files
 from nilmlab.schemas import Campaign, ImportOptions, InputError, Lab, Load
 

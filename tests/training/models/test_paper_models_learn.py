@@ -5,7 +5,7 @@ from paper_sets import switching_lab
 from nilmlab.dataset import build
 from nilmlab.schemas.recipe import Recipe
 from nilmlab.training import train
-from nilmlab.training.run import Run
+from nilmlab.training.runs.run import Run
 
 SMALL = {"image_size": 32, "batch_size": 6}
 GRAPH = {"image_size": 30, "batch_size": 6}

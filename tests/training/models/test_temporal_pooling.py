@@ -4,13 +4,13 @@ import torch
 from power_houses import DAY, START_S, add_house, household, low_rate_set
 from sklearn.metrics import mean_absolute_error
 
-from nilmlab.dataset.low_rate.features import views
+from nilmlab.dataset.features.power import views
 from nilmlab.schemas import InputError, Lab
 from nilmlab.training import evaluate, train
+from nilmlab.training.inference.prediction import predict
 from nilmlab.training.models import find_preset
 from nilmlab.training.models.base import Shapes
-from nilmlab.training.prediction import predict
-from nilmlab.training.run_folder import read_predictions
+from nilmlab.training.runs.folder import read_predictions
 
 SMALL = {"width": 8, "channels": 16, "layers": 1, "batch_size": 8, "min_epoch_samples": 400, "learning_rate": 0.015}
 

@@ -1,0 +1,1 @@
+"""Signal processing of mains waveforms: cycles, power, resampling and event detection."""

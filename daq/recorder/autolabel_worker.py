@@ -1,0 +1,170 @@
+"""The thread that labels what has been recorded. It may fall behind, or wait for a lock, at no cost in samples."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+from ...schemas import InputError, Lab, NamedSpan, NilmlabError, is_lab
+from ..autolabel.campaign import Agenda, match_campaign, name_notes, register_loads, settings_of
+from ..autolabel.key_labels import Marks
+from ..autolabel.label_writer import Notes, rewrite
+from ..autolabel.submeters import Submeters, match_submeters, register_submeters
+from ..dsp.cycles import find_mains
+from ..sources.base import Source
+from ..storage.reader import Recording
+from .live_file import LiveFile
+from .messages import Command, Job
+
+# These load SciPy and Numba, for which a free recording need not wait.
+if TYPE_CHECKING:
+    from ..autolabel.guided_run import Guide
+    from ..autolabel.simulated_operator import SimulatedOperator
+
+_SAVE_INTERVAL_S = 0.5
+
+
+class Labeller:
+    def __init__(self, job: Job, report: Callable[..., None], stop: Callable[[], None]) -> None:
+        self.failure: Exception | None = None
+        self._job, self._report, self._stop = job, report, stop
+        self._day = job.day or date.today().isoformat()
+        self._commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
+        self._woken = threading.Event()
+        self._closing = False
+        self._gaps: list[NamedSpan] = []
+        self._marked: dict[str, str] = {}
+        self._agenda: Agenda | None = None
+        self._operator: SimulatedOperator | None = None
+        self._earlier_samples = self._earlier_labels = self._earlier_flags = 0
+
+    def prepare(self, source: Source) -> Source:
+        """Check the job against the source, and only then create the lab. Return the source to read."""
+        campaign = self._job.campaign
+        if self._job.rig.calibration and is_lab(self._job.lab):
+            from ..calibration import require_factors_as_recorded
+
+            require_factors_as_recorded(self._job.rig, Lab(self._job.lab))
+        match_submeters(settings_of(self._job.lab), source.header)
+        if campaign:
+            names = match_campaign(self._job.lab, campaign)
+            campaign = campaign.renamed(names)
+            if notes := name_notes(self._job.lab, names):
+                self._warn(notes)
+            if not find_mains(source.header.channels):
+                raise InputError(
+                    "A guided run needs a voltage and a current channel on one phase; add them to the rig."
+                )
+            if self._job.rig.source.kind == "simulated":
+                from ..autolabel.simulated_operator import SimulatedOperator
+
+                simulator: Any = source
+                source = self._operator = SimulatedOperator(simulator, {new: old for old, new in names.items()})
+        self._lab = Lab(self._job.lab, create=True)
+        source.header = register_submeters(self._lab, source.header)
+        if campaign:
+            self._agenda = Agenda(self._lab, campaign, simulated=source.header.simulated)
+        return source
+
+    def obey(self, command: Command) -> None:
+        self._commands.put(command)
+        self.wake()
+
+    def flag_gap(self, sample: int, reason: str) -> None:
+        self._gaps.append(NamedSpan(f"Gap: {reason}", sample - 1, sample))
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    @contextmanager
+    def following(self, file: LiveFile) -> Iterator[None]:
+        """Label a file while it grows, and to its end before the block is left."""
+        recording = Recording(file.path, file.file)
+        recording.labels_file.update(lambda labels: labels.replace(day=self._day, house=self._job.house))
+        self._closing, self._gaps = False, []
+        thread = threading.Thread(target=self._run, args=(recording,), daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._closing = True
+            self.wake()
+            thread.join()
+
+    def _warn(self, warning: str) -> None:
+        self._report(warning=warning)
+
+    def _run(self, recording: Recording) -> None:
+        try:
+            self._label(recording)
+        except Exception as error:
+            # The samples are worth more than their labels, but an operator without prompts has no work.
+            self.failure = error
+            self._warn(f"Labelling has stopped: {error}")
+            if self._agenda:
+                self._stop()
+
+    def _label(self, recording: Recording) -> None:
+        submeters = Submeters(recording, self._lab.settings, self._agenda.units if self._agenda else set())
+        marks = Marks(recording, self._marked)
+        guide = None
+        if self._agenda:
+            from ..autolabel.guided_run import Guide
+
+            guide = Guide(recording, self._agenda, submeters, self._operator, self._warn)
+        saved, due, final = Notes(), 0.0, False
+        while not final:
+            self._woken.wait(_SAVE_INTERVAL_S)
+            self._woken.clear()
+            final = self._closing
+            recording.refresh()
+            obeyed = self._obey_all(marks, guide)
+            notes = submeters.advance(final) + marks.advance(final) + Notes(flags=tuple(self._gaps))
+            if guide:
+                notes += guide.advance(final)
+                if guide.is_done:
+                    self._stop()
+            self._show(notes, guide)
+            if notes != saved and (final or obeyed or time.monotonic() > due):
+                saved = notes if self._save(recording, saved, notes, final) else saved
+                due = time.monotonic() + _SAVE_INTERVAL_S
+            if self._operator:
+                self._operator.carry_on(self._earlier_samples + recording.samples)
+        self._earlier_samples += recording.samples
+        self._earlier_labels += len(saved.labels)
+        self._earlier_flags += len(saved.flags)
+
+    def _obey_all(self, marks: Marks, guide: "Guide | None") -> bool:
+        obeyed = not self._commands.empty()
+        while not self._commands.empty():
+            command = self._commands.get()
+            try:
+                if command.load:
+                    marks.toggle(*register_loads(self._lab, [command.load])[command.load])
+                elif guide:
+                    guide.discard_take(again=command.action == "redo")
+            except NilmlabError as error:
+                self._warn(str(error))
+        return obeyed
+
+    def _save(self, recording: Recording, saved: Notes, notes: Notes, final: bool) -> bool:
+        try:
+            recording.labels_file.update(lambda labels: rewrite(labels, saved, notes))
+        except (NilmlabError, OSError) as error:
+            problem = f"The labels of {recording.name} cannot be saved: {error}"
+            if final:
+                raise NilmlabError(problem) from error
+            self._warn(problem)
+            return False
+        return True
+
+    def _show(self, notes: Notes, guide: "Guide | None") -> None:
+        self._report(
+            on=tuple(str(self._lab.settings.load_of(*ids)) for ids in notes.on),
+            labels=self._earlier_labels + len(notes.labels),
+            flags=self._earlier_flags + len(notes.flags),
+            prompt=guide and guide.prompt(),
+        )

@@ -1,0 +1,1 @@
+"""The recording file: reading, writing, recovery, overviews and earlier labels."""

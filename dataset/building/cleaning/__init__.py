@@ -1,0 +1,1 @@
+"""The rules by which a build leaves out waveform samples."""

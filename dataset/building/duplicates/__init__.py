@@ -1,0 +1,1 @@
+"""Finding recordings that are copies of others."""

@@ -1,0 +1,1 @@
+"""The kinds of dataset: windows, events and low-rate."""

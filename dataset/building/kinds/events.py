@@ -1,0 +1,76 @@
+"""The `events` kind: a sample for each labelled switching."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ....daq import Recording
+from ....schemas import Load
+from ....schemas.recipe import Recipe
+from ....schemas.set_info import SetInfo, SetSource
+from ...preprocessing.event_currents import Event, cut_events, measure_events
+from ..candidates import Reason, Table, kept
+from ..cleaning.label_checks import magnitude, resembles, with_clamp_signs
+from ..pipeline import WaveformKind, write_waveform_set
+from ..survey import NOTHING_ON, Source, Survey
+from ..tasks import Scan, bundle
+from ..workers import Job
+
+
+def write_set(job: Job, file: Any) -> SetInfo:
+    kind = WaveformKind(lambda survey: (1, ""), _plan, _scan, _judge, _compare, cut_events)
+    return write_waveform_set(job, file, kind)
+
+
+def _plan(survey: Survey, recipe: Recipe) -> tuple[Survey, list[list[Scan[Event]]]]:
+    """Find the events, and put what they switch in place of the survey's table of what is on."""
+    numbers: dict[tuple[Load, ...], int] = {(): NOTHING_ON}
+    tasks = [list(bundle(source.path, recipe, _events(source, survey, recipe, numbers))) for source in survey.sources]
+    return replace(survey, loads=tuple(numbers)), tasks
+
+
+def _events(
+    source: Source, survey: Survey, recipe: Recipe, numbers: dict[tuple[Load, ...], int]
+) -> Iterator[tuple[Event, int]]:
+    began_at: dict[Load, int] = {}
+    for number, (before, after) in enumerate(pairwise(source.parts), 1):
+        if not after.after_event:
+            continue
+        were, are = (set(survey.loads[part.loads]) for part in (before, after))
+        ended, began = tuple(sorted(were - are)), tuple(sorted(are - were))
+        opposite = ended and began and [load[:2] for load in ended] != [load[:2] for load in began]
+        reason = Reason.OPPOSITE_CHANGES if opposite else Reason.KEPT
+        if not (before.reviewed and after.reviewed):
+            reason = Reason.NOT_REVIEWED
+        targets = (numbers.setdefault(ended, len(numbers)), numbers.setdefault(began, len(numbers)))
+        switched_on = (max((began_at.pop(load, 0) for load in ended), default=0), after.start)
+        began_at |= dict.fromkeys(began, after.start)
+        event = Event((before.start, after.start, after.end), targets, switched_on, number, reason)
+        first, last = event.searched(recipe, source.sample_rate_hz)
+        yield event, last - first
+
+
+def _scan(task: Scan[Event]) -> Table:
+    with Recording(task.path) as recording:
+        return measure_events(recording, task.pieces, task.recipe)
+
+
+def _judge(table: Table, source: Source, recipe: Recipe) -> Table:
+    return table
+
+
+def _compare(table: Table, survey: Survey, sources: Sequence[SetSource], recipe: Recipe) -> None:
+    """Leave out an event whose label lies at its load's usual step, but whose sample includes a later step too."""
+    if not recipe.cleaning.unexplained:
+        return
+    signs = np.array([source.clamp_signs for source in sources])[table["recording"]]
+    steps, first_steps = (with_clamp_signs(table[name], signs) for name in ("step", "first_step"))
+    usable = kept(table)
+    for row in np.flatnonzero(usable & (magnitude(steps - first_steps) > magnitude(first_steps) / 2)):
+        others = steps[usable & (table["loads"] == table["loads"][row]) & (np.arange(len(table)) != row)]
+        like_first, like_sample = (resembles(step, others).sum() for step in (first_steps[row], steps[row]))
+        if like_first > like_sample:
+            table["reason"][row] = Reason.UNEXPLAINED_LOAD

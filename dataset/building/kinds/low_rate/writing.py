@@ -1,0 +1,168 @@
+"""Cutting a lab's series into samples, and writing the set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+
+from .....schemas import InputError, Load
+from .....schemas.appliances import folded
+from .....schemas.low_rate import LowRate
+from .....schemas.recipe import Recipe
+from .....schemas.run import UNKNOWN
+from .....schemas.set_info import SetInfo, SetSource
+from ....preprocessing.power_series import Reading, Series, read_series
+from ....preprocessing.power_windows import cut_samples
+from ....sample_set import PowerSamples
+from ....set_file import ROW, Catalogue, Mask, first_copies, write_catalogue
+from ....splits import SplitMemory, describe_split
+from ....splits.low_rate import split_samples
+from ...candidates import Reason, Table, drop, kept, write_dropped
+from ...notes import left_out_notes
+from ...selection import split_reasons
+from ...sources import clamp_note, describe_sources
+from ...survey import Survey, survey_lab
+from ...workers import Job
+from .cleaning import kw_reason
+from .duplicates import forget_copies
+from .houses import forget_file_names
+from .meters import Meters, choose
+from .notes import fault_notes, house_note, unit_notes
+from .overlaps import forget_repeats, join_houses
+from .targets import forget_loaded_idle, set_status
+
+_FEWEST_STEPS = 8
+_CANDIDATE = np.dtype([*ROW.descr, ("reason", "u1")])
+
+
+def write_set(job: Job, file: Any) -> SetInfo:
+    survey = survey_lab(job.lab, job.progress)
+    recipe, recordings, notes = choose(job, survey)
+    low_rate = recipe.low_rate or LowRate()
+    recordings, sources, series, left_out = _read(job, survey, recipe, recordings)
+    if recipe.cleaning.unexplained:
+        series = forget_loaded_idle(recordings, series)
+    sources = forget_file_names(sources, [one.named_after_file for one in series], recipe.split.hold_out)
+    sources, joined = join_houses(sources, series)
+    thresholds, undecided = set_status(sources, series, recipe)
+    sources, copied = forget_copies(sources, series)
+    notes += [*left_out, *fault_notes(sources, series), *thresholds, *undecided, clamp_note(sources), *joined]
+    notes += [*copied, house_note(sources, recordings), *forget_repeats(sources, series)]
+
+    tables, parts = zip(*(_cut(number, one, low_rate) for number, one in enumerate(series)), strict=True)
+    table, samples = np.concatenate(tables), PowerSamples(*map(np.concatenate, zip(*parts, strict=True)))
+    _judge(table, samples, recipe.cleaning.duplicates)
+    if not kept(table).any():
+        if causes := [*unit_notes(sources, series), *undecided]:
+            raise InputError(f"{job.lab.root} gives no sample. {causes[0]}")
+        raise InputError(
+            f"{job.lab.root} has no {_FEWEST_STEPS} steps of {low_rate.step_s:g} s in which the status of "
+            f"{' or '.join(recipe.classes)} is known; import its sub-meter, or label and review longer recordings."
+        )
+    samples = _chosen(samples, kept(table))
+    memory = SplitMemory(job.lab, recipe)
+    catalogue = _catalogue(table[kept(table)], samples, sources, recordings, recipe.classes)
+    assignment, resolved = split_samples(catalogue, samples, recipe, memory, recipe.size)
+    reasons = split_reasons(assignment, recipe)
+    table["reason"][kept(table)] = reasons
+    catalogue = assignment.catalogue[reasons == Reason.KEPT]
+
+    notes += left_out_notes(table, sources)
+    for name, array in _chosen(samples, reasons == Reason.KEPT)._asdict().items():
+        file[name] = array
+    file.create_dataset("control", (len(catalogue), 0), "f4")
+    file.check()  # A build that has failed leaves no split file.
+    memory.save()
+    info = SetInfo(
+        kind="low-rate",
+        classes=recipe.classes,
+        recipe=resolved,
+        simulated=any(source.simulated for source in sources),
+        licence=job.lab.settings.licence,
+        citation=job.lab.settings.citation,
+        dropped=write_dropped(file, table),
+        unreviewed_s=survey.unreviewed_s,
+        sources=sources,
+        notes=tuple(filter(None, [*notes, *memory.notes])),
+        **describe_split(catalogue, assignment.by, assignment.validation_by),
+    )
+    write_catalogue(file, info, catalogue)
+    return info
+
+
+def _read(
+    job: Job, survey: Survey, recipe: Recipe, recordings: Sequence[Meters]
+) -> tuple[list[Meters], Sequence[SetSource], list[Series], list[str]]:
+    """Return the recordings with mains readings in watts, their descriptions and series, and notes on the rest."""
+    low_rate, classes = recipe.low_rate or LowRate(), {folded(name) for name in recipe.classes}
+    described = describe_sources(job, replace(survey, sources=tuple(one.source for one in recordings)), survey)
+    tasks = []
+    for (source, _, submeters), about in zip(recordings, described, strict=True):
+        named = tuple(
+            (number, load.appliance) for number, load in submeters.items() if folded(load.appliance) in classes
+        )
+        labels = source.parts, survey.loads, source.flagged
+        tasks.append(Reading(source.path, recipe, low_rate, about.clamp_signs, named, *labels))
+    usable, sources, series, notes = [], [], [], []
+    for meters, about, one in zip(recordings, described, job.map("Averaging power", read_series, tasks), strict=True):
+        if not len(one.steps):
+            notes.append(f"{about.name} has no usable reading of the mains.")
+        elif one.faults.mains_in_kw:
+            notes.append(f"{about.name} {kw_reason(one.aggregate)}.")
+        else:
+            usable.append(meters)
+            sources.append(about.replace(span_s=_span_s(one, low_rate)))
+            series.append(one)
+    if not usable:
+        raise InputError(f"{job.lab.root} gives no sample: {notes[0]}")
+    return usable, sources, series, [f"Left out: {note}" for note in notes]
+
+
+def _span_s(series: Series, low_rate: LowRate) -> tuple[float, float] | None:
+    if not series.is_timed:
+        return None
+    return float(series.steps[0] * low_rate.chosen_step_s), float((series.steps[-1] + 1) * low_rate.chosen_step_s)
+
+
+def _cut(number: int, series: Series, low_rate: LowRate) -> tuple[Table, PowerSamples]:
+    samples, read = cut_samples(series, low_rate)
+    ends = np.cumsum(read.sum(1))
+    table = np.zeros(len(read), _CANDIDATE)
+    table["recording"], table["start"], table["end"] = number, series.start[ends - read.sum(1)], series.end[ends - 1]
+    table["fingerprint"] = [int.from_bytes(blake2b(row, digest_size=8).digest()) for row in samples.aggregate]
+    return table, samples
+
+
+def _judge(table: Table, samples: PowerSamples, without_copies: bool) -> None:
+    known_steps = (samples.targets != UNKNOWN).any(1).sum(1)
+    drop(table, known_steps == 0, Reason.NO_STATUS)
+    drop(table, known_steps < _FEWEST_STEPS, Reason.TOO_SHORT)
+    if without_copies:
+        rows = np.flatnonzero(kept(table))
+        copies, firsts = (rows[found] for found in first_copies(table["fingerprint"][rows]))
+        table["reason"][copies[table["recording"][copies] != table["recording"][firsts]]] = Reason.DUPLICATE
+
+
+def _chosen(samples: PowerSamples, which: Mask) -> PowerSamples:
+    return PowerSamples._make(array[which] for array in samples)
+
+
+def _catalogue(
+    table: Table,
+    samples: PowerSamples,
+    sources: tuple[SetSource, ...],
+    recordings: Sequence[Meters],
+    classes: tuple[str, ...],
+) -> Catalogue:
+    """A sample's loads are those that are on at any of its steps."""
+    rows = table[list(ROW.names or ())].astype(ROW)
+    on = np.column_stack([rows["recording"], (samples.targets == 1).any(2)])
+    distinct, rows["loads"] = np.unique(on, axis=0, return_inverse=True)
+    loads = []
+    for recording, *flags in distinct.tolist():
+        metered = {folded(load.appliance): load for load in recordings[recording].submeters.values()}
+        named = (name for name, is_on in zip(classes, flags, strict=True) if is_on)
+        loads.append(tuple(metered.get(folded(name), Load(name)) for name in named))
+    return Catalogue(rows, sources, tuple(loads), classes, distinct[:, 1:].astype(np.uint8))

@@ -1,0 +1,97 @@
+"""Which columns of a log hold active power, by their names and units."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from ..appliance_names import appliance_name, is_common_load
+from ..text.cells import key, words
+from ..text.columns import Column, parse_unit
+from .regular_grid import AGGREGATE
+
+Place = TypeVar("Place")
+
+JOULES = "J"
+
+_MAINS_NAME = re.compile("(aggregated?|mains)(active|real)?(power|energy)?")
+_POWER = "power|watts?|w|p|leistung"
+_NEVER_POWER = re.compile(
+    r"\b(apparent[a-z]*|aprt|reactive[a-z]*|non ?active|k?var?h?|kvah?|d?pf|cos(phi|φ)?|(power)?factor|harmonics?|hz"
+    r"|power [sqn]|[pqs]?fund(amental)?|(schein|blind)(leistung|energie))\b|视在|无功|因数|[%°]"
+)
+# Power, if a word for power follows: current_power and energy_meter_power.
+_OTHER_QUANTITY = re.compile(
+    r"(\b(volts?|voltage[a-z]*|current(l|neutral)?(?! consumption)|amp(s|eres?|erage)?|[vuia]?(rms|thd)|intensity"
+    r"|freq(uency)?|a?energy|k?wh|summation|(phase)?angle[a-z]*|temp(erature?)?|humidity|issues|rssi|linkquality|lux"
+    r"|illuminance|cost|price|tariff|[a-z]*spannung|[a-z]*frequenz|energie|tension|voltaje|corriente)\b"
+    rf"|电压|电流|电量|频率|温度)(?!.*\b({_POWER})$)"
+)
+# These name another quantity only at the end: pressure is none of power, and pressure_cooker is.
+_OTHER_ENDING = re.compile(
+    r"\b([mk]?v|ma|state|status|on|off|relay|flag|label|class|count(er)?|id|pressure|signal|battery level|soc|uptime"
+    r"|period|interval|duration|year|month|(week|to|yester)?day|hour|minute|returned)$"
+)
+_QUALIFIERS = re.compile(r"( (\d+|l|n|avg|average|mean|min|max|total|sum|phase))+$")
+_SYMBOL = re.compile("[vui](l?[123abc]n?|l[ln]|[ad]c|avg|min|max)?|f")
+_POWER_SYMBOL = re.compile("[qs](l?[123abc]|tot|total|avg)?")
+_LOOSE_UNIT = re.compile(r"(?:(?<![A-Za-z\d])(?i:k|kilo)|K|(?<![A-Za-z\d])m(?=W))(?i:w(?:atts?)?)(?![A-Za-z])")
+_ENERGY_UNIT = re.compile(r"(?<![a-z])(k?)wh(?![a-z])", re.IGNORECASE)
+_OUTGOING = re.compile("return|export|generat|produc", re.IGNORECASE)
+
+
+def meters_among(columns: Mapping[Place, Column]) -> dict[Place, Column]:
+    """Return the columns of active power. Where there is none, return those of energy used, in joules."""
+    endings = {word for column in columns.values() for word in words(column.name)[-1:]}
+    letters = {word for column in columns.values() for word in words(column.title)}
+    sized = {place: _with_loose_unit(column) for place, column in columns.items()}
+    power = {place: column for place, column in sized.items() if _is_active_power(column, endings, letters)}
+    return power or {place: energy for place, column in columns.items() if (energy := _as_energy(column))}
+
+
+def meter_name(column: Column) -> str:
+    name = re.sub("(?i)[_ ]power$", "", column.name)
+    return AGGREGATE if _MAINS_NAME.fullmatch(key(name)) else appliance_name(name)
+
+
+def says_power(column: Column) -> bool:
+    return column.unit == "W" or any(re.fullmatch(_POWER, word) for word in words(column.name))
+
+
+def is_surely_power(column: Column) -> bool:
+    """Say whether a meter's name or unit shows it to be one. Any other name may be that of another quantity."""
+    return says_power(column) or meter_name(column) == AGGREGATE or is_common_load(column.name)
+
+
+def _is_active_power(column: Column, endings: set[str], letters: set[str]) -> bool:
+    """`endings` and `letters` hold the last words and all words of the table's names."""
+    text = " ".join(words(column.name))
+    stem, has_letters = _QUALIFIERS.sub("", text), "b" in endings
+    if column.unit not in ("", "W") or _NEVER_POWER.search(text):
+        return False
+    # S1 is apparent power beside P1 or Q1, else a socket. A is amperes beside V or W, and a phase or a plug beside B.
+    if ("p" in letters or {"q", "s"} <= letters) and _POWER_SYMBOL.fullmatch(key(column.name)):
+        return False
+    is_amperes = stem.split()[-1:] == ["a"] and letters & {"v", "w", "kw"} and not has_letters
+    is_symbol = _SYMBOL.fullmatch(key(stem)) and not (has_letters and len(text) == 1)
+    return column.unit == "W" or not (
+        is_amperes or is_symbol or _OTHER_QUANTITY.search(stem) or _OTHER_ENDING.search(stem)
+    )
+
+
+def _with_loose_unit(column: Column) -> Column:
+    """Find the unit in a title such as `kW` or `fridge_kW_avg`."""
+    if column.unit or not (match := _LOOSE_UNIT.search(column.name)) or not (unit := parse_unit(match[0])):
+        return column
+    return replace(column, name=_without(match), unit=unit[0], factor=unit[1])
+
+
+def _as_energy(column: Column) -> Column | None:
+    text = f"{column.name} {column.unit}"
+    if not (match := _ENERGY_UNIT.search(text)) or _OUTGOING.search(text) or _NEVER_POWER.search(" ".join(words(text))):
+        return None
+    return replace(column, name=_without(match), unit=JOULES, factor=3.6e6 if match[1] else 3600.0)
+
+
+def _without(unit: re.Match[str]) -> str:
+    return " ".join(re.findall(r"[^\W_]+", f"{unit.string[: unit.start()]} {unit.string[unit.end() :]}")) or "power"

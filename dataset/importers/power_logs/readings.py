@@ -1,0 +1,207 @@
+"""The times and watts in the rows of a power log."""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+from time import time as now_s
+
+import numpy as np
+
+from ....schemas import ImportOptions, InputError
+from ..text.arrow import to_numpy
+from ..text.columns import Column
+from ..text.instrument_header import zone_statement
+from ..text.layout import Layout
+from ..text.missing_codes import power_codes
+from ..text.numeric_rows import read_rows
+from ..text.time_base import SECONDS, UNIX_YEARS_S, Timed, Times
+from ..text.timestamps import Clock
+from .meter_columns import JOULES, is_surely_power, meter_name
+from .meter_rows import Tags, coded_tags
+from .regular_grid import AGGREGATE, UNAVAILABLE
+
+_EXCEL_1970_DAYS = 25_569
+_DAY_S = 86_400
+_GRID_RANGES = (
+    ("voltage", "V", 108, 132),
+    ("voltage", "V", 207, 253),
+    ("frequency", "Hz", 49.5, 50.5),
+    ("frequency", "Hz", 59.5, 60.5),
+)
+_FEWEST_CHANGES = 10
+
+
+@dataclass(frozen=True)
+class PowerTable:
+    layout: Layout
+    time: int | None
+    """The position of the time; None if it is in the columns of dates."""
+    positions: list[int]
+    """Of the readings: one for each meter, or one for all meters where the rows name them."""
+    meters: list[Column]
+    tags: list[int] = field(default_factory=list)
+    """The positions of the columns that name each row's meter."""
+    meter_of: Mapping[Tags, int] = field(default_factory=dict)
+    on_change: bool = False
+    """Whether a reading holds until the next."""
+    may_hold_others: bool = False
+    """Whether a column may be of another quantity, as those of a public set are known not to be."""
+
+
+def power_readings(table: PowerTable, options: ImportOptions, notes: list[str]) -> Generator[Timed, None, None]:
+    """Yield watts at seconds since 1970, UTC, with a row of values for each meter."""
+    readings = _readings(table, options, notes)
+    if table.meters[0].unit == JOULES:
+        yield from _energy_as_power(readings, table, notes)
+    else:
+        yield from _refusing_other_quantities(readings, table)
+
+
+def _readings(table: PowerTable, options: ImportOptions, notes: list[str]) -> Generator[Timed, None, None]:
+    layout, time = table.layout, table.time
+    stamp, numbered = (layout.stamp, table.positions) if time is None else ((), [*table.positions, time])
+    if time is not None:
+        _require_all_digits(layout, time)
+    clock = Clock(layout.path, options, zone_statement(layout, stamp if time is None else [time]))
+    factors = np.array([meter.factor for meter in table.meters])[:, None]
+    mains = [row for row, meter in enumerate(table.meters) if meter_name(meter) == AGGREGATE]
+    untimed = coded = 0
+    for numbers, texts, done in read_rows(layout, numbered, [*stamp, *table.tags], notes):
+        if time is None:
+            times = clock.seconds(texts[: len(stamp)])
+            _require_whole_stamps(times, layout.path)
+        else:
+            times = _seconds(numbers[-1], layout, time, clock, options)
+        values, timed = numbers[: len(table.positions)], np.isfinite(times)
+        codes = power_codes(values)
+        for row in () if table.tags else mains:  # ECO writes -1. A plug that is off may truly read that.
+            codes[row] |= (values[row] == -1) & ~np.any((values[row] <= 0) & (values[row] != -1) & ~codes[row])
+        values[codes] = np.nan
+        coded, untimed = coded + int(codes.sum()), untimed + int(np.sum(~timed & np.isfinite(values).any(0)))
+        if table.on_change:
+            values[np.isnan(values)] = UNAVAILABLE
+        if table.tags:
+            tags, index = coded_tags(texts[len(stamp) :])
+            meters = np.array([table.meter_of.get(one, -1) for one in tags])[to_numpy(index)]
+            values = np.where(meters == np.arange(len(table.meters))[:, None], values, np.nan)
+            timed &= meters >= 0
+        if timed.any():
+            yield Timed(times[timed], (values * factors)[:, timed], done)
+    if untimed:
+        notes.append(f"Rows left out for want of a time: {untimed}.")
+    if coded:
+        notes.append(f"Codes such as -9999, taken as missing readings: {coded}.")
+    if clock.assumed_utc:
+        notes.append("The times name no zone and are taken as UTC; else pass --timezone.")
+    if clock.changes:
+        notes.append(f"Clock changes, taken out: {clock.changes}.")
+
+
+class _Trends:
+    """Each meter's range, and how often it rose and fell."""
+
+    def __init__(self, meters: int) -> None:
+        self.rises, self.falls = np.zeros((2, meters), int)
+        self.lowest, self.highest = np.full(meters, np.inf), np.full(meters, -np.inf)
+
+    def add(self, readings: Timed, rows: Iterable[int]) -> None:
+        order = np.argsort(readings.times, kind="stable")
+        for row in rows:
+            values = readings.values[row, order]
+            values = values[np.isfinite(values)]
+            changes = np.diff(values)
+            self.rises[row] += np.count_nonzero(changes > 0)
+            self.falls[row] += np.count_nonzero(changes < 0)
+            self.lowest[row], self.highest[row] = (
+                values.min(initial=self.lowest[row]),
+                values.max(initial=self.highest[row]),
+            )
+
+
+def _refusing_other_quantities(readings: Iterable[Timed], table: PowerTable) -> Iterator[Timed]:
+    """Ask about a column of unknown name whose values, in the whole file, are like a grid's or like a counter's."""
+    doubtful = [row for row, meter in enumerate(table.meters) if table.may_hold_others and not is_surely_power(meter)]
+    trends = _Trends(len(table.meters))
+    for block in readings:
+        if doubtful:
+            trends.add(block, doubtful)
+        yield block
+    for row in doubtful:
+        rises, falls, lowest, highest = trends.rises[row], trends.falls[row], trends.lowest[row], trends.highest[row]
+        likenesses = [
+            (f"stays between {lowest:g} and {highest:g}, as the mains {quantity} does", unit)
+            for quantity, unit, low, high in _GRID_RANGES
+            if low <= lowest and highest <= high
+        ]
+        if rises > 20 * falls:
+            likenesses.append(("keeps rising, as a running total does", "Wh"))
+        if likenesses and rises + falls >= _FEWEST_CHANGES:
+            likeness, unit = likenesses[0]
+            raise InputError(
+                f"{table.layout.path}: '{table.meters[row].title:.40}' {likeness}; put ({unit}) after its name to "
+                "leave it out, or (W) if it is power."
+            )
+
+
+def _energy_as_power(readings: Iterable[Timed], table: PowerTable, notes: list[str]) -> Iterator[Timed]:
+    """Divide the energy of each interval by its length. A meter's running total has the same unit, and is refused."""
+    path, interval_s, trends = table.layout.path, None, _Trends(len(table.meters))
+    for block in readings:
+        steps_s = np.diff(np.unique(block.times))
+        interval_s = interval_s or float(np.median(steps_s) if len(steps_s) else 0)
+        if not interval_s or np.sum(np.abs(steps_s - interval_s) > 0.05 * interval_s) > max(1, 0.1 * len(steps_s)):
+            raise InputError(f"{path} holds energy at uneven intervals; export power in watts instead.")
+        trends.add(block, range(len(table.meters)))
+        yield block._replace(values=block.values / interval_s)
+    if (is_total := trends.rises > 5 * trends.falls).any():
+        raise InputError(
+            f"{path}: the energy in '{table.meters[is_total.argmax()].title:.40}' keeps rising, as a running total "
+            "does; export power in watts, or the energy of each interval."
+        )
+    notes.append(f"Each row's energy was taken as used in the {interval_s:g} s from its time on, and stored as power.")
+
+
+def _require_all_digits(layout: Layout, position: int) -> None:
+    """A spreadsheet saves a number as it shows it, which for a Unix time may be 1.70679E+09."""
+    cells = layout.cells(position)
+    if len(cells) > len(set(cells)) and all("e+" in cell.lower() for cell in cells):
+        last_digits = (Decimal(cell.replace(",", ".")).as_tuple() for cell in cells if cell[-1].isdigit())
+        if max((len(number.digits) for number in last_digits), default=0) < 8:
+            raise InputError(
+                f"{layout.path} has times that were rounded, such as {cells[0]}, as a spreadsheet does when it saves; "
+                "import the original file, or save it with the time formatted as a whole number."
+            )
+
+
+def _require_whole_stamps(times: Times, path: Path) -> None:
+    """Without dates, all days would be averaged into one; without times of day, all hours."""
+    steps = np.abs(np.diff(times[np.isfinite(times)]))
+    is_long = steps > _DAY_S / 2
+    lacks_dates = is_long.any() and np.nanmax(times) < 2 * _DAY_S
+    if lacks_dates or (np.all(is_long | (steps == 0)) and 0 < 2 * is_long.sum() < len(steps)):
+        raise InputError(
+            f"{path} has {'times of day but no dates' if lacks_dates else 'dates but no times of day'} "
+            "that can be read; write each row's time like 2024-02-01 13:00:00."
+        )
+
+
+def _seconds(values: Times, layout: Layout, position: int, clock: Clock, options: ImportOptions) -> Times:
+    column, read = layout.columns[position], np.isfinite(values)
+    if not read.any():
+        return values
+    if options.time_unit == "excel":
+        values[read] = clock.to_utc(np.round((values[read] - _EXCEL_1970_DAYS) * SECONDS["excel"], 3))
+        return values
+    if column.unit == "s" or options.time_unit:
+        return values * (column.factor if column.unit == "s" else SECONDS[options.time_unit or "s"])
+    # Milliseconds since a logger's start reach the size of Unix seconds in a week, but do not begin there.
+    early, usual = np.quantile(values[read], [0.1, 0.5])
+    next_year_s = now_s() + 365 * _DAY_S  # Else the hour 2024021322 would pass for a second of 2034.
+    for unit in ("s", "ms", "us", "ns"):
+        if UNIX_YEARS_S[0] < early * SECONDS[unit] and usual * SECONDS[unit] < next_year_s:
+            return values * SECONDS[unit]
+    raise InputError(
+        f"{layout.path}: {values[read][0]:.10g} is no Unix time; "
+        "write it like 2024-02-01 13:00:00, or pass --time-unit (s, ms, min, h, or excel for day numbers)."
+    )

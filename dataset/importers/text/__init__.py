@@ -1,0 +1,1 @@
+"""Parsing tables of text: their layout, columns, numbers and times."""

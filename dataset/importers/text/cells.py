@@ -1,0 +1,128 @@
+"""Lines, cells and numbers as instruments, spreadsheets and people write them."""
+
+import csv
+import gzip
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from io import TextIOWrapper
+from pathlib import Path
+from unicodedata import normalize
+from zlib import error as ZlibError
+
+from ....schemas import InputError
+from ....schemas.import_options import DecimalMark
+from ..items import reading
+from .timestamps import SPELLING
+
+Cells = list[str]
+
+CLOCK = re.compile(SPELLING, re.IGNORECASE)
+DELIMITERS = ("\t", ";", "|", ",", " ")
+SHEET_ERROR = re.compile(r"#([A-Z/0]+[!?]|N/A)")
+"""What a spreadsheet saves for a formula that failed, such as #REF!."""
+UNREADABLE = "\ufffd"
+"""What a letter of another encoding reads as."""
+NO_READING = frozenset(
+    ["", "-", "--", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "inf", "-inf", "+inf", "∞", "-∞"]
+) | {"infinity", "-infinity", "unavailable", "unknown"}
+
+_GROUPING = "'’ \u00a0\u202f"
+_NUMBER = {
+    decimal: re.compile(
+        rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}{_GROUPING}]\d{{3}})+)(?:[{mark}]\d+|\.)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    )
+    for decimal, mark, other in (("point", ".", ","), ("comma", ",", "."))
+}
+_TO_PLAIN = {
+    "point": str.maketrans("−", "-", "," + _GROUPING),
+    "comma": str.maketrans("−,", "-.", "." + _GROUPING),
+}
+
+
+@contextmanager
+def open_text(path: Path, encoding: str, errors: str = "replace") -> Iterator[TextIOWrapper]:
+    """Open a text file, gzipped or not. All line ends read as a line feed."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with (
+        reading(path, "gzipped text", EOFError, ZlibError, gzip.BadGzipFile),
+        reading(path, "a table", csv.Error),
+        opener(path, "rt", encoding=encoding, errors=errors) as file,
+    ):
+        try:
+            yield file
+        except UnicodeError as error:
+            raise not_text(path, encoding) from error
+
+
+def not_text(path: Path, encoding: str) -> InputError:
+    return InputError(
+        f"{path} is not {encoding.removesuffix('-sig').upper()} text; save it as CSV UTF-8, "
+        "or pass --encoding (such as gbk, cp1252 or utf-16)."
+    )
+
+
+def split(line: str, delimiter: str) -> Cells:
+    if '"' in line:
+        cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
+    else:
+        cells = re.split(" +", line.strip(" ")) if delimiter == " " else line.split(delimiter)
+    return list(map(str.strip, cells))
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith("#") and not SHEET_ERROR.match(line)
+
+
+def cell_at(row: Cells, position: int) -> str:
+    return row[position] if position < len(row) else ""
+
+
+@lru_cache(1024)
+def key(name: str) -> str:
+    """Return what is left of a name without letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", normalize("NFKC", name).lower())
+
+
+def words(name: str) -> list[str]:
+    """Return the words and numbers of a name such as `ActivePower_L1 (kW)`, in lower case."""
+    return re.findall(r"[^\W\d_]+|\d+|[%°]", re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
+
+
+def to_number(cell: str, decimal: DecimalMark | None) -> float | None:
+    decimal = decimal or "point"
+    return float(cell.translate(_TO_PLAIN[decimal])) if _NUMBER[decimal].fullmatch(cell) else None
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER["point"].fullmatch(cell) or _NUMBER["comma"].fullmatch(cell))
+
+
+def kind_of(cell: str) -> str:
+    if is_number(cell):
+        return "number"
+    return "missing" if cell.lower() in NO_READING else "clock" if CLOCK.fullmatch(cell) else "text"
+
+
+def decimal_mark(cells: Iterable[tuple[int, str]], delimiter: str, path: Path) -> DecimalMark | None:
+    """Tell the decimal mark from cells and their line numbers, or ask for it where they could have either.
+
+    Whole numbers tell nothing, and give None.
+    """
+    doubtful, likely = None, None
+    for line, cell in cells:
+        point, comma = to_number(cell, "point"), to_number(cell, "comma")
+        if (point is None) != (comma is None):
+            return "point" if comma is None else "comma"
+        # Only where semicolons part the cells is a point likely to group thousands.
+        if point != comma and ("," in cell or delimiter == ";"):
+            doubtful = doubtful or (line, cell)
+        elif point != comma:
+            likely = "point"
+    if doubtful:
+        raise InputError(
+            f"{path}, line {doubtful[0]}: the mark in '{doubtful[1]}' may set off decimals or thousands; "
+            "pass --decimal point or --decimal comma."
+        )
+    return likely

@@ -1,0 +1,107 @@
+"""What an instrument states above its numbers: the step, the length and the time zone."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from ....schemas import InputError
+from .cells import Cells, cell_at, is_number, key, kind_of, to_number
+from .columns import named_column, parse_unit
+from .headings import SOURCE_LABELS, UNIT_LABELS, find_facts, is_axis
+from .layout import Layout
+from .time_base import Step
+from .time_zones import REGION
+
+_STEP_LABEL = re.compile("sampl(e|ing)(interval|period)|timeinterval|timestep|x?increment|deltax|deltat|dt|tinc")
+_RATE_LABEL = re.compile("sampl(e|ing)(rate|frequency|freq)|fs|rate|采样率")
+_LENGTH_LABEL = re.compile("recordlength|numberofdatapoints|segmentsize")
+ZONE_LABEL = re.compile("(time)?zone|tz|(utc|gmt)offset")
+_QUANTITY = re.compile(r"(?:\w+:)?\s*([-+]?[\d.,]+(?:[eE][-+]?\d+)?)\s*(\S*)")
+
+
+def stated_step_s(layout: Layout) -> Step | None:
+    """Return the step, with the error that its last digit leaves."""
+    rate_hz = _fact(layout, _RATE_LABEL)
+    return _fact(layout, _STEP_LABEL) or (rate_hz and Step(1 / rate_hz.value, 0))
+
+
+def stated_rows(layout: Layout) -> float | None:
+    rows = _fact(layout, _LENGTH_LABEL)
+    return rows and rows.value
+
+
+def zone_statement(layout: Layout, time_positions: Sequence[int]) -> str:
+    """Return the texts that may name the zone of the times: their titles, and any line or column for the zone."""
+    titles = [cell_at(row, position) for row in layout.headings for position in time_positions]
+    lines = [cells[0] for label, cells in layout.facts.items() if ZONE_LABEL.fullmatch(key(label))]
+    columns = [cell_at(layout.rows[0], n) for n, title in enumerate(layout.header) if ZONE_LABEL.fullmatch(key(title))]
+    regions = REGION.findall(
+        "; ".join([*(cell_at(layout.rows[0], n) for n in time_positions), *sorted(layout.preamble)])
+    )
+    return "; ".join([*titles, *lines, *columns, *regions])
+
+
+def require_one_time_base(layout: Layout, positions: Sequence[int], step_s: float) -> None:
+    """LabVIEW and others state a step and a start above each channel, and put unlike channels side by side."""
+    for label, cells in layout.facts.items():
+        name = key(named_column(label).name)
+        if not (_is_timing(name) or name == "x0") or (layout.delimiter == "," and is_number(",".join(cells))):
+            continue
+        own = [cells[0], *(cell_at(cells, position - 1) for position in positions if position)]
+        values = [value for cell in own if (value := _quantity(cell, layout)) is not None]
+        if values and max(values) - min(values) > (step_s if name == "x0" else 1e-6 * max(values)):
+            raise InputError(
+                f"{layout.path} has channels of different {'start times' if name == 'x0' else 'rates'} (see its line "
+                f"'{label:.40}'); export the voltage and the current with one time base."
+            )
+
+
+def changes_meaning(cells: Cells, layout: Layout) -> bool:
+    """Say whether a heading among the numbers gives them other columns, units or steps than the first one did."""
+    cells = [cells[0].lstrip("#% "), *cells[1:]] if cells[0] not in ("#", "%") else cells[1:] or [""]
+
+    def titles(row: Cells) -> Cells:
+        return [cell_at(row, position).lstrip("#% ").lower() for position in layout.columns]
+
+    again = titles(cells)
+    is_other_header = (
+        is_axis(cells[0]) and cells[0] not in layout.preamble and again not in map(titles, layout.headings)
+    )
+    for heading in layout.headings:
+        first = titles(heading)
+        is_alike = is_other_header or cells[0] == heading[0].lstrip("#% ") or sorted(first) == sorted(again)
+        if is_alike and first != again and list(map(kind_of, first[1:])) == list(map(kind_of, again[1:])):
+            return True
+    return any(
+        list(filter(None, values)) != list(filter(None, layout.facts.get(label, values)))
+        for label, values in find_facts([cells]).items()
+        if (_is_timing(name := key(named_column(label).name)) or name in (*UNIT_LABELS, *SOURCE_LABELS))
+        and label not in layout.header
+    )
+
+
+def _is_timing(name: str) -> bool:
+    return bool(_STEP_LABEL.fullmatch(name) or _RATE_LABEL.fullmatch(name))
+
+
+def _quantity(text: str, layout: Layout) -> float | None:
+    match = _QUANTITY.fullmatch(text)
+    value = match and (to_number(match[1], layout.decimal) or to_number(match[1], "point"))
+    return None if match is None or value is None else value * (parse_unit(match[2]) or ("", 1.0))[1]
+
+
+def _fact(layout: Layout, wanted: re.Pattern[str]) -> Step | None:
+    """Return the value of a line such as `Time interval:,0.40uS` in its base unit."""
+    for label, cells in layout.facts.items():
+        column = named_column(label)
+        # Where commas part the cells, 5,000 Hz falls in two. A value repeated for each channel is whole.
+        is_parted = layout.delimiter == "," and cells[0].isdigit() and cells[1:2] != cells[:1]
+        text = ",".join(takewhile(lambda cell: cell[:1].isdigit(), cells)) if is_parted else cells[0]
+        if wanted.fullmatch(key(column.name)) and (match := _QUANTITY.fullmatch(text)):
+            value = to_number(match[1], layout.decimal) or to_number(match[1], "point")
+            unit = parse_unit(match[2] or "".join(cells[1:2]))
+            if value and value > 0 and (unit or not match[2]):
+                value *= unit[1] if unit else column.factor
+                digits = int(re.sub(r"\D", "", re.split("[eE]", match[1])[0]))
+                return Step(value, 0.5 * value / digits)
+    return None

@@ -1,0 +1,209 @@
+"""Finding the block of numbers in a text file: its delimiter, its first row and its columns."""
+
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+
+from ....schemas import ImportOptions, InputError
+from ....schemas.import_options import DecimalMark
+from .cells import (
+    CLOCK,
+    DELIMITERS,
+    NO_READING,
+    UNREADABLE,
+    Cells,
+    cell_at,
+    decimal_mark,
+    is_comment,
+    is_number,
+    kind_of,
+    not_text,
+    open_text,
+    split,
+    to_number,
+)
+from .columns import Column
+from .headings import damaged_row, find_facts, find_header, is_axis, name_columns, whole_titles
+
+_HEAD_CHARACTERS = 1 << 18
+_HEAD_LINES = 300
+_JUDGED_LINES = 12
+_RUN = 5
+
+
+@dataclass(frozen=True)
+class Layout:
+    path: Path
+    encoding: str
+    delimiter: str
+    decimal: DecimalMark | None
+    """None if the first rows hold only whole numbers."""
+    skipped_lines: int
+    """How many lines stand above the numbers."""
+    header: Cells
+    headings: tuple[Cells, ...]
+    """The rows of names and of units, as far as the file has them."""
+    preamble: frozenset[str]
+    """The words with which the lines above the numbers begin. LabVIEW repeats those lines before each packet."""
+    columns: dict[int, Column]
+    """By position, those that hold values or could."""
+    clocks: tuple[int, ...]
+    """The positions of dates and times of day."""
+    rows: list[Cells]
+    """The first rows of the block."""
+    later_lines: list[str]
+    """Those that follow, up to some thousands."""
+    facts: dict[str, Cells]
+    """What the instrument says of the capture: by label, the cells that follow it."""
+    notes: list[str]
+    """What was left out."""
+
+    @property
+    def stamp(self) -> tuple[int, ...]:
+        """The position of the first date with a time of day, or else those of a date and a time."""
+        matches = {position: CLOCK.fullmatch(cell_at(self.rows[-1], position)) for position in self.clocks}
+        whole = [position for position, match in matches.items() if match and match["a"] and match["hour"]]
+        return tuple(whole[:1]) or self.clocks[:2]
+
+    def cells(self, position: int) -> Cells:
+        """Return the first values of a column."""
+        return [cell for row in self.rows if (cell := cell_at(row, position)).lower() not in NO_READING]
+
+    def is_filled(self, position: int) -> bool:
+        return any(cell_at(row, position).lower() not in NO_READING for row in self.rows)
+
+
+def find_layout(path: Path, options: ImportOptions) -> Layout:
+    with open_text(path, options.encoding) as file:
+        head = file.read(_HEAD_CHARACTERS)
+        if "\0" in head[:1000]:
+            raise not_text(path, options.encoding)
+        lines = head.split("\n")[: -1 if len(head) == _HEAD_CHARACTERS else None]
+        if not lines:
+            raise InputError(f"{path} has its numbers in one long line; save it with one row for each sample.")
+        lines, later_lines = lines[:_HEAD_LINES], lines[_HEAD_LINES:]
+        delimiter = _delimiter(lines, options, path)
+        table = [split(line.removeprefix("# ").removeprefix("% "), delimiter) for line in lines]
+    notes = []
+    if _has_numbered_titles(table):
+        notes.append(f"The first line, {lines[0]:.40}, was taken for the columns' numbers and left out.")
+        table[0] = []
+    kinds = _value_kinds(table)
+    start = _first_row(table, kinds)
+    if start is None:
+        problem = "holds no table of numbers" if head.strip() else "is empty"
+        raise InputError(f"{path} {problem}; export it again as CSV.")
+    above = [row for row in table[:start] if any(row)]
+    uncommented = [row for row, line in zip(table[:start], lines, strict=False) if any(row) and not is_comment(line)]
+    if damaged := damaged_row(uncommented, kinds):
+        line = table.index(damaged)
+        raise InputError(
+            f"{path}, line {line + 1} ('{lines[line].strip():.40}') is neither a heading nor a row of numbers; "
+            "mend or delete the line."
+        )
+    numbered = [(line, row) for line, row in enumerate(table[start:], start + 1) if any(row)]
+    rows = [row for _, row in numbered]
+    header, units = find_header(whole_titles(above, len(rows[0])) if delimiter == " " else above, kinds)
+    if header and not units and not is_axis(header[0]) and any(is_number(cell_at(header, n)) for n in kinds):
+        notes.append(f"The line '{delimiter.join(header):.40}' was taken for a heading and left out.")
+    beside = [row[:2] for row in rows if min(kinds) > 1 and not header]
+    facts = find_facts([*above, *beside, *map(list, zip(header, units, strict=False))])
+    titled = [position for position, title in enumerate(header) if title and position not in kinds]
+    texts = [position for position in titled if _holds_text(rows, position)]
+    notes += [text_column_note(header[position]) for position in texts]
+    columns = name_columns(sorted({*kinds, *titled} - {*texts}), header, units, facts)
+    if any(UNREADABLE in column.name for column in columns.values()):
+        notes.append("Some columns' names are garbled; pass --encoding, such as gbk or cp1252.")
+    cells = ((line, cell_at(row, position)) for line, row in numbered for position in columns)
+    decimal = options.decimal or decimal_mark(cells, delimiter, path)
+    clocks = tuple(position for position, kind in kinds.items() if kind == "clock")
+    preamble = frozenset(row[0] for row in above if kind_of(row[0]) == "text")
+    return Layout(
+        path=path,
+        encoding=options.encoding,
+        delimiter=delimiter,
+        decimal=decimal,
+        skipped_lines=start,
+        header=header,
+        headings=tuple(filter(None, (header, units))),
+        preamble=preamble,
+        columns=columns,
+        clocks=clocks,
+        rows=rows,
+        later_lines=later_lines,
+        facts=facts,
+        notes=notes,
+    )
+
+
+def text_column_note(title: str) -> str:
+    return f"The column '{title:.40}' holds text and was left out."
+
+
+def _values(row: Cells) -> dict[int, str]:
+    return {position: kind for position, cell in enumerate(row) if (kind := kind_of(cell)) in ("number", "clock")}
+
+
+def _holds_text(rows: list[Cells], position: int) -> bool:
+    found = {kind_of(cell_at(row, position)) for row in rows}
+    return "text" in found and "number" not in found
+
+
+def _delimiter(lines: list[str], options: ImportOptions, path: Path) -> str:
+    """Return the delimiter that leaves most of the last lines as values."""
+    filled = [line for line in lines if line.strip(" \t,;")]
+    judged = filled[-_JUDGED_LINES:]
+    scores = {}
+    for delimiter in DELIMITERS:
+        if any(delimiter in line.strip(" ") for line in judged):
+            rows = (split(line, delimiter) for line in judged)
+            scores[delimiter] = sum(len(row[position]) + 1 for row in rows for position in _values(row))
+    may_be_one_column = any(is_number(line.strip()) for line in judged)
+    numbers = [line.strip() for line in filled if is_number(line.strip())] if may_be_one_column else []
+    if len(numbers) <= len(filled) / 2 or any(char in "".join(judged[-2:]) for char in "\t;|"):
+        return max(scores, key=scores.__getitem__, default="\t")
+    if " " in numbers[-1]:
+        return " "
+    # Lines such as 1,5 are one column with a decimal comma, or two columns of whole numbers.
+    with_comma = [line for line in numbers if "," in line]
+    titles = [line for line in filled if not is_number(line.strip())]
+    if not with_comma or options.decimal == "comma":
+        return "\t"
+    if options.decimal == "point" or (titles and "," in titles[-1]) or "." in "".join(with_comma):
+        return ","
+    if titles or len(with_comma) < len(numbers):
+        return "\t"
+    raise InputError(
+        f"{path}: '{with_comma[0]}' may be one number or two; pass --decimal comma for one, or --decimal point for two."
+    )
+
+
+def _has_numbered_titles(table: list[Cells]) -> bool:
+    """pandas titles nameless columns 0, 1, 2. Unlike its floats they have no point, and no time counts on from them."""
+    titles = table[0][1:] if table[0][:1] == [""] else table[0]
+    if len(titles) < 2 or len(table) < 3 or titles != [str(number) for number in range(len(titles))]:
+        return False
+    first, second = (to_number(cell_at(row, 0), "point") or 0 for row in table[1:3])
+    is_time = titles == table[0] and abs(second - 2 * first) < 0.1 * first
+    return not is_time and all("." in cell for row in table[1:] for cell in row[-len(titles) :] if cell)
+
+
+def _value_kinds(table: list[Cells]) -> dict[int, str]:
+    """Return the columns in which the block has values, from its last two lines that agree on that."""
+    last = list(islice(filter(None, map(_values, reversed(table))), _JUDGED_LINES))
+    return next((later for later, earlier in pairwise(last) if later == earlier), last[0] if last else {})
+
+
+def _first_row(table: list[Cells], kinds: dict[int, str]) -> int | None:
+    def fits(row: Cells) -> bool:
+        found = [kind_of(cell_at(row, position)) for position in kinds]
+        matches = [kind == wanted for kind, wanted in zip(found, kinds.values(), strict=True)]
+        sparse = matches[0] and "text" not in found and len(row) > max(kinds)
+        return found[0] != "text" and (sparse or 2 * sum(matches) >= len(kinds))
+
+    for number, row in enumerate(table if kinds else []):
+        # A label to the left makes it a line of the preamble, unless many such lines follow one another.
+        labelled = any(kind_of(cell) == "text" for cell in row[: min(kinds)])
+        if fits(row) and (not labelled or all(map(fits, islice(filter(any, table[number:]), _RUN)))):
+            return number
+    return None

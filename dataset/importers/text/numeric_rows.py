@@ -1,0 +1,184 @@
+"""Streaming the numbers of a text file. Arrow parses each block; one that it refuses is read cell by cell."""
+
+import os
+import re
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....schemas import InputError
+from ....schemas.import_options import DecimalMark
+from .arrow import to_numpy
+from .cells import NO_READING, decimal_mark, is_comment, is_number, open_text, split, to_number
+from .headings import whole_titles
+from .instrument_header import changes_meaning
+from .layout import Layout
+
+_BLOCK_CHARACTERS = 1 << 22
+_TAIL_LINES = 200
+_SURE_LINES = 20
+_PLAIN_ROW = re.compile(r'[ \t,;|"]*[-+]?\d[-+\d.,:;|\t "eE/T]*$')
+
+_Parsed = tuple[NDArray[np.float64], list[Any]]
+
+
+class Rows(NamedTuple):
+    """A block of rows."""
+
+    numbers: NDArray[np.float64]
+    """(columns, rows), NaN where a cell holds no reading."""
+    clocks: list[Any]
+    """An Arrow array of text for each column of dates or times."""
+    done: float
+
+
+def read_rows(
+    layout: Layout, numbers: Sequence[int], clocks: Sequence[int], notes: list[str]
+) -> Generator[Rows, None, None]:
+    """Yield the columns at these positions, in constant memory. The next block is parsed while this one is used."""
+    with closing(_blocks(layout, numbers, clocks, notes)) as blocks, ThreadPoolExecutor(1) as parser:
+        rows = next(blocks, None)
+        while rows:
+            following = parser.submit(next, blocks, None) if rows.done < 1 else None
+            yield rows
+            rows = following.result() if following else next(blocks, None)
+
+
+def _blocks(
+    layout: Layout, numbers: Sequence[int], clocks: Sequence[int], notes: list[str]
+) -> Generator[Rows, None, None]:
+    size = layout.path.stat().st_size
+    notes += layout.notes
+    with open_text(layout.path, layout.encoding) as file:
+        for _ in range(layout.skipped_lines):
+            file.readline()
+        line = layout.skipped_lines + 1
+        while text := file.read(_BLOCK_CHARACTERS) + file.readline(_BLOCK_CHARACTERS):
+            if not text.endswith("\n"):
+                _check_last_line(text, layout, line, notes)
+            content = text.encode()
+            if not (parsed := _parse(content, layout, numbers, clocks)):
+                text = _only_rows(text, layout, line, notes)
+                parsed = _parse(text.encode(), layout, numbers, clocks)
+            if not layout.decimal and (not parsed or np.any(parsed[0] > np.floor(parsed[0]))):
+                layout = replace(layout, decimal=_decimal_mark(text, layout, numbers, line))
+            values, texts = parsed or _parse_cells(text, layout, numbers, clocks, line)
+            line += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
+            if values.shape[1]:
+                yield Rows(values, texts, os.lseek(file.fileno(), 0, os.SEEK_CUR) / size)
+
+
+def _only_rows(text: str, layout: Layout, first_line: int, notes: list[str]) -> str:
+    """Empty the lines of comments, repeated headings and the footer, which leaves each row at its line number."""
+
+    def is_aside(line: str, number: int) -> bool:
+        cells = split(line, layout.delimiter)
+        titles = next(iter(whole_titles([cells], len(layout.rows[0])) if layout.delimiter == " " else []), cells)
+        aside = not any(cells) or is_comment(cells[0]) or titles == layout.header or cells[0] in layout.preamble
+        if (aside or not any(map(is_number, cells))) and changes_meaning(titles, layout):
+            raise InputError(
+                f"{layout.path}, line {number} ('{line.strip():.40}') gives other columns, units or steps than the "
+                "start of the file; split the file into two, the second with its own heading."
+            )
+        return aside
+
+    def is_wordy(number: int) -> bool:
+        return not lines[number][0].isdigit() and not any(map(is_number, split(lines[number], layout.delimiter)))
+
+    numbered = enumerate(text.split("\n"), first_line)
+    lines = [line if _PLAIN_ROW.match(line) or not is_aside(line, number) else "" for number, line in numbered]
+    footer = list(takewhile(is_wordy, (number for number in reversed(range(len(lines))) if lines[number])))
+    if footer:
+        notes.append(f"Lines without a number, left out from line {first_line + footer[-1]} on: {len(footer)}.")
+    return "\n".join(lines[: footer[-1]] if footer else lines)
+
+
+def _decimal_mark(text: str, layout: Layout, numbers: Sequence[int], first_line: int) -> DecimalMark | None:
+    rows = enumerate((split(line, layout.delimiter) for line in text.split("\n")), first_line)
+    cells = ((line, cell) for line, row in rows for position, cell in enumerate(row) if position in numbers)
+    return decimal_mark(cells, layout.delimiter, layout.path)
+
+
+def _parse(content: bytes, layout: Layout, numbers: Sequence[int], clocks: Sequence[int]) -> _Parsed | None:
+    import pyarrow as pa
+    from pyarrow import csv
+
+    if layout.delimiter == " ":
+        content = _single_spaced(content)
+    types = {f"f{n}": pa.float64() for n in numbers} | {f"f{n}": pa.string() for n in clocks}
+    # One stray quote would swallow the lines up to the next.
+    quote = '"' if b'"' in content and content.count(b'"') % 2 == 0 else False
+    mark = "," if layout.decimal == "comma" else "."
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(content),
+            csv.ReadOptions(autogenerate_column_names=True),
+            csv.ParseOptions(delimiter=layout.delimiter, quote_char=quote),
+            csv.ConvertOptions(column_types=types, include_columns=list(types), decimal_point=mark),
+        )
+    except (pa.ArrowInvalid, pa.ArrowKeyError):
+        return None
+    values = np.empty((len(numbers), len(table)))
+    for row, column in zip(values, table.columns, strict=False):
+        np.concatenate(list(map(to_numpy, column.chunks)), out=row)
+    return values, [column.combine_chunks() for column in table.columns[len(numbers) :]]
+
+
+def _single_spaced(content: bytes) -> bytes:
+    codes = np.frombuffer(b"\n" + content, np.uint8)
+    return codes[1:][(codes[1:] != ord(" ")) | (codes[:-1] > ord(" "))].tobytes()
+
+
+def _parse_cells(text: str, layout: Layout, numbers: Sequence[int], clocks: Sequence[int], first_line: int) -> _Parsed:
+    """Read ragged rows and grouped digits, or name the line that cannot be read."""
+    import pyarrow as pa
+
+    needed = max(filter(layout.is_filled, (*numbers, *clocks)), default=0) + 1
+    width = max(len(layout.header), len(layout.rows[0]))
+    values, texts = [], []
+    for number, line in enumerate(text.split("\n"), first_line):
+        if not line:
+            continue
+        cells = split(line, layout.delimiter)
+        if len(cells) < needed or any(map(is_number, cells[width:])):
+            raise InputError(
+                f"{layout.path}, line {number} ('{line.strip():.40}') has {len(cells)} cells where others have "
+                f"{len(layout.rows[0])}; mend or delete the line."
+            )
+        cells += [""] * (width - len(cells))
+        values.append([_value(cells[position], layout, number) for position in numbers])
+        texts.append([cells[position] for position in clocks])
+    columns = [pa.array(column, pa.string()) for column in zip(*texts, strict=True)]
+    return np.array(values, float).reshape(len(values), len(numbers)).T, columns
+
+
+def _value(cell: str, layout: Layout, line: int) -> float:
+    value = to_number(cell, layout.decimal)
+    if value is None and cell.lower() not in NO_READING:
+        mark = f" with a decimal {layout.decimal}" if is_number(cell) else ""
+        raise InputError(f"{layout.path}, line {line}: '{cell:.40}' is not a number{mark}; mend or delete the line.")
+    return np.nan if value is None else value
+
+
+def _check_last_line(text: str, layout: Layout, first_line: int, notes: list[str]) -> None:
+    """A last line without a line end was cut if it ends as none before it does: 1.2 after 1.250 and 1.375."""
+    *before, last = (split(line, layout.delimiter) for line in text.rsplit("\n", _TAIL_LINES)[-_TAIL_LINES:])
+    shorter = [len(_ending(last[-1])) < len(_ending(cells[-1])) for cells in before if any(map(is_number, cells))]
+    if not any(map(is_number, last)):
+        return
+    if len(shorter) >= _SURE_LINES and all(shorter):
+        line = first_line + text.count("\n")
+        raise InputError(f"{layout.path}, line {line} is cut short; copy the file again, or delete that line.")
+    if last[-1] and (any(shorter) or last[-1].isdigit()):
+        notes.append("The last line has no line end; if the file was cut short, its last value may be wrong.")
+
+
+def _ending(cell: str) -> str:
+    """Return the form of a number from its units digit on."""
+    return re.sub(r"^[-+]?\d*(?=\d)", "", cell)

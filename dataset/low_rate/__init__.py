@@ -1,5 +1,0 @@
-"""The `low-rate` kind: aggregate power at steps of about a minute, and each appliance's status at every step."""
-
-from .writing import write_set
-
-__all__ = ["write_set"]

@@ -1,0 +1,1 @@
+"""From recorded signal to what models see. Building and prediction share it."""

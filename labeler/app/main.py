@@ -1,0 +1,26 @@
+"""Starting the app."""
+
+import signal
+import sys
+
+from PyQt6.QtCore import QSettings, QTimer
+from PyQt6.QtWidgets import QApplication
+
+from ...schemas import StrPath
+from .window import Window
+
+
+def run(lab: StrPath | None = None) -> None:
+    """Show the window, with `lab` or the start screen, until it is closed."""
+    application = QApplication(["nilmlab"])
+    window = Window(QSettings("nilmlab", "nilmlab"))
+    # Without a hook, PyQt ends the process at the first exception in a slot.
+    sys.excepthook = lambda kind, error, trace: window.report(error)
+    signal.signal(signal.SIGINT, lambda number, frame: window.close())
+    # Python sees Ctrl-C only while it runs, so it is woken now and then.
+    (heartbeat := QTimer()).timeout.connect(lambda: None)
+    heartbeat.start(500)
+    if lab is not None:
+        window.open_lab(lab)
+    window.show()
+    application.exec()

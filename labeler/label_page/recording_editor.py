@@ -1,0 +1,126 @@
+"""Everything that the Label page shows of one recording. Opening another replaces it whole."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtWidgets import QSplitter, QTabWidget
+
+from ...schemas import NilmlabError
+from ..app.page import Page
+from ..widgets.basic import card, one_shot
+from .commands import Commands
+from .open_recording import OpenRecording
+from .picker import Picker
+from .suggestion_queue import LabSuggester, SuggestionQueue
+from .tabs.details_tab import DetailsTab
+from .tabs.inspector import Inspector
+from .tabs.labels_tab import LabelsTab
+from .tabs.suggestions_tab import SuggestionsTab
+from .timeline.view import Timeline
+
+_SETTLE_MS = 40
+_POLL_MS = 1000
+_SIDE_SHARE = 0.33
+
+
+class Desk(QSplitter):
+    def __init__(
+        self, page: Page, opened: OpenRecording, source: LabSuggester, inspector: Inspector, snaps: Callable[[], bool]
+    ) -> None:
+        """`source` and `inspector` are slow to make, so they pass from one desk to the next."""
+        super().__init__()
+        self.opened, self._inspector = opened, inspector
+        self.tabs = QTabWidget()
+        self.commands = commands = Commands(page, opened, Picker(page, self.tabs), snaps)
+        self.view, self.selection = commands.view, commands.selection
+        self.queue = SuggestionQueue(commands, source)
+        self.timeline = Timeline(commands, self.queue)
+        self.labels, self.suggestions = LabelsTab(commands), SuggestionsTab(commands, self.queue)
+        self.details = DetailsTab(commands)
+        for tab in (self.labels, self.suggestions, self.details):
+            self.tabs.addTab(tab, "Recording")
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.side = QSplitter(Qt.Orientation.Vertical)
+        self.side.addWidget(card("", self.tabs, margin=2))
+        self.side.addWidget(inspector)
+        self.side.setSizes([3200, 3500])
+        self.addWidget(self.timeline)
+        self.addWidget(self.side)
+        self.setSizes([round(10_000 * share) for share in (1 - _SIDE_SHARE, _SIDE_SHARE)])
+        for splitter in (self, self.side):
+            splitter.setHandleWidth(8)
+        self._settle, self._poll = one_shot(self, _SETTLE_MS, lambda: inspector.look(commands)), QTimer(self)
+        self._poll.timeout.connect(self._take_in_others_edits)
+        self._poll.start(_POLL_MS)
+        for signal in (self.selection.changed, opened.labels_changed, opened.analysed):
+            signal.connect(self._settle.start)
+        for signal in (opened.labels_changed, self.queue.changed):
+            signal.connect(self._count)
+        self.selection.changed.connect(self._show_selected_kind)
+        self._count()
+
+    def finish(self) -> None:
+        self.details.save()
+        self._settle.stop()
+        self._poll.stop()
+        self._inspector.cancel()
+        self._inspector.setParent(None)
+        self.commands.picker.deleteLater()
+        self.queue.close()
+        self.opened.close()
+        self.hide()
+        self.deleteLater()
+
+    def suggest(self) -> None:
+        self.tabs.setCurrentWidget(self.suggestions)
+        if self.opened.overview.phases:
+            self.queue.start()
+
+    def suggest_from_run(self) -> None:
+        self.tabs.setCurrentWidget(self.suggestions)
+        self.suggestions.choose_run()
+
+    def name(self) -> None:
+        if self.queue.current:
+            self.queue.accept(whole_group=False, rename=True)
+        else:
+            self.commands.name_selection()
+
+    def delete(self) -> None:
+        if self.queue.current:
+            self.queue.dismiss()
+        else:
+            self.commands.delete()
+
+    def escape(self) -> None:
+        self.selection.choose([])
+        self.timeline.plots.setFocus()
+
+    def step_row(self, rows: int, extend: bool = False) -> None:
+        if self.tabs.currentWidget() is self.suggestions:
+            self.suggestions.table.step(rows)
+        else:
+            self.labels.table.step(rows, extend)
+
+    def edit_filter(self) -> None:
+        self.tabs.setCurrentWidget(self.labels)
+        self.labels.filter.setFocus()
+        self.labels.filter.selectAll()
+
+    def edit_details(self) -> None:
+        self.tabs.setCurrentWidget(self.details)
+        self.details.house.setFocus()
+
+    def _count(self) -> None:
+        self.tabs.setTabText(0, f"Labels  {len(self.opened.labels.labels):,}")
+        self.tabs.setTabText(1, "Suggestions" + (f"  {len(self.queue.waiting):,}" if self.queue.waiting else ""))
+
+    def _show_selected_kind(self) -> None:
+        if self.selection.items and self.tabs.currentWidget() is not self.details:
+            self.tabs.setCurrentWidget(self.suggestions if self.queue.current else self.labels)
+
+    def _take_in_others_edits(self) -> None:
+        # A file that is damaged meanwhile is reported at the next edit, and not once a second.
+        with suppress(NilmlabError):
+            self.opened.reload()

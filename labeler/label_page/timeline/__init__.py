@@ -1,0 +1,1 @@
+"""The plots and label lanes along the time axis."""

@@ -1,0 +1,61 @@
+"""Choosing among a lab's datasets or runs, and showing results to the desktop."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from PyQt6.QtCore import QUrl, pyqtSignal
+from PyQt6.QtGui import QDesktopServices
+from PyQt6.QtWidgets import QComboBox
+
+from ...schemas import Lab, safe_file_name
+from ...schemas.appliances import numbered
+
+
+class Shelf(QComboBox):
+    """Files or folders by name, the newest first."""
+
+    chosen = pyqtSignal()
+    """When `path` is another, or is worth reading again."""
+
+    def __init__(self, placeholder: str) -> None:
+        super().__init__()
+        self.setPlaceholderText(placeholder)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(18)
+        self.activated.connect(self.chosen)
+
+    @property
+    def path(self) -> Path | None:
+        return self.currentData()
+
+    def offer(self, paths: Iterable[Path], choice: Path | None = None) -> None:
+        """List these beside those already listed that still exist, and choose `choice` if it is given."""
+        before = self.path
+        listed = {*paths, *map(self.itemData, range(self.count())), *filter(None, [choice])}
+        newest_first = sorted(filter(Path.exists, listed), key=lambda path: -path.stat().st_mtime)
+        self.clear()
+        for path in newest_first:
+            self.addItem(path.name.removesuffix(".h5"), path)
+        wanted = choice or before
+        self.setCurrentIndex(newest_first.index(wanted) if wanted in newest_first else 0)
+        if choice or self.path != before:
+            self.chosen.emit()
+
+
+def datasets_of(lab: Lab) -> list[Path]:
+    return list(lab.datasets_folder.glob("[!.]*.h5"))
+
+
+def runs_of(lab: Lab) -> list[Path]:
+    return [info.parent for info in lab.runs_folder.glob("[!.]*/run.json")]
+
+
+def free_path(folder: Path, name: str, suffix: str = "") -> Path:
+    """Return where something new of this name can go, so that the app never has to overwrite."""
+    paths = (folder / f"{candidate}{suffix}" for candidate in numbered(safe_file_name(name)))
+    return next(path for path in paths if not path.exists())
+
+
+def show_on_desktop(path: Path) -> None:
+    """Open a report in the browser, or a folder in the file manager."""
+    QDesktopServices.openUrl(QUrl.fromLocalFile(str(path.absolute())))

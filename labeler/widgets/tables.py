@@ -1,0 +1,86 @@
+"""A read-only, sortable table of plain rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PyQt6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PyQt6.QtWidgets import QHeaderView, QTableView
+
+from .basic import plain_tip
+
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_ROOT = QModelIndex()
+
+
+class _Rows(QAbstractTableModel):
+    def __init__(self, columns: dict[str, str]) -> None:
+        super().__init__()
+        self._titles, self._formats = list(columns), list(columns.values())
+        self.rows: list[Sequence[Any]] = []
+
+    def rowCount(self, parent: QModelIndex = _ROOT) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: QModelIndex = _ROOT) -> int:
+        return len(self._titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        return self._titles[section] if role == Qt.ItemDataRole.DisplayRole else self._alignment(section, role)
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        value = self.rows[index.row()][index.column()]
+        if role == Qt.ItemDataRole.ToolTipRole and isinstance(value, str):
+            return plain_tip(value)
+        if role != Qt.ItemDataRole.DisplayRole:
+            return self._alignment(index.column(), role)
+        return "n/a" if value is None else format(value, self._formats[index.column()])
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        self.beginResetModel()
+        if column >= 0:
+            descending = order == Qt.SortOrder.DescendingOrder
+            self.rows.sort(key=lambda row: (row[column] is not None, row[column]), reverse=descending)
+        self.endResetModel()
+
+    def _alignment(self, column: int, role: int) -> Qt.AlignmentFlag | None:
+        if role != Qt.ItemDataRole.TextAlignmentRole:
+            return None
+        return _RIGHT if self._formats[column] else _LEFT
+
+
+class Table(QTableView):
+    """`columns` maps each title to its format, which is empty for text. Rows may carry more values than are shown."""
+
+    def __init__(self, columns: dict[str, str]) -> None:
+        super().__init__()
+        self._model = _Rows(columns)
+        self.setModel(self._model)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # Recordings' names differ at their ends.
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalHeader(header := QHeaderView(Qt.Orientation.Horizontal))
+        self.setVerticalHeader(side := QHeaderView(Qt.Orientation.Vertical))
+        side.hide()
+        side.setDefaultSectionSize(26)
+        header.setSectionsClickable(True)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setResizeContentsPrecision(50)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.setMaximumSectionSize(150)
+        self._header = header
+        self.setSortingEnabled(True)
+
+    @property
+    def rows(self) -> list[Sequence[Any]]:
+        """In the order shown."""
+        return self._model.rows
+
+    def set_rows(self, rows: Sequence[Sequence[Any]]) -> None:
+        self._model.rows = list(rows)
+        self._model.sort(self._header.sortIndicatorSection(), self._header.sortIndicatorOrder())

@@ -1,0 +1,57 @@
+"""What can be learned of the GPU paths without a GPU."""
+
+import numpy as np
+import pytest
+import torch
+
+from nilmlab.dataset.sample_set import PowerSamples, Samples
+from nilmlab.schemas import InputError
+from nilmlab.training.engine.classifier import Classifier
+from nilmlab.training.engine.device import find_device
+from nilmlab.training.models import find_preset
+from nilmlab.training.models.base import Shapes
+
+NETWORKS = ["default", "fd2dcnn", "eca-resnet34", "eca-sam", "eca-sam-cbam", "wrg", "awrg", "tp-transformer", "tp-lstm"]
+
+
+def classifier_and_batch(model, device):
+    preset, random = find_preset(model), np.random.default_rng(0)
+    if preset.task == "status":
+        samples = PowerSamples(random.uniform(0, 3000, (3, 990)), None, None, random.integers(2, size=(3, 3, 480)))
+    else:
+        samples = Samples(*random.normal(size=(2, 3, 1, 2, 64)).astype(np.float32), np.eye(3))
+    inputs = preset.features(samples, preset.settings)
+    shapes = Shapes(tuple(part.shape[1:] for part in inputs), 3)
+    torch.manual_seed(0)
+    classifier = Classifier(preset, preset.settings, preset.task, shapes, torch.device(device))
+    return classifier, classifier.tensors((*inputs, samples.targets))
+
+
+@pytest.mark.parametrize("model", NETWORKS)
+def test_a_network_learns_without_touching_a_tensor_off_its_device(model):
+    """The meta device holds no values, so it also refuses `.numpy()` and `.item()`."""
+    classifier, (*inputs, targets) = classifier_and_batch(model, "meta")
+    network = classifier.network.train()
+    network.fit_scaling(*inputs)
+    network.loss(classifier.embed(*inputs), targets, classifier.task).backward()
+    assert all(parameter.grad.is_meta for parameter in network.parameters())
+
+
+@pytest.mark.parametrize("model", [model for model in NETWORKS if find_preset(model).settings.mixed_precision])
+def test_in_bfloat16_the_loss_is_float32_and_nearly_the_same(model, monkeypatch):
+    classifier, (*inputs, targets) = classifier_and_batch(model, "cpu")
+    exact = classifier.network.loss(classifier.embed(*inputs), targets, classifier.task)
+    monkeypatch.setattr(
+        "nilmlab.training.engine.classifier.mixed_precision", lambda *_: torch.autocast("cpu", torch.bfloat16)
+    )
+    mixed = classifier.network.loss(classifier.embed(*inputs), targets, classifier.task)
+    assert mixed.item() != exact.item()
+    torch.testing.assert_close(mixed, exact, rtol=0.03, atol=0)
+
+
+def test_more_processes_than_gpus_are_refused(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    with pytest.raises(InputError, match="a GPU each"):
+        find_device()

@@ -1,0 +1,269 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from training_sets import PAIRS, formula_lab, formula_set
+
+from nilmlab.dataset import SampleSet
+from nilmlab.schemas import InputError
+from nilmlab.schemas.recipe import SplitRecipe
+from nilmlab.training import evaluate, train
+from nilmlab.training.models.fd2dcnn import PRESETS
+from nilmlab.training.runs.folder import read_predictions, read_run
+from nilmlab.training.runs.run import Run
+
+QUICK = {"report": False, "device": "cpu"}
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    return formula_set(tmp_path_factory.mktemp("singles"))
+
+
+@pytest.fixture(scope="module")
+def run(dataset):
+    train(dataset, dataset.parent / "run", epochs=6, device="cpu")
+    return dataset.parent / "run"
+
+
+@pytest.fixture
+def prompt_checkpoints(monkeypatch):
+    monkeypatch.setattr("nilmlab.training.engine.checkpoint.FIRST_SAVE_S", 0)
+
+
+def weights(run):
+    return load_file(run / "weights.safetensors")
+
+
+def test_the_default_model_learns(cli, run):
+    scores = cli.json("evaluate", run)
+    assert scores["f1"] == {"fan": 1, "kettle": 1, "laptop": 1}
+    assert (scores["f1_macro"], scores["forest"]["f1_macro"], scores["held_out"]) == (1, 1, "other recordings")
+    assert scores["simulated"]
+
+
+@pytest.mark.parametrize("model", PRESETS)
+def test_fd2dcnn_and_each_ablation_learn(dataset, tmp_path, model):
+    samples = SampleSet(dataset)
+    loaded = samples.subset(np.flatnonzero(samples.read_array("targets").any(1))[::2])
+    small = {"image_size": 80, "batch_size": 7}
+    info = train(loaded, tmp_path, model, epochs=15, settings=small, **QUICK)
+    assert info.evaluation.f1_macro > 0.9
+
+
+def test_a_loaded_run_repeats_its_stored_predictions(dataset, run):
+    stored, loaded = read_predictions(run), Run(run)
+    samples = SampleSet(dataset).read(stored.indices)
+    np.testing.assert_allclose(loaded(samples.voltage, samples.current), stored.probabilities, atol=1e-5)
+    with pytest.raises(InputError, match="with the run's recipe"):
+        loaded(samples.voltage[:, :, :1], samples.current[:, :, :1])
+
+
+def test_test_samples_never_reach_the_weights_and_the_seed_does(dataset, tmp_path):
+    samples = SampleSet(dataset)
+    without_test = samples.subset(np.flatnonzero(samples.column("split") != "test"))
+    runs = [
+        train(source, tmp_path / str(number), epochs=1, mix=True, seed=seed, **QUICK)
+        for number, (source, seed) in enumerate([(samples, 0), (without_test, 0), (samples, 1)])
+    ]
+    assert runs[0].weights_sha256 == runs[1].weights_sha256 != runs[2].weights_sha256
+    with pytest.raises(InputError, match="no test samples"):
+        evaluate(tmp_path / "1")
+
+
+def test_an_interrupted_training_goes_on_to_the_same_weights(dataset, run, tmp_path, prompt_checkpoints):
+    def interrupt(epoch):
+        if epoch.number == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(dataset, tmp_path / "run", epochs=6, on_epoch=interrupt, **QUICK)
+    assert not (tmp_path / "run").exists()
+    epochs = []
+    resumed = train(dataset, tmp_path / "run", epochs=6, on_epoch=epochs.append, **QUICK)
+    assert epochs[0].number > 1
+    assert [epoch.train_loss for epoch in resumed.history] == [epoch.train_loss for epoch in read_run(run).history]
+    assert resumed.weights_sha256 == read_run(run).weights_sha256
+    assert [entry.name for entry in tmp_path.iterdir()] == ["run"]
+
+
+def test_two_processes_reach_the_weights_of_one(dataset, tmp_path):
+    """The processes get torchrun's environment, but a store of our own, as torchrun's listens on every interface."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    port = listener.getsockname()[1]
+    store = torch.distributed.TCPStore("127.0.0.1", port, is_master=True, master_listen_fd=listener.detach())
+    launch = {
+        "MASTER_ADDR": store.host,
+        "MASTER_PORT": str(port),
+        "WORLD_SIZE": "2",
+        "TORCHELASTIC_RUN_ID": "test",
+        "TORCHELASTIC_USE_AGENT_STORE": "True",
+        "GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1],
+        "OMP_NUM_THREADS": "1",
+    }
+    # Without random variation, and with batches that halve evenly, the mean gradient is the same.
+    samples = SampleSet(dataset)
+    settings = {"variation": 0, "optimiser": "sgd", "batch_size": 2 * samples.info.splits["train"]}
+    settings["min_epoch_samples"] = 4 * settings["batch_size"]
+    command = [sys.executable, "-m", "nilmlab", "train", dataset, "-o", "two", "--epochs=2", "--device=cpu", "--json"]
+    command += [f"--set={name}={value}" for name, value in settings.items()]
+    processes = [
+        subprocess.Popen(command, cwd=tmp_path, env=os.environ | launch | {"RANK": rank}, stdout=subprocess.PIPE)
+        for rank in "01"
+    ]
+    try:
+        train(samples, tmp_path / "one", epochs=2, settings=settings, **QUICK)
+        first, second = (process.communicate(timeout=300)[0] for process in processes)
+    finally:
+        for process in processes:
+            process.kill()
+    assert (json.loads(first)["hardware"], second) == ("2 × 1-thread CPU", b"")
+    torch.testing.assert_close(weights(tmp_path / "two"), weights(tmp_path / "one"))
+
+
+def test_the_default_model_mixes_unasked_only_where_combinations_were_recorded(run, tmp_path):
+    pairs = formula_set(tmp_path, PAIRS)
+    assert not read_run(run).mix
+    assert train(pairs, tmp_path / "unasked", epochs=1, **QUICK).mix
+    assert not train(pairs, tmp_path / "refused", epochs=1, mix=False, **QUICK).mix
+
+
+def test_the_default_model_takes_one_thread_and_gives_the_others_back(dataset, tmp_path):
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        assert train(dataset, tmp_path, epochs=1, **QUICK).hardware == "1-thread CPU"
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(threads)
+
+
+def test_a_checkpoint_of_other_settings_is_not_used(dataset, tmp_path, prompt_checkpoints):
+    with pytest.raises(ZeroDivisionError):
+        train(dataset, tmp_path / "run", epochs=2, on_epoch=lambda _: 1 / 0, **QUICK)
+    epochs = []
+    train(dataset, tmp_path / "run", epochs=2, seed=1, on_epoch=epochs.append, **QUICK)
+    assert [epoch.number for epoch in epochs] == [1, 2]
+
+
+def test_patience_stops_early_and_the_best_epoch_is_kept(dataset, tmp_path):
+    # At this rate the validation loss jumps about.
+    rough = {"patience": 1, "optimiser": "sgd", "schedule": "constant", "learning_rate": 3, "clip_norm": 1}
+    info = train(dataset, tmp_path, epochs=30, settings=rough | {"min_epoch_samples": 0, "keep_after": 0}, **QUICK)
+    best = info.history[info.best_epoch - 1]
+    assert info.best_epoch < len(info.history)
+    assert 15 <= len(info.history) < 30
+    assert best.validation_f1 == max(epoch.validation_f1 for epoch in info.history)
+    samples, kept = SampleSet(dataset, "validation").read(), Run(tmp_path)
+    *inputs, targets = kept.tensors((*kept.inputs(samples), samples.targets))
+    loss = kept.network.loss(kept.embed(*inputs), targets, kept.task)
+    assert loss.item() == pytest.approx(best.validation_loss, rel=1e-3)
+
+
+def test_a_time_limit_ends_training_before_its_epochs(dataset, tmp_path):
+    assert len(train(dataset, tmp_path, epochs=1000, settings={"time_limit_s": 1e-6}, **QUICK).history) == 1
+
+
+def test_transfer_keeps_every_layer_but_the_last(run, tmp_path):
+    two_classes = formula_set(tmp_path, classes=("fan", "kettle"))
+    train(two_classes, tmp_path / "run", epochs=1, settings={"learning_rate": 1e-12}, transfer=run, **QUICK)
+    before, after = weights(run), weights(tmp_path / "run")
+    assert (len(before.pop("head.weight")), len(after.pop("head.weight"))) == (3, 2)
+    del before["head.bias"], after["head.bias"]
+    torch.testing.assert_close(before, after)
+    with pytest.raises(InputError, match="same model"):
+        train(two_classes, tmp_path / "other", "fd2dcnn", transfer=run, **QUICK)
+
+
+def test_transfer_from_a_run_that_knows_the_test_recordings_is_marked_as_leaking(dataset, run, tmp_path):
+    samples, known = SampleSet(dataset), read_run(run).learned_from[0]
+    assert not train(samples, tmp_path / "same", epochs=1, transfer=run, **QUICK).evaluation.leaks
+    moved = samples.resplit(SplitRecipe(by="recording", hold_out=(known,)))
+    scores = train(moved, tmp_path / "moved", epochs=1, transfer=run, **QUICK).evaluation
+    assert (scores.leaks, scores.trained_on) == (True, (known,))
+
+
+def test_a_lab_with_none_of_the_runs_classes_is_refused(cli, run, tmp_path):
+    formula_lab(tmp_path / "lamps", [("lamp", 0.5, 1.0)], 1)
+    assert "kettle" in cli.refusal("evaluate", run, tmp_path / "lamps")
+
+
+def test_an_event_is_given_to_exactly_one_appliance(tmp_path):
+    info = train(formula_set(tmp_path, kind="events", cycles=None), tmp_path / "run", epochs=3, **QUICK)
+    assert info.evaluation.f1_macro == 1
+    np.testing.assert_allclose(read_predictions(tmp_path / "run").probabilities.sum(1), 1, atol=1e-5)
+
+
+def test_mixing_teaches_combinations_that_were_never_recorded(dataset, tmp_path):
+    train(dataset, tmp_path / "run", epochs=8, mix=True, **QUICK)
+    assert evaluate(tmp_path / "run", formula_lab(tmp_path / "pairs", PAIRS, 1, seed=9)).f1_macro == 1
+
+
+def test_another_lab_is_scored_and_recordings_that_were_trained_on_are_named(cli, dataset, run, tmp_path):
+    formula_lab(tmp_path / "other", [("kettle", 0.5, 1.0)], 1, seed=9)
+    scores = cli.json("evaluate", run, tmp_path / "other", "-o", tmp_path / "other.html")
+    assert (scores["f1"], scores["f1_macro"]) == ({"fan": None, "kettle": 1, "laptop": None}, 1)
+    assert (scores["leaks"], scores["forest"]["f1_macro"]) == (False, 1)
+    assert "every labelled sample of other" in (tmp_path / "other.html").read_text("utf-8")
+    samples, own = SampleSet(dataset), evaluate(run, dataset.parent / "lab")
+    assert own.leaks
+    assert set(own.trained_on) == set(samples.column("recording")[samples.column("split") != "test"])
+
+
+def test_the_command_takes_settings_and_replaces_a_run_only_when_forced(cli, dataset, tmp_path):
+    command = ("train", dataset, "-o", tmp_path / "run", "--epochs", 1, "--set", "width=16", "--set", "patience=none")
+    assert "Macro F1" in cli(*command).out
+    assert read_run(tmp_path / "run").settings["width"] == 16
+    assert "--force" in cli.refusal(*command)
+    train(dataset, tmp_path / "run", epochs=1, force=True, **QUICK)
+    assert not (tmp_path / "run" / "report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["--model", "nonesuch"], "fd2dcnn"),
+        (["--model", "tp-lstm"], "--recipe low-rate"),
+        (["--set", "colour=red"], "no setting 'colour'"),
+        (["--set", "batch_size=many"], "batch_size"),
+        (["--transfer", "nowhere"], "nowhere does not exist"),
+        (["--set", "learning_rate=1e30", "--set", "schedule=constant"], "diverged"),
+    ],
+)
+def test_a_wrong_option_is_one_sentence_and_writes_nothing(cli, dataset, tmp_path, options, advice):
+    assert advice in cli.refusal("train", dataset, "-o", tmp_path / "run", *options)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("length", [None, 0, 5000])
+def test_a_missing_empty_or_truncated_set_is_named(cli, dataset, tmp_path, length):
+    if length is not None:
+        (tmp_path / "bad.h5").write_bytes(dataset.read_bytes()[:length])
+    assert "bad.h5" in cli.refusal("train", tmp_path / "bad.h5", "-o", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("name", ["run.json", "weights.safetensors", "yardsticks.npz"])
+def test_a_truncated_file_of_a_run_is_named(cli, dataset, run, tmp_path, name):
+    copy = shutil.copytree(run, tmp_path / "run")
+    (copy / name).write_bytes((run / name).read_bytes()[:200])
+    assert name in cli.refusal("evaluate", copy, dataset.parent / "lab")
+
+
+def test_without_pytorch_training_names_the_extra_and_a_run_can_still_be_read(dataset, run, tmp_path):
+    def without_torch(*arguments):
+        code = "import sys; sys.modules['torch'] = None; from nilmlab.cli.main import main; main()"
+        return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, cwd=tmp_path)
+
+    refused = without_torch("train", dataset, "-o", "run")
+    assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
+    assert "train extra" in refused.stderr
+    assert not any(tmp_path.iterdir())
+    assert json.loads(without_torch("evaluate", run, "--json").stdout)["f1_macro"] == 1

@@ -1,0 +1,1 @@
+"""New training samples, made from the recorded ones."""

@@ -1,0 +1,1 @@
+"""Training a model: the plan, the loop, batches, checkpoints and devices."""

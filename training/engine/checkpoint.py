@@ -1,0 +1,86 @@
+"""What an interrupted training needs to go on, in one safetensors file beside its run."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from ...schemas import InputError, StrPath, atomic_file
+from ...schemas.run import Epoch
+from .optimiser import Optimiser
+
+FIRST_SAVE_S = 5.0
+_HISTORY = TypeAdapter(list[Epoch])
+_WORK_PER_SAVE = 30  # Saving waits until training has run this many times as long as the last save took.
+
+
+@dataclass
+class Attempt:
+    """The epochs so far, and the weights after the best one."""
+
+    history: list[Epoch] = field(default_factory=list)
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+    best_epoch: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def record(self, epoch: Epoch, network: nn.Module, contested: bool) -> None:
+        """Add an epoch. In a contest it becomes the best only if validation F1, and then loss, are no worse."""
+        self.history.append(epoch)
+        if not (contested and self.best_epoch) or _merit(epoch) >= _merit(self.history[self.best_epoch - 1]):
+            self.best_epoch, self.best_weights = epoch.number, _weights_of(network)
+
+
+def _merit(epoch: Epoch) -> tuple[float, float]:
+    return epoch.validation_f1 or 0, -(epoch.validation_loss or 0)
+
+
+def _weights_of(network: nn.Module) -> dict[str, Tensor]:
+    """Return a copy that safetensors can store."""
+    return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in network.state_dict().items()}
+
+
+class Checkpoint:
+    def __init__(self, run: StrPath, fingerprint: str) -> None:
+        """`fingerprint` stands for the data and settings; a checkpoint with another one is not used."""
+        run = Path(run).resolve()
+        self.path, self._fingerprint = run.parent / f".{run.name}.checkpoint", fingerprint
+        self._due = time.monotonic() + FIRST_SAVE_S
+
+    def restore(self, network: nn.Module, optimiser: Optimiser) -> Attempt:
+        if not self.path.exists():
+            return Attempt()
+        try:
+            with safe_open(self.path, "pt") as file:
+                metadata = file.metadata() or {}
+                if metadata.get("fingerprint") != self._fingerprint:
+                    return Attempt()
+                groups: dict[str, dict[str, Tensor]] = {}
+                for key in file.offset_keys():
+                    group, name = key.split("/")
+                    groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+        except SafetensorError as error:
+            raise InputError(f"{self.path} is damaged; delete it to train from the start.") from error
+        network.load_state_dict(groups["network"])
+        for name, tensor in optimiser.state.items():
+            tensor.copy_(groups["optimiser"][name])
+        return Attempt(_HISTORY.validate_json(metadata["history"]), groups["best"], int(metadata["best_epoch"]))
+
+    def save_if_due(self, network: nn.Module, optimiser: Optimiser, attempt: Attempt) -> None:
+        if (began := time.monotonic()) < self._due:
+            return
+        groups = {"network": _weights_of(network), "best": attempt.best_weights, "optimiser": optimiser.state}
+        tensors = {
+            f"{group}/{name}": tensor.contiguous() for group, part in groups.items() for name, tensor in part.items()
+        }
+        history = _HISTORY.dump_json(attempt.history).decode()
+        metadata = {"fingerprint": self._fingerprint, "history": history, "best_epoch": str(attempt.best_epoch)}
+        with atomic_file(self.path, force=True) as scratch:
+            scratch.write_bytes(save(tensors, metadata))  # `save_file` hides a full disk in an error of its own.
+        self._due = began + _WORK_PER_SAVE * (time.monotonic() - began)
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)

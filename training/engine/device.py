@@ -1,0 +1,85 @@
+"""Where training runs: the device, its number format, and the other processes under torchrun."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import distributed
+
+from ...schemas import InputError
+from ...schemas.run import DeviceName
+
+
+def find_device(name: DeviceName = "auto") -> torch.device:
+    mps = torch.backends.mps.is_available() and not distributed.is_torchelastic_launched()  # It has no backend.
+    present = {"cuda": torch.cuda.is_available(), "mps": mps, "cpu": True}
+    chosen = next(kind for kind, there in present.items() if there) if name == "auto" else name
+    if not present.get(chosen):
+        raise InputError(f"PyTorch finds no {chosen} device on this computer; pass --device cpu.")
+    if chosen != "cuda":
+        return torch.device(chosen)
+    if (processes := int(os.environ.get("LOCAL_WORLD_SIZE", 1))) > torch.cuda.device_count():
+        raise InputError(f"{processes} processes need a GPU each; pass --nproc-per-node gpu to torchrun.")
+    return torch.device(chosen, int(os.environ.get("LOCAL_RANK", 0)))
+
+
+def mixed_precision(device: torch.device, wanted: bool) -> AbstractContextManager[Any]:
+    """Use bfloat16 where a GPU has it. It has float32's range, so gradients need no scaling."""
+    if wanted and device.type == "cuda" and torch.cuda.get_device_properties(device).major >= 8:
+        return torch.autocast("cuda", torch.bfloat16)
+    return nullcontext()
+
+
+@contextmanager
+def explaining_full_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError("The GPU's memory is full; lower --set batch_size=NUMBER, or pass --device cpu.") from error
+
+
+@dataclass(frozen=True)
+class Team:
+    """The processes that share each batch. The first one validates, decides and writes."""
+
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    @property
+    def description(self) -> str:
+        if self.device.type == "cuda":
+            device = torch.cuda.get_device_name(self.device)
+        else:
+            device = f"{torch.get_num_threads()}-thread CPU" if self.device.type == "cpu" else "Apple MPS"
+        return device if self.size == 1 else f"{self.size} × {device}"
+
+    def agree(self, value: float) -> float:
+        """Return the first process's value, in every process."""
+        if self.size == 1:
+            return value
+        shared = torch.tensor(value, dtype=torch.float64, device=self.device)
+        distributed.broadcast(shared, 0)
+        return shared.item()
+
+
+@contextmanager
+def join_team(device: torch.device) -> Iterator[Team]:
+    """Yield this process's place among those that torchrun started, or a team of one."""
+    if not distributed.is_torchelastic_launched():
+        yield Team(device)
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo")
+    try:
+        yield Team(device, distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()

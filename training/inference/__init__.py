@@ -1,0 +1,1 @@
+"""Using a trained model: timelines, energy, the live view and ONNX."""

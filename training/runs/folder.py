@@ -1,0 +1,85 @@
+"""The files of a run, all of which can be read without PyTorch."""
+
+import hashlib
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...schemas import ConflictError, InputError, StrPath
+from ...schemas.run import Evaluation, RunInfo
+from ..scoring.metrics import absent_class_notes, class_scores
+
+INFO = "run.json"
+WEIGHTS = "weights.safetensors"
+PREDICTIONS = "predictions.npz"
+LESSONS = "yardsticks.npz"
+REPORT = "report.html"
+
+
+class Predictions(NamedTuple):
+    """One row per scored sample; all but `indices` are (samples, classes), or (samples, classes, steps)."""
+
+    indices: NDArray[np.intp]
+    """The samples' numbers in their set."""
+    targets: NDArray[np.uint8]
+    probabilities: NDArray[np.float32]
+    decisions: NDArray[np.bool_]
+
+
+def read_run(run: StrPath) -> RunInfo:
+    if not (Path(run) / INFO).is_file():
+        problem = f"is not a run, as it has no {INFO}" if Path(run).exists() else "does not exist"
+        raise InputError(f"{run} {problem}; give a folder that `nilmlab train` wrote.")
+    info = RunInfo.load(Path(run) / INFO)
+    return info if info.versions or not info.evaluation else info.replace(evaluation=_rescored(info, info.evaluation))
+
+
+def _rescored(info: RunInfo, stored: Evaluation) -> Evaluation:
+    """Runs that record no versions left wrongly named classes out of their means, and their control saw the load."""
+    scores = stored.replace(**class_scores(stored.counts, info.task))
+    for name, baseline in (("forest", stored.forest), ("control", stored.control)):
+        scores = scores.replace(**{name: baseline and baseline.replace(**class_scores(baseline.counts, info.task))})
+    notes = [note for note in stored.notes if not note.startswith("No scored sample has")] + absent_class_notes(scores)
+    if any(stored.f1[name] is None and f1 is not None for name, f1 in scores.f1.items()):
+        notes.append(f"The run's own {REPORT} leaves wrongly named classes out of its means, so it shows other scores.")
+    if stored.control and info.task != "status":
+        scores = scores.replace(clues=(stored.clues[0], "voltage, sensor offsets and current noise"))
+        notes.append("This run's control saw the current's noise, which shows the load, so it may score too high.")
+    return scores.replace(notes=notes)
+
+
+def earlier_run(folder: Path) -> tuple[str, ...]:
+    """Return the files that a new run may replace. Files of those names beside no run.json of ours are refused."""
+    names = (INFO, WEIGHTS, PREDICTIONS, LESSONS, REPORT)
+    if taken := [folder / name for name in names if (folder / name).exists()]:
+        try:
+            RunInfo.load(folder / INFO)
+        except (InputError, FileNotFoundError) as error:
+            raise ConflictError(
+                f"{taken[0]} is not part of a readable run; move it or choose another folder."
+            ) from error
+    return names
+
+
+def read_weights(run: StrPath, info: RunInfo) -> bytes:
+    content = (Path(run) / WEIGHTS).read_bytes()
+    if hashlib.sha256(content).hexdigest() != info.weights_sha256:
+        raise InputError(f"{Path(run) / WEIGHTS} is damaged or from another run; restore it or train again.")
+    return content
+
+
+def read_predictions(run: StrPath) -> Predictions:
+    """Return what the run said of its test split."""
+    return Predictions(*read_arrays(Path(run) / PREDICTIONS, Predictions._fields))
+
+
+def read_arrays(path: Path, names: tuple[str, ...]) -> list[NDArray[Any]]:
+    try:
+        with path.open("rb") as file:
+            arrays = np.load(file)
+            return [arrays[name] for name in names]
+    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is missing or damaged; restore it or train again.") from error

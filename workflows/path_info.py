@@ -1,0 +1,49 @@
+"""Saying what is at a path: a lab, a recording, a dataset or a run."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import h5py
+
+from ..daq.storage.hdf5 import HDF5_ERRORS, is_unclosed
+from ..dataset import SampleSet, SetStatus, set_status
+from ..dataset.set_file import FORMAT as SET_FORMAT
+from ..dataset.summary import LabSummary, RecordingSummary, summarise_lab, summarise_recording
+from ..schemas import InputError, RunInfo, SetInfo, StrPath, is_lab
+
+
+def info(path: StrPath) -> LabSummary | RecordingSummary | SetInfo | RunInfo:
+    """Describe what is there. It reads no signal, and works while a recorder is writing."""
+    path = Path(path)
+    if is_lab(path):
+        return summarise_lab(path)
+    if (path / "run.json").is_file():
+        from ..training import read_run
+
+        return read_run(path)
+    if not path.is_file():
+        problem = "has no lab.toml or run.json" if path.exists() else "does not exist"
+        raise InputError(f"{path} {problem}; give a lab, a recording, a dataset or a run.")
+    if is_unclosed(path):
+        return summarise_recording(path)
+    try:
+        with h5py.File(path, "r") as file:
+            is_set = str(file.attrs.get("format")) == SET_FORMAT
+    except HDF5_ERRORS as error:
+        raise InputError(
+            f"{path} is empty, cut short, damaged or not HDF5; give an intact recording or dataset."
+        ) from error
+    if not is_set:
+        return summarise_recording(path)
+    with SampleSet(path) as samples:
+        return samples.info
+
+
+def run_set_status(folder: StrPath, run: RunInfo) -> SetStatus:
+    """Say whether the dataset that a run was trained on is out of date, if that dataset is still there."""
+    stored, beside = Path(run.set_path), Path(folder).absolute().parent
+    for path in (stored, beside / stored.name, beside.parent / "datasets" / stored.name):
+        with suppress(InputError), SampleSet(path) as samples:
+            if samples.info.sources == run.dataset.sources:
+                return set_status(path)
+    return SetStatus(stored, None)

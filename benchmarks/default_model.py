@@ -18,9 +18,9 @@ import numpy as np
 from nilmlab.dataset import SampleSet
 from nilmlab.schemas.recipe import SplitRecipe
 from nilmlab.training import train
-from nilmlab.training.runs.folder import LESSONS, read_arrays, read_predictions
+from nilmlab.training.runs.folder import BASELINE_FEATURES, read_arrays, read_predictions
 from nilmlab.training.runs.run import Run
-from nilmlab.training.scoring.baselines import Clues, yardstick_votes
+from nilmlab.training.scoring.baselines import BaselineFeatures, baseline_probabilities
 from nilmlab.training.scoring.metrics import score
 
 QUIET = {"report": False, "force": True, "device": "cpu"}
@@ -39,8 +39,13 @@ def against_forest(samples: SampleSet, folder: str, seed: int, options: argparse
             force=True,
             device="cpu",
         )
-        ours, lessons = read_predictions(folder), Clues(*read_arrays(Path(folder) / LESSONS, Clues._fields))
-        parts.append((ours.targets, ours.probabilities, *yardstick_votes(lessons, fold, ours.indices, seed)))
+        ours, train_features = (
+            read_predictions(folder),
+            BaselineFeatures(*read_arrays(Path(folder) / BASELINE_FEATURES, BaselineFeatures._fields)),
+        )
+        parts.append(
+            (ours.targets, ours.probabilities, *baseline_probabilities(train_features, fold, ours.indices, seed))
+        )
     targets, *votes = map(np.concatenate, zip(*parts, strict=True))
     scores = [score(targets, each > 0.5, samples.info.classes) for each in votes]
     named = list(zip(("default", "forest", "control"), scores, strict=True))

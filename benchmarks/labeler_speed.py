@@ -106,33 +106,33 @@ def measure_nilmlab(lab: Path, launched: float) -> dict[str, Any]:
     window.resize(*SIZE)
     window.open_lab(lab)
     window.show()
-    desk: Any = window.workspace.page("Label").desk
-    rate, paints = desk.view.axis.rate_hz, Paints(desk.timeline.plots)
-    desk.view.show(0, 10 * rate)  # What the other viewer opens on.
+    editor: Any = window.workspace.page("Label").editor
+    rate, paints = editor.view.axis.rate_hz, Paints(editor.timeline.plots)
+    editor.view.show(0, 10 * rate)  # What the other viewer opens on.
     paints.wait()
     results = {"first picture, from launch (s)": time.time() - launched}
-    wait_until(lambda: desk.opened.overview.complete)
+    wait_until(lambda: editor.opened.overview.complete)
     results["whole recording ready, from launch (s)"] = time.time() - launched
     if lab.name == "day":
         # Finding a day's events takes minutes in the background, and plays no part in drawing.
-        wait_until(lambda: desk.commands.page.inspector.plots is not None)
+        wait_until(lambda: editor.commands.page.inspector.plots is not None)
         window.jobs.stop_all()
     wait_until(lambda: not window.jobs.running, at_least_s=1)
-    duration_s = desk.opened.recording.duration_s
-    results |= measure_frames(lambda left, span: desk.view.show(left * rate, span * rate), paints, duration_s)
-    saved, shown, file = [], [], desk.opened.recording.labels_file
+    duration_s = editor.opened.recording.duration_s
+    results |= measure_frames(lambda left, span: editor.view.show(left * rate, span * rate), paints, duration_s)
+    saved, shown, file = [], [], editor.opened.recording.labels_file
     update = file.update
     file.update = lambda change: (update(change), saved.append(time.perf_counter() - began))
-    for lane in desk.opened.lanes.units:
+    for lane in editor.opened.lanes.units:
         label = lane.track.items[5]
-        desk.commands.go_to(label)
-        desk.selection.place_cursor((label.start + label.end) // 2)
+        editor.commands.go_to(label)
+        editor.selection.place_cursor((label.start + label.end) // 2)
         wait_until(lambda: not window.jobs.running, at_least_s=0.1)
         began = time.perf_counter()
-        desk.commands.split()
+        editor.commands.split()
         paints.wait()
         shown.append(time.perf_counter() - began)
-        desk.commands.step_history(back=True)
+        editor.commands.step_history(back=True)
         saved.pop()
     results |= {"edit on disk, median (ms)": 1000 * median(saved), "edit on disk, slowest (ms)": 1000 * max(saved)}
     window.close()

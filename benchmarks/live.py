@@ -18,7 +18,7 @@ from PyQt6.QtCore import QEventLoop, QSettings, QTimer
 from PyQt6.QtWidgets import QApplication
 
 from nilmlab import daq, dataset, training
-from nilmlab.daq.dsp.event_detection import find_switchings
+from nilmlab.daq.dsp.event_detection import detect_events
 from nilmlab.labeler.app.window import Window
 from nilmlab.labeler.record_page import RecordPage
 from nilmlab.schemas import Channel, Lab, RecordingHeader, Rig
@@ -88,7 +88,7 @@ def on_now(page: RecordPage, lab: Lab, seconds: int) -> None:
     with daq.Recording(path) as recording:
         began_s, rate = recording.segments[0].start_ns / 1e9, recording.sample_rate_hz
         power = daq.read_cycles(recording)
-        switchings = find_switchings(recording)
+        switchings = detect_events(recording)
     delays_s = []
     for switching in switchings:
         before_w, after_w = np.interp(

@@ -11,7 +11,7 @@ import typer
 from ..daq.autolabel.campaign import settings_of
 from ..daq.recorder import Recorder, Status
 from ..schemas import InputError, Load
-from ..schemas.appliances import folded
+from ..schemas.appliances import normalize_name
 from ..schemas.load_names import named_loads, resolve_loads
 from ..schemas.wording import clock
 
@@ -103,9 +103,9 @@ def _screen(status: Status, loads: dict[str, Load] | None) -> list[tuple[str, st
             ("bold reverse" if prompt.act else "", f" {prompt.text} "),
             ("", f"{countdown}\n Next: {prompt.upcoming or 'the end'}\n\n"),
         ]
-    on = set(map(folded, status.on))
+    on = set(map(normalize_name, status.on))
     for key, load in (loads or {}).items():
-        pieces += [("bold reverse" if folded(str(load)) in on else "", f" {key} {load} "), ("", " ")]
+        pieces += [("bold reverse" if normalize_name(str(load)) in on else "", f" {key} {load} "), ("", " ")]
     pieces.append(("", "\n" * bool(loads)))
     if status.warning:
         pieces.append(("ansiyellow", f"{status.warning}\n"))

@@ -13,7 +13,7 @@ import tomlkit
 from ..schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Rig, StrPath, atomic_file
 from ..schemas.label_history import commit_labels
 from ..schemas.transaction import transaction
-from .dsp.power_meter import Level, measure
+from .dsp.power_meter import ChannelLevel, measure
 from .snapshots import Snapshot, snapshot_of_recording, snapshot_of_rig
 from .sources import load_rig, open_source, require_channels
 from .storage.reader import Recording
@@ -241,7 +241,7 @@ def _inverse(calibration: Calibration) -> Calibration:
     return Calibration(gain=1 / gain, offset=-offset * gain, delay_s=-calibration.delay_s)
 
 
-def _gain(level: Level, true_rms: float | None) -> float:
+def _gain(level: ChannelLevel, true_rms: float | None) -> float:
     gain = 1.0 if true_rms is None else true_rms / level.rms
     if not _GAINS[0] < gain < _GAINS[1]:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ..schemas import Grid, Rig, StrPath
-from .dsp.power_meter import Level, Measurement, Reading, measure
+from .dsp.power_meter import ChannelLevel, Measurement, PowerReading, measure
 from .snapshots import Snapshot, snapshot_of_rig
 from .sources import load_rig
 
@@ -20,7 +20,7 @@ _CROSSTALK = 0.05  # Of the largest current; what an idle clamp picks up from it
 _MAX_SPREAD = 0.5  # An inrush can have any angle.
 _LEAST_CAPTURE_S = 0.04
 
-Kind = Literal[
+FindingKind = Literal[
     "no_signal",
     "no_load",
     "missing_channel",
@@ -38,7 +38,7 @@ Kind = Literal[
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Kind
+    kind: FindingKind
     channel: str
     text: str
     """What is wrong, and the remedy."""
@@ -52,7 +52,7 @@ class Finding:
 @dataclass(frozen=True)
 class WiringReport:
     ok: bool
-    readings: tuple[Reading, ...]
+    readings: tuple[PowerReading, ...]
     findings: tuple[Finding, ...]
 
 
@@ -113,7 +113,7 @@ def _is_plausible(volts: float, grid: Grid | None) -> bool:
     return is_nominal or any(low < volts < high for low, high in _PUBLIC_MAINS_V)
 
 
-def _swap(voltage: Level, currents: list[Level], grid: Grid | None) -> Finding | None:
+def _swap(voltage: ChannelLevel, currents: list[ChannelLevel], grid: Grid | None) -> Finding | None:
     if voltage.thd < _MAX_VOLTAGE_THD and _is_plausible(voltage.rms, grid):
         return None
     for current in currents:
@@ -132,7 +132,7 @@ def _swap(voltage: Level, currents: list[Level], grid: Grid | None) -> Finding |
     return None
 
 
-def _voltage_fault(voltage: Level, grid: Grid | None) -> Finding | None:
+def _voltage_fault(voltage: ChannelLevel, grid: Grid | None) -> Finding | None:
     name = voltage.channel.name
     if not voltage.is_live:
         text = f"{name} has no mains signal; check the supply, the probe's power and lead, and its port in the rig."
@@ -151,7 +151,7 @@ def _voltage_fault(voltage: Level, grid: Grid | None) -> Finding | None:
     return None
 
 
-def _other_grid(voltage: Level, frequency_hz: float, grid: Grid) -> Iterator[Finding]:
+def _other_grid(voltage: ChannelLevel, frequency_hz: float, grid: Grid) -> Iterator[Finding]:
     if abs(voltage.rms / grid.voltage_v - 1) > _VOLTAGE_TOLERANCE or abs(frequency_hz / grid.frequency_hz - 1) > 0.05:
         yield Finding(
             "other_grid",
@@ -161,7 +161,7 @@ def _other_grid(voltage: Level, frequency_hz: float, grid: Grid) -> Iterator[Fin
         )
 
 
-def _phase_order(voltages: dict[int, Level]) -> Iterator[Finding]:
+def _phase_order(voltages: dict[int, ChannelLevel]) -> Iterator[Finding]:
     first, second, third = (voltages[phase].channel.name for phase in (1, 2, 3))
     lags = [voltages[phase].lag_deg(voltages[1]) for phase in (2, 3)]
     if np.allclose(lags, (-120, 120), atol=_ANGLE_TOLERANCE_DEG):
@@ -176,7 +176,7 @@ def _phase_order(voltages: dict[int, Level]) -> Iterator[Finding]:
         )
 
 
-def _clamp(measured: Measurement, voltage: Level, current: Level) -> Iterator[Finding]:
+def _clamp(measured: Measurement, voltage: ChannelLevel, current: ChannelLevel) -> Iterator[Finding]:
     name, is_three_phase = current.channel.name, len(measured.voltages) == 3
     if is_three_phase and current.rms < _CROSSTALK * max(level.rms for _, level in measured.pairs):
         return

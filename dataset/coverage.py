@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from ..schemas import Lab, Load, Progress, StrPath, silent
-from .building.survey import Source, survey_lab
+from .building.survey import RecordingSurvey, survey_lab
 from .set_file import class_name
 
 _TARGETS = ("appliance", "state")
@@ -41,7 +41,7 @@ def coverage(lab: StrPath, progress: Progress = silent) -> Coverage:
     lab = Lab(lab)
     survey = survey_lab(lab, progress)
     seconds: defaultdict[tuple[str, str], float] = defaultdict(float)
-    seen: defaultdict[tuple[str, str], list[Source]] = defaultdict(list)
+    seen: defaultdict[tuple[str, str], list[RecordingSurvey]] = defaultdict(list)
     together = [sorted({load.appliance for load in loads}) for loads in survey.loads]
     for source in survey.sources:
         samples = Counter[int]()
@@ -72,5 +72,5 @@ def coverage(lab: StrPath, progress: Progress = silent) -> Coverage:
     )
 
 
-def _recordings_and_days(sources: list[Source]) -> tuple[int, int]:
+def _recordings_and_days(sources: list[RecordingSurvey]) -> tuple[int, int]:
     return len({one.name for one in sources}), len({(one.house, one.day) for one in sources if one.day})

@@ -9,7 +9,7 @@ import numpy as np
 from ..daq import Recording, find_mains, read_cycles
 from ..daq.dsp.step_detection import Signatures, power_w, reactive_var, size_va
 from ..schemas import InputError, Lab, Progress, StrPath, silent
-from .suggestions.event_cache import cached_switchings, part_of
+from .suggestions.event_cache import cached_events, part_of
 from .suggestions.evidence import Ids, gather_evidence
 from .suggestions.similarity import distance, typical
 
@@ -19,13 +19,13 @@ _ALARM, _ALARM_PER_DISTORTION = 1.2, 4.0
 _SPREADS = 3.0
 
 
-class _Sighting(NamedTuple):
+class _Observation(NamedTuple):
     signature: Signatures
     voltage_v: float
 
 
 @dataclass(frozen=True)
-class Sitting:
+class SessionSignature:
     """A unit's state on one day, or in one recording that names no day."""
 
     name: str
@@ -43,7 +43,7 @@ class Health:
     load: str
     verdict: Literal["steady", "drifted", "too few sittings"]
     """Of the latest sitting."""
-    sittings: tuple[Sitting, ...]
+    sittings: tuple[SessionSignature, ...]
     """The earliest first."""
     simulated: bool
 
@@ -52,7 +52,7 @@ def health(lab: StrPath, progress: Progress = silent) -> list[Health]:
     """Judge every labelled unit and state that was seen switching, or running alone in a capture."""
     lab = Lab(lab)
     paths = lab.recording_paths()
-    seen: defaultdict[tuple[Ids, int], defaultdict[str, list[_Sighting]]] = defaultdict(lambda: defaultdict(list))
+    seen: defaultdict[tuple[Ids, int], defaultdict[str, list[_Observation]]] = defaultdict(lambda: defaultdict(list))
     began_ns: dict[str, int] = {}
     simulated: set[Ids] = set()
     for done, path in enumerate(paths):
@@ -64,9 +64,9 @@ def health(lab: StrPath, progress: Progress = silent) -> list[Health]:
             volts = read_cycles(recording, 0, int(recording.sample_rate_hz)).voltage_rms_v.max(1)
             volts = volts[np.isfinite(volts)]
             voltage_v = float(np.median(volts)) if len(volts) else lab.settings.grid.voltage_v
-            switchings = cached_switchings(lab, recording, part_of(progress, done, len(paths)))
+            switchings = cached_events(lab, recording, part_of(progress, done, len(paths)))
             for ids, signature in gather_evidence(recording, switchings).examples(recording.labels):
-                seen[ids, len(signature)][sitting].append(_Sighting(signature, voltage_v))
+                seen[ids, len(signature)][sitting].append(_Observation(signature, voltage_v))
                 simulated |= {ids} if recording.header.simulated else set()
     if not seen:
         raise InputError(f"{lab.root} has no labelled switching or single-appliance capture; label some first.")
@@ -79,13 +79,13 @@ def health(lab: StrPath, progress: Progress = silent) -> list[Health]:
     return sorted(results, key=lambda result: (result.verdict != "drifted", result.load))
 
 
-def _typical(sightings: list[_Sighting]) -> _Sighting:
+def _typical(sightings: list[_Observation]) -> _Observation:
     """The voltage changes within a day too, so a signature keeps that of its own recording."""
     signatures = np.array([each.signature for each in sightings])
     return sightings[distance(signatures, typical(signatures)).argmin()]
 
 
-def _compare(names: list[str], sightings: list[_Sighting]) -> tuple[Sitting, ...]:
+def _compare(names: list[str], sightings: list[_Observation]) -> tuple[SessionSignature, ...]:
     """The first sittings are the baseline, and how far they differ among themselves widens the limit."""
     signatures, volts = map(np.array, zip(*sightings, strict=True))
     baseline = signatures[: np.clip(len(names) - 1, 1, _BASELINE_SITTINGS)]
@@ -96,4 +96,6 @@ def _compare(names: list[str], sightings: list[_Sighting]) -> tuple[Sitting, ...
     alarm = _ALARM + _ALARM_PER_DISTORTION * distortions[: len(baseline)].mean()
     drifts = distances / max(alarm, _SPREADS * distances[: len(baseline)].mean())
     rows = np.column_stack([power_w(signatures), reactive_var(signatures), distortions, drifts]).tolist()
-    return tuple(Sitting(names[number], *row, is_baseline=number < len(baseline)) for number, row in enumerate(rows))
+    return tuple(
+        SessionSignature(names[number], *row, is_baseline=number < len(baseline)) for number, row in enumerate(rows)
+    )

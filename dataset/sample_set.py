@@ -16,7 +16,7 @@ from ..daq.storage.reader import Signals
 from ..schemas import ConflictError, InputError, StrPath
 from ..schemas.recipe import Grouping, SplitRecipe
 from ..schemas.set_info import SPLITS, SetInfo
-from .set_file import FORMAT, NOT_SAMPLE_ARRAYS, Catalogue, Mask, Numbers, read_catalogue
+from .set_file import FORMAT, NOT_SAMPLE_ARRAYS, Mask, Numbers, SampleIndex, read_index
 
 
 class Samples(NamedTuple):
@@ -63,7 +63,7 @@ class SampleSet(Generic[Layout]):
         self._handle: tuple[int, Any] | None = None
         self._stored_info: bytes | None = None
         self.info = SetInfo.parse(self._file["info"][()], self.path.name + " (its description)")
-        self.catalogue: Catalogue = read_catalogue(self._file, self.info)
+        self.catalogue: SampleIndex = read_index(self._file, self.info)
         self._stored_rows = np.arange(len(self.catalogue))
         if split is not None:
             self._keep(self.indices(split))
@@ -176,7 +176,7 @@ class SampleSet(Generic[Layout]):
         for split in fold_recipes(self.catalogue, by, count):
             yield self.resplit(split, seed)
 
-    def _with_split(self, catalogue: Catalogue, by: Grouping, validation_by: Grouping) -> Self:
+    def _with_split(self, catalogue: SampleIndex, by: Grouping, validation_by: Grouping) -> Self:
         from .splits import describe_split
 
         other = copy.copy(self)

@@ -58,7 +58,7 @@ class Groups(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class SampleIndex:
     """All about the samples but their signals: enough to split them."""
 
     rows: NDArray[np.void]
@@ -111,7 +111,7 @@ def some_of(names: Sequence[str]) -> str:
     return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
 
 
-def write_catalogue(file: Any, info: SetInfo, catalogue: Catalogue) -> None:
+def write_index(file: Any, info: SetInfo, catalogue: SampleIndex) -> None:
     """Write all but the per-sample arrays and the samples that are left out."""
     file.attrs.update(format=FORMAT, format_version=info.format_version)
     text = h5py.string_dtype()
@@ -122,9 +122,9 @@ def write_catalogue(file: Any, info: SetInfo, catalogue: Catalogue) -> None:
     file["loads"] = np.array(members, [("loads", "i4"), *((name, text) for name in Load._fields)])
 
 
-def read_catalogue(file: Any, info: SetInfo) -> Catalogue:
+def read_index(file: Any, info: SetInfo) -> SampleIndex:
     targets = file["load_targets"][:]
     loads: list[tuple[Load, ...]] = [()] * len(targets)
     for number, *names in file["loads"][:].tolist():
         loads[number] += (Load(*(name.decode() for name in names)),)
-    return Catalogue(file["samples"][:], info.sources, tuple(loads), info.classes, targets)
+    return SampleIndex(file["samples"][:], info.sources, tuple(loads), info.classes, targets)

@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from ..daq import Recording, find_mains
 from ..daq.storage.hdf5 import open_hdf5
 from ..schemas import InputError, Lab, Labels, LabSettings, Load, SetInfo, StrPath, is_lab, labels_path
-from ..schemas.appliances import folded
+from ..schemas.appliances import normalize_name
 from ..schemas.documents import Document, Model
 from ..schemas.spans import merge_spans
 from .set_file import FORMAT, class_name, some_of
@@ -128,9 +128,9 @@ def _compare_with_sources(info: SetInfo, lab: Lab) -> tuple[str, ...] | None:
                 now[recording.name] = RecordingSnapshot(id=recording.header.id, labels=digest)
     if not ids & {one.id for one in now.values()}:
         return None
-    known = {folded(class_name(load, info.recipe.target)) for load in lab.settings.loads}
+    known = {normalize_name(class_name(load, info.recipe.target)) for load in lab.settings.loads}
     # A low-rate class may come from a sub-meter that lab.toml does not list.
-    renamed = [name for name in info.classes if folded(name) not in known and info.kind != "low-rate"]
+    renamed = [name for name in info.classes if normalize_name(name) not in known and info.kind != "low-rate"]
     return _describe(before, now, renamed)
 
 

@@ -15,7 +15,7 @@ BLANKS = ("-", "--", "—", "?", "n/a", "#n/a", "nan", "null")
 """What people and spreadsheets write in a cell that says nothing."""
 
 
-def folded(name: str) -> str:
+def normalize_name(name: str) -> str:
     """Return what is equal for two spellings of one name: letter case, and accents as macOS stores them."""
     return normalize("NFC", name).casefold()
 
@@ -29,7 +29,7 @@ class State(Model):
 
     @model_validator(mode="after")
     def _is_on(self) -> Self:
-        if folded(self.name) == "off":
+        if normalize_name(self.name) == "off":
             raise ValueError("'off' is no state, since a label says that something is on; leave it out")
         return self
 
@@ -65,8 +65,8 @@ class Appliance(Model):
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         require_distinct((state.id for state in self.states), "state id")
-        require_distinct((folded(state.name) for state in self.states), "state")
-        require_distinct((folded(unit.name) for unit in self.units), "unit")
+        require_distinct((normalize_name(state.name) for state in self.states), "state")
+        require_distinct((normalize_name(unit.name) for unit in self.units), "unit")
         return self
 
 

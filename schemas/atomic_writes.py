@@ -38,7 +38,7 @@ def atomic_file(path: StrPath, *, force: bool = False) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
-        patiently(scratch.replace, path)
+        retry_on_permission_error(scratch.replace, path)
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def atomic_folder(
         if path.exists():
             _swap(scratch, path, {one.name for one in new.iterdir()} if earlier is None else set(earlier))
         else:
-            patiently(new.replace, path)
+            retry_on_permission_error(new.replace, path)
 
 
 def safe_file_name(text: str) -> str:
@@ -74,7 +74,7 @@ def safe_file_name(text: str) -> str:
     return f"_{name}" if is_device or not name else name
 
 
-def patiently(action: Callable[[Path], Result], path: Path) -> Result:
+def retry_on_permission_error(action: Callable[[Path], Result], path: Path) -> Result:
     """On Windows, a virus scanner, a reader or a replacement holds a file for a moment."""
     for pause_s in (0.01, 0.05, 0.2, 1.0):
         try:
@@ -117,11 +117,11 @@ def _swap(scratch: Path, folder: Path, earlier: set[str]) -> None:
     done = []
     try:
         for source, target in moves:
-            patiently(source.rename, target)
+            retry_on_permission_error(source.rename, target)
             done.append((source, target))
     except BaseException:  # Windows moves no file that is open.
         for source, target in reversed(done):
-            patiently(target.rename, source)
+            retry_on_permission_error(target.rename, source)
         raise
     finally:
         (scratch / _JOURNAL).unlink()

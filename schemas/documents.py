@@ -10,7 +10,7 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from pydantic_core import from_json, to_json
 
-from .atomic_writes import StrPath, atomic_file, patiently
+from .atomic_writes import StrPath, atomic_file, retry_on_permission_error
 from .errors import InputError
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ def _is_toml(path: StrPath) -> bool:
 
 def _read(path: Path) -> bytes:
     try:
-        return patiently(Path.read_bytes, path)
+        return retry_on_permission_error(Path.read_bytes, path)
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}); check the path.") from error
 

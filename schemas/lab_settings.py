@@ -5,7 +5,7 @@ from typing import Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from .appliances import Appliance, Load, State, Unit, folded, fresh_id, require_distinct
+from .appliances import Appliance, Load, State, Unit, fresh_id, normalize_name, require_distinct
 from .documents import Document, Model
 from .errors import InputError
 from .labels import Ids
@@ -32,7 +32,7 @@ class LabSettings(Document):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        require_distinct((folded(appliance.name) for appliance in self.appliances), "appliance")
+        require_distinct((normalize_name(appliance.name) for appliance in self.appliances), "appliance")
         require_distinct(self._unit_ids(), "unit id")
         return self
 
@@ -67,10 +67,10 @@ class LabSettings(Document):
 
     def including(self, loads: Iterable[Load]) -> Self:
         """Return settings that know these appliances, units and states, adding only what is new."""
-        appliances = {folded(appliance.name): appliance for appliance in self.appliances}
+        appliances = {normalize_name(appliance.name): appliance for appliance in self.appliances}
         unit_ids = set(self._unit_ids())
         for load in dict.fromkeys(loads):
-            known = appliances.get(folded(load.appliance))
+            known = appliances.get(normalize_name(load.appliance))
             has_unit, has_state = known and _find(known.units, load.unit), known and _find(known.states, load.state)
             if has_unit and has_state:
                 continue
@@ -81,7 +81,7 @@ class LabSettings(Document):
             if not has_state:
                 state_id = fresh_id(load.state, [state["id"] for state in fields["states"]])
                 fields["states"] += ({"id": state_id, "name": load.state},)
-            appliances[folded(load.appliance)] = Appliance.checked(fields, f"{load!s:.60}")
+            appliances[normalize_name(load.appliance)] = Appliance.checked(fields, f"{load!s:.60}")
         grown = tuple(appliances.values())
         return self if grown == self.appliances else self.replace(appliances=grown)
 
@@ -90,7 +90,7 @@ class LabSettings(Document):
 
 
 def _find(items: Iterable[Named], name: str) -> Named | None:
-    return next((item for item in items if folded(item.name) == folded(name)), None)
+    return next((item for item in items if normalize_name(item.name) == normalize_name(name)), None)
 
 
 def _require(items: tuple[Named, ...], name: str, what: str) -> Named:

@@ -11,14 +11,14 @@ from operator import is_not
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from .atomic_writes import atomic_file, patiently, safe_file_name
+from .atomic_writes import atomic_file, retry_on_permission_error, safe_file_name
 from .channels import RecordingHeader
 from .documents import DocumentFile, lock_for
 from .errors import InputError
 from .labels import LABELS_SUFFIX, Labels, labels_path
 from .transaction import Transaction, between_transactions
 
-Change = Literal["edit", "large-edit", "outside-change", "import", "table", "merge", "repair", "restore"]
+ChangeKind = Literal["edit", "large-edit", "outside-change", "import", "table", "merge", "repair", "restore"]
 """What replaced a version. An outside change is one that nilmlab did not make, such as a copy over the file."""
 
 _VERSION_NAME = re.compile(r"(\d+)-before-([a-z-]+)\.json")
@@ -74,7 +74,7 @@ class LabelHistory:
         except FileNotFoundError:
             return False
 
-    def keep(self, change: Change) -> None:
+    def keep(self, change: ChangeKind) -> None:
         """Keep what the labels file holds, as `change` is about to replace it."""
         is_copied = self.latest_is_current()
         if self.latest.exists():
@@ -86,10 +86,10 @@ class LabelHistory:
             with suppress(OSError):
                 version.path.unlink()
 
-    def take(self, file: Path, change: Change) -> None:
+    def take(self, file: Path, change: ChangeKind) -> None:
         """Move a labels file in as the newest version."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        patiently(file.rename, self._next_path(change))
+        retry_on_permission_error(file.rename, self._next_path(change))
 
     def write_copy(self, path: Path, content: bytes) -> None:
         """Write `latest` or `imported`. The labels themselves are saved by then, so a failure here is none."""
@@ -100,7 +100,7 @@ class LabelHistory:
             with suppress(OSError):
                 path.unlink()
 
-    def save(self, labels: Labels, change: Change) -> bytes:
+    def save(self, labels: Labels, change: ChangeKind) -> bytes:
         """Replace the labels file, and return what was written. The caller is inside `editing`."""
         content = labels.serialize(self.labels_file)
         with atomic_file(self.labels_file, force=True) as scratch:
@@ -117,7 +117,7 @@ class LabelHistory:
                 stack.enter_context(lock_for(self.labels_file))
             yield
 
-    def _next_path(self, change: Change) -> Path:
+    def _next_path(self, change: ChangeKind) -> Path:
         # A clock may stand still between two edits, or be set back.
         time_ns = max([time.time_ns(), *(version.time_ns + 1 for version in self.versions())])
         return self._folder / f"{time_ns}-before-{change}.json"
@@ -167,7 +167,7 @@ class LabelsFile(DocumentFile[Labels]):
 def commit_labels(
     transaction: Transaction,
     changes: Sequence[tuple[LabelHistory, Labels]],
-    change: Change,
+    change: ChangeKind,
     when_staged: Callable[[], object] = lambda: None,
 ) -> None:
     """Commit labels files with whatever else the transaction holds. `when_staged` runs once all has found room."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from unicodedata import normalize
 
-from .appliances import BLANKS, Appliance, Load, State, Unit, folded
+from .appliances import BLANKS, Appliance, Load, State, Unit, normalize_name
 from .errors import InputError
 
 NEVER_NAMES = ("none", "off")
@@ -26,7 +26,7 @@ def parse_loads(text: str, default_state: str = "on", known: Collection[str] = (
 
     A name that may be a list of appliances is refused. `known` are the lab's own names, which are taken as they are.
     """
-    return checked_loads(named_loads(text, default_state), set(map(folded, known)))
+    return checked_loads(named_loads(text, default_state), set(map(normalize_name, known)))
 
 
 def named_loads(text: str, default_state: str = "on") -> tuple[Load, ...]:
@@ -37,7 +37,7 @@ def named_loads(text: str, default_state: str = "on") -> tuple[Load, ...]:
         appliance, _, unit = (piece.strip() for piece in device.partition("#"))
         if not appliance or _spelling(appliance) in BLANKS:
             raise InputError(f"'{text:.60}' lacks an appliance's name; write it like fan#2:speed_1+kettle, or none.")
-        if _letters(appliance) not in NEVER_NAMES and folded(state or default_state) != "off":
+        if _letters(appliance) not in NEVER_NAMES and normalize_name(state or default_state) != "off":
             loads.append(Load(appliance, unit or "1", state or default_state))
     return tuple(loads)
 
@@ -46,7 +46,7 @@ def checked_loads(loads: Iterable[Load], known: Collection[str]) -> tuple[Load, 
     """Leave out words for idle, and refuse what may be a list, unless it is among a lab's `known_names`."""
     on = []
     for load in loads:
-        appliance, *others = ("" if folded(name) in known else _spelling(name) for name in load)
+        appliance, *others = ("" if normalize_name(name) in known else _spelling(name) for name in load)
         if is_idle_word(appliance):
             continue
         if _SLASHED.search(appliance) or any(map(_LIST.search, (appliance, *others))):
@@ -61,12 +61,12 @@ def checked_loads(loads: Iterable[Load], known: Collection[str]) -> tuple[Load, 
 
 
 def known_names(appliances: Iterable[Appliance]) -> set[str]:
-    """Return the present and former names of appliances, and those of their units and states, all `folded`."""
+    """Return the present and former names of appliances, and those of their units and states, all `normalize_name`."""
     names = set()
     for one in appliances:
         # A state called `idle` does not make that word an appliance.
         parts = (part.name for part in (*one.units, *one.states) if not is_idle_word(part.name))
-        names.update(map(folded, (one.name, *_former_names(one), *parts)))
+        names.update(map(normalize_name, (one.name, *_former_names(one), *parts)))
     return names
 
 
@@ -82,15 +82,17 @@ def current_name(appliances: Sequence[Appliance], load: Load) -> Load:
     appliance = find_appliance(appliances, load.appliance)
     unit = appliance and _named(appliance.units, load.unit)
     if not unit:
-        first_id = folded(f"{load.appliance}#{load.unit}")
-        found = ((one, own) for one in appliances for own in one.units if folded(own.id) == first_id)
+        first_id = normalize_name(f"{load.appliance}#{load.unit}")
+        found = ((one, own) for one in appliances for own in one.units if normalize_name(own.id) == first_id)
         appliance, unit = next(found, (appliance, None))
-    appliance = appliance or next((one for one in appliances if folded(load.appliance) in _former_names(one)), None)
+    appliance = appliance or next(
+        (one for one in appliances if normalize_name(load.appliance) in _former_names(one)), None
+    )
     if not appliance:
         return load
-    by_id = (own for own in appliance.units if folded(own.id.rpartition("#")[2]) == folded(load.unit))
+    by_id = (own for own in appliance.units if normalize_name(own.id.rpartition("#")[2]) == normalize_name(load.unit))
     unit = unit or _named(appliance.units, load.unit) or next(by_id, None)
-    by_id = (own for own in appliance.states if folded(own.id) == folded(load.state))
+    by_id = (own for own in appliance.states if normalize_name(own.id) == normalize_name(load.state))
     state = _named(appliance.states, load.state) or next(by_id, None)
     return Load(appliance.name, unit.name if unit else load.unit, state.name if state else load.state)
 
@@ -119,7 +121,7 @@ def resolve_loads(
 
 
 def find_appliance(appliances: Iterable[Appliance], name: str) -> Appliance | None:
-    return next((one for one in appliances if folded(one.name) == folded(name)), None)
+    return next((one for one in appliances if normalize_name(one.name) == normalize_name(name)), None)
 
 
 def _spelling(name: str) -> str:
@@ -131,12 +133,12 @@ def _letters(name: str) -> str:
 
 
 def _named(items: Iterable[Unit | State], name: str) -> Unit | State | None:
-    return next((item for item in items if folded(item.name) == folded(name)), None)
+    return next((item for item in items if normalize_name(item.name) == normalize_name(name)), None)
 
 
 def _former_names(appliance: Appliance) -> set[str]:
     """A unit's id starts with the name that its appliance had when the unit was added."""
-    return {folded(unit.id.rpartition("#")[0]) for unit in appliance.units} - {""}
+    return {normalize_name(unit.id.rpartition("#")[0]) for unit in appliance.units} - {""}
 
 
 def _require_complete(known: Appliance, load: Load, origin: str) -> None:
@@ -161,7 +163,7 @@ def _refuse_misspelling(name: str, others: Iterable[str], what: str, origin: str
 
 def _is_misspelling(one: str, other: str) -> bool:
     """Say whether two names differ only in spaces and punctuation, or in one letter, or in two that are swapped."""
-    one, other = folded(one), folded(other)
+    one, other = normalize_name(one), normalize_name(other)
     words = [re.findall(r"[^\W_]+", name) for name in (one, other)]
     first, second = ("".join(each) for each in words)
     if re.findall(r"\d+(?:\.\d+)?", one) != re.findall(r"\d+(?:\.\d+)?", other) or not (first and second):

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from .appliances import Name, folded, require_distinct
+from .appliances import Name, normalize_name, require_distinct
 from .atomic_writes import StrPath
 from .documents import Document, Model
 from .errors import InputError
@@ -100,7 +100,7 @@ class Recipe(Document):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        require_distinct(map(folded, self.classes), "class")
+        require_distinct(map(normalize_name, self.classes), "class")
         return self
 
 

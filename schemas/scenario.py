@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from .appliances import Load, Name, folded, require_distinct
+from .appliances import Load, Name, normalize_name, require_distinct
 from .documents import Document, Model
 from .errors import InputError
 from .load_names import named_loads
@@ -16,7 +16,7 @@ _DAY_S = 86_400
 
 def unit_key(load: Load) -> str:
     """Return what is equal for all states and spellings of one unit."""
-    return folded(str(load._replace(state="on")))
+    return normalize_name(str(load._replace(state="on")))
 
 
 class Step(Model):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from .atomic_writes import patiently, scratch_in
+from .atomic_writes import retry_on_permission_error, scratch_in
 from .documents import lock_for
 from .errors import ConflictError
 
@@ -46,7 +46,7 @@ class Transaction:
     def commit(self) -> None:
         self.sync()
         with self.locked():
-            patiently(self._scratch.rename, self._folder / _COMMIT)
+            retry_on_permission_error(self._scratch.rename, self._folder / _COMMIT)
             _move_in(self._folder)
 
 
@@ -77,7 +77,7 @@ def _move_in(folder: Path) -> None:
     # Windows replaces no recording that is open. It goes first, so that the change can still be given up.
     for staged in list(commit.glob("*.h5")):
         try:
-            patiently(staged.replace, folder / staged.name)
+            retry_on_permission_error(staged.replace, folder / staged.name)
         except PermissionError as error:
             with scratch_in(folder, commit) as discarded:
                 commit.rename(discarded)
@@ -86,5 +86,5 @@ def _move_in(folder: Path) -> None:
                 "programs, then try again."
             ) from error
     for staged in list(commit.iterdir()):
-        patiently(staged.replace, folder / staged.name)
-    patiently(Path.rmdir, commit)
+        retry_on_permission_error(staged.replace, folder / staged.name)
+    retry_on_permission_error(Path.rmdir, commit)

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...schemas import ConflictError, InputError, Lab, Labels, LabSettings, Load, StrPath, is_lab, labels_path
-from ...schemas.appliances import folded
+from ...schemas.appliances import normalize_name
 from ...schemas.labels import Ids
 from ...schemas.load_names import current_name, find_appliance, named_loads, resolve_loads
 from ...schemas.scenario import MAX_SCENARIOS, Campaign, unit_key
 from ..storage.output_files import output_file
-from .instructions import Move, bench_time_s, plan_moves
+from .instructions import Instruction, bench_time_s, plan_instructions
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,9 @@ def match_campaign(lab: StrPath, campaign: StrPath | Campaign) -> dict[Load, Loa
 def name_notes(lab: StrPath, names: Mapping[Load, Load]) -> str:
     """Say which of the names from `match_campaign` are old, and which are new to a lab that has appliances."""
     settings, notes = settings_of(lab), []
-    if renamed := [f"{old} is now {new}" for old, new in names.items() if folded(str(old)) != folded(str(new))]:
+    if renamed := [
+        f"{old} is now {new}" for old, new in names.items() if normalize_name(str(old)) != normalize_name(str(new))
+    ]:
         notes.append(f"The scenarios have old names, and the labels get the new ones: {', '.join(renamed)}.")
     if settings.appliances and (new := [str(name) for name in names.values() if _is_new(settings, name)]):
         notes.append(
@@ -125,19 +127,19 @@ def campaign_progress(lab: StrPath, campaign: StrPath | Campaign, simulated: boo
     rows = []
     for scenario in campaign.scenarios:
         done = min(counts[simulated][scenario.name], scenario.repeats)
-        left_s = (scenario.repeats - done) * bench_time_s(plan_moves(campaign, scenario))
+        left_s = (scenario.repeats - done) * bench_time_s(plan_instructions(campaign, scenario))
         rows.append(ScenarioProgress(scenario.name, done, scenario.repeats, left_s))
     totals = (sum(getattr(row, column) for row in rows) for column in ("done", "repeats", "bench_s_left"))
     return CampaignProgress(tuple(rows), *totals, simulated=simulated)
 
 
-class Take(NamedTuple):
+class ScenarioTrial(NamedTuple):
     name: str
-    moves: list[Move]
+    moves: list[Instruction]
     bench_s: float
 
 
-class Agenda:
+class TrialQueue:
     """The takes that one run has before it. Every scenario has its first take before any has its second."""
 
     def __init__(self, lab: Lab, campaign: Campaign, *, simulated: bool) -> None:
@@ -149,9 +151,9 @@ class Agenda:
         self.units = {unit for unit, _ in self.ids.values()}
         self.done, self.total = progress.takes_done, progress.takes
         self.bench_s_left = progress.bench_s_left
-        plans = [plan_moves(campaign, scenario) for scenario in campaign.scenarios]
+        plans = [plan_instructions(campaign, scenario) for scenario in campaign.scenarios]
         self.takes = deque(
-            Take(row.name, moves, row.bench_s_left / (row.repeats - row.done))
+            ScenarioTrial(row.name, moves, row.bench_s_left / (row.repeats - row.done))
             for repeat in range(max(row.repeats for row in progress.scenarios))
             for row, moves in zip(progress.scenarios, plans, strict=True)
             if row.done <= repeat < row.repeats

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ...schemas import Load
-from ...schemas.appliances import folded
+from ...schemas.appliances import normalize_name
 from ...schemas.scenario import Campaign, Scenario, Step, unit_key
 
 CONFIRM_S = 2.5
@@ -17,7 +17,7 @@ _TYPICAL_REACTION_S = 2.0
 
 
 @dataclass(frozen=True)
-class Move:
+class Instruction:
     """One unit goes into the state of `load`, or off."""
 
     load: Load
@@ -30,22 +30,24 @@ class Move:
     """The unit is expected to have switched itself off already."""
 
 
-def plan_moves(campaign: Campaign, scenario: Scenario) -> list[Move]:
+def plan_instructions(campaign: Campaign, scenario: Scenario) -> list[Instruction]:
     """Return a take's moves, from everything off to everything off, one unit at a time."""
-    moves: list[Move] = []
+    moves: list[Instruction] = []
     on: dict[str, Load] = {}
     resting: dict[str, Load] = {}
     for step in (*scenario.steps, Step(on="none")):
         wanted = {unit_key(load): load for load in step.loads}
         changes = [(load, False) for unit, load in on.items() if unit not in wanted]
-        kept = {unit for unit in on.keys() & wanted if folded(on[unit].state) == folded(wanted[unit].state)}
+        kept = {
+            unit for unit in on.keys() & wanted if normalize_name(on[unit].state) == normalize_name(wanted[unit].state)
+        }
         changes += [(load, True) for unit, load in wanted.items() if unit not in kept]
         if changes and moves and step.wait_s:
             moves[-1] = replace(moves[-1], hold_s=0)  # The wait is the hold: a kettle may boil early.
         for load, switch_on in changes:
             text = _text(load, switch_on, unit_key(load) in on, itself=bool(step.wait_s))
             moves.append(
-                Move(load, switch_on, text, step.wait_s or campaign.react_s, campaign.rest_s, bool(step.wait_s))
+                Instruction(load, switch_on, text, step.wait_s or campaign.react_s, campaign.rest_s, bool(step.wait_s))
             )
             resting.pop(unit_key(load), None)
             if step.wait_s and not switch_on:
@@ -56,12 +58,14 @@ def plan_moves(campaign: Campaign, scenario: Scenario) -> list[Move]:
         on = wanted
     for load in resting.values():
         moves.append(
-            Move(load, False, f"Make sure that {_device(load)} is switched off", campaign.react_s, 0, silent=True)
+            Instruction(
+                load, False, f"Make sure that {_device(load)} is switched off", campaign.react_s, 0, silent=True
+            )
         )
     return [replace(move, hold_s=max(move.hold_s, SHORTEST_HOLD_S)) for move in moves]
 
 
-def bench_time_s(moves: list[Move]) -> float:
+def bench_time_s(moves: list[Instruction]) -> float:
     """Estimate how long moves take. A wait counts with half its limit."""
     acting = (
         SILENT_OFF_S if move.silent else move.limit_s / 2 if move.itself else _TYPICAL_REACTION_S for move in moves

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from ...schemas import Label
 from ..dsp.cycles import find_mains
 from ..storage.reader import Recording
-from .label_writer import Notes
+from .label_writer import LabelWriter
 
 _REACH_S = 2.0  # A key is pressed this long before or after its switch, at most.
 _CONTEXT_S = 2.0
 
 
 @dataclass
-class _Mark:
+class _KeyPress:
     unit: str
     state: str | None
     """None is off."""
@@ -21,22 +21,22 @@ class _Mark:
     """Of the change in power that is expected; 0 for a change of state."""
 
 
-class Marks:
+class KeyLabels:
     def __init__(self, recording: Recording, on: dict[str, str]) -> None:
         """`on` holds each marked unit's state; it is kept up to date, and carried from one file to the next."""
         self._recording, self._on = recording, on
-        self._marks = [_Mark(unit, state, 0, 1) for unit, state in on.items()]
+        self._marks = [_KeyPress(unit, state, 0, 1) for unit, state in on.items()]
         self._snapped = len(self._marks)
 
     def toggle(self, unit: str, state: str) -> None:
         earlier = self._on.pop(unit, None)
         if earlier == state:
-            self._marks.append(_Mark(unit, None, self._recording.samples, -1))
+            self._marks.append(_KeyPress(unit, None, self._recording.samples, -1))
         else:
             self._on[unit] = state
-            self._marks.append(_Mark(unit, state, self._recording.samples, 0 if earlier else 1))
+            self._marks.append(_KeyPress(unit, state, self._recording.samples, 0 if earlier else 1))
 
-    def advance(self, final: bool) -> Notes:
+    def advance(self, final: bool) -> LabelWriter:
         now = self._recording.samples
         ripe = now if final else now - (_REACH_S + _CONTEXT_S) * self._recording.sample_rate_hz
         while self._snapped < len(self._marks) and self._marks[self._snapped].sample <= ripe:
@@ -47,10 +47,10 @@ class Marks:
             end, ends[mark.unit] = ends.get(mark.unit, now), mark.sample
             if mark.state and mark.sample < end:
                 labels.append(Label(mark.unit, mark.state, mark.sample, end, "manual"))
-        return Notes(labels=tuple(labels), on=tuple(self._on.items()))
+        return LabelWriter(labels=tuple(labels), on=tuple(self._on.items()))
 
-    def _snap(self, mark: _Mark, earlier: list[_Mark]) -> None:
-        from ..dsp.event_detection import find_switchings  # SciPy is loaded only once a key has been pressed.
+    def _snap(self, mark: _KeyPress, earlier: list[_KeyPress]) -> None:
+        from ..dsp.event_detection import detect_events  # SciPy is loaded only once a key has been pressed.
 
         if not find_mains(self._recording.header.channels):
             return
@@ -62,7 +62,7 @@ class Marks:
         high = min([mark.sample + reach, *(sample for sample in own if sample >= mark.sample)])
         candidates = [
             switching.sample
-            for switching in find_switchings(self._recording, max(low - context, 0), high + context)
+            for switching in detect_events(self._recording, max(low - context, 0), high + context)
             if low < switching.sample < high
             and switching.delta_w * mark.sign >= 0
             and all(abs(switching.sample - sample) > cycle for sample in taken)

@@ -8,7 +8,7 @@ from ...schemas import ConflictError, Label, Labels, NamedSpan, Span, subtract_s
 
 
 @dataclass(frozen=True)
-class Notes:
+class LabelWriter:
     labels: tuple[Label, ...] = ()
     """Those of units that are still on reach as far as is known."""
     reviewed: tuple[Span, ...] = ()
@@ -25,7 +25,7 @@ class Notes:
         return subtract_spans(self.reviewed, [(flag.start, flag.end) for flag in self.flags])
 
 
-def rewrite(labels: Labels, old: Notes, new: Notes) -> Labels:
+def rewrite(labels: Labels, old: LabelWriter, new: LabelWriter) -> Labels:
     """Apply what has changed from `old` to `new`. Where a person's edit is in the way, it stays."""
     for label in set(old.labels) - set(new.labels):
         with suppress(ConflictError):

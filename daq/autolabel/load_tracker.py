@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...schemas import Label, NamedSpan, Span
-from ..dsp.event_detection import Switching
+from ..dsp.event_detection import SwitchingEvent
 from ..dsp.step_detection import Signatures, power_w, size_va
 
 _START_UP_S = 5.0
@@ -16,43 +16,43 @@ _CLOSE = 0.06  # A looser fit gives way to a prompt whose outcome could be anyth
 _OTHER_LOAD = 0.5  # A unit that differs by more than this from its last take is probably another one.
 
 
-class Change(NamedTuple):
+class LoadChange(NamedTuple):
     unit: str
     state: str | None
     """None is off."""
 
 
 @dataclass(frozen=True)
-class _Draw:
+class _LoadLevel:
     state: str
     start: int
     signature: Signatures
 
 
-class Ledger:
+class LoadTracker:
     """A unit that goes off must take away the current that it added. Whatever does not add up is a `doubt`."""
 
     def __init__(
-        self, rate_hz: float, idle_w: float, known: dict[Change, Signatures], name: Callable[[str, str], str]
+        self, rate_hz: float, idle_w: float, known: dict[LoadChange, Signatures], name: Callable[[str, str], str]
     ) -> None:
         """`known` holds what each load drew in earlier takes, and is added to by `remember`."""
-        self.running: dict[str, _Draw] = {}
+        self.running: dict[str, _LoadLevel] = {}
         self.doubt = ""
         self.blurs: list[Span] = []
         """Around edges that cannot be placed within a cycle."""
         self.level: Signatures | None = None
         """Where the last switching left the current."""
         self._rate_hz, self._idle_w, self._known, self._name = rate_hz, idle_w, known, name
-        self._resting: dict[str, _Draw] = {}
+        self._resting: dict[str, _LoadLevel] = {}
         self._asked: dict[str, str] = {}
-        self._learned: dict[Change, Signatures] = {}
+        self._learned: dict[LoadChange, Signatures] = {}
         self._labels: list[Label] = []
         self._flags: list[NamedSpan] = []
         self._astray: NamedSpan | None = None
         self._starting: str | None = None
         self._guessed = self._started_alone = False
 
-    def enter(self, switching: Switching, expected: Change | None, witness: str | None) -> bool:
+    def enter(self, switching: SwitchingEvent, expected: LoadChange | None, witness: str | None) -> bool:
         """Book a switching, and say whether it is the expected one."""
         drift = switching.before - (switching.before if self.level is None else self.level)
         if len(self.running) == 1:
@@ -77,7 +77,7 @@ class Ledger:
         self.grant(expected, switching.sample)
         return True
 
-    def grant(self, change: Change, sample: int, *, unplugged: bool = False) -> None:
+    def grant(self, change: LoadChange, sample: int, *, unplugged: bool = False) -> None:
         """Note that a unit is now meant to be so."""
         self._asked.pop(change.unit, None)
         if change.state:
@@ -86,7 +86,7 @@ class Ledger:
             self._resting.pop(change.unit, None)
         self._close_flag(sample)
 
-    def is_so(self, change: Change) -> bool:
+    def is_so(self, change: LoadChange) -> bool:
         draw = self.running.get(change.unit)
         return (draw and draw.state) == change.state
 
@@ -108,26 +108,26 @@ class Ledger:
     def flags(self, end: int) -> tuple[NamedSpan, ...]:
         return (*self._flags, *([replace(self._astray, end=max(end, self._astray.end))] if self._astray else []))
 
-    def _fitting(self, switching: Switching, witness: str | None) -> dict[Change, float]:
+    def _fitting(self, switching: SwitchingEvent, witness: str | None) -> dict[LoadChange, float]:
         """Return the changes of units already seen that would look like this, each with its misfit."""
-        added = {Change(unit, None): -draw.signature for unit, draw in self.running.items()}
-        added |= {Change(unit, draw.state): draw.signature for unit, draw in self._resting.items()}
+        added = {LoadChange(unit, None): -draw.signature for unit, draw in self.running.items()}
+        added |= {LoadChange(unit, draw.state): draw.signature for unit, draw in self._resting.items()}
         if witness:
             return {change: 0.0 for change in added if change.unit == witness}
         misfits = {change: _misfit(switching, switching.added, signature) for change, signature in added.items()}
         return {change: misfit for change, misfit in misfits.items() if misfit < _TOLERANCE}
 
-    def _is_open(self, switching: Switching, expected: Change | None) -> bool:
+    def _is_open(self, switching: SwitchingEvent, expected: LoadChange | None) -> bool:
         """Say whether this could be a prompt into a state, whose current is not known beforehand."""
         if not (expected and expected.state):
             return False
         signature = self._signature_after(switching, expected.unit)
         return bool(power_w(signature) > -0.1 * size_va(signature))
 
-    def _signature_after(self, switching: Switching, unit: str) -> Signatures:
+    def _signature_after(self, switching: SwitchingEvent, unit: str) -> Signatures:
         return switching.added + self.running[unit].signature if unit in self.running else switching.added
 
-    def _could_be(self, switching: Switching, expected: Change) -> bool:
+    def _could_be(self, switching: SwitchingEvent, expected: LoadChange) -> bool:
         draw = self.running.get(expected.unit)
         if expected.state:
             signature = self._signature_after(switching, expected.unit)
@@ -141,7 +141,7 @@ class Ledger:
         self.distrust(f"{self._name(expected.unit, draw.state)} does not add up: {drawn}")
         return True
 
-    def _book(self, switching: Switching, change: Change) -> None:
+    def _book(self, switching: SwitchingEvent, change: LoadChange) -> None:
         self._resting.pop(change.unit, None)
         if size_va(switching.added) < max(0.01 * size_va(switching.before), 6 * switching.noise_va):
             self.blur(switching.sample, switching.sample)
@@ -149,13 +149,13 @@ class Ledger:
         if draw := self.running.pop(change.unit, None):
             self._labels.append(Label(change.unit, draw.state, draw.start, switching.sample, "scenario"))
         if change.state:
-            self.running[change.unit] = _Draw(change.state, switching.sample, signature)
+            self.running[change.unit] = _LoadLevel(change.state, switching.sample, signature)
             self._learned.setdefault(change, signature)
         elif draw:
             self._resting[change.unit] = draw
 
     def _book_unprompted(
-        self, switching: Switching, fits: list[Change], expected: Change | None, is_certain: bool
+        self, switching: SwitchingEvent, fits: list[LoadChange], expected: LoadChange | None, is_certain: bool
     ) -> None:
         change = fits[0]
         draw = self.running.get(change.unit) or self._resting[change.unit]
@@ -170,7 +170,7 @@ class Ledger:
         self._astray = self._astray or NamedSpan(reason, switching.sample, switching.sample + 1)
         self._close_flag(switching.sample)
 
-    def _book_unexplained(self, switching: Switching, drift: Signatures) -> None:
+    def _book_unexplained(self, switching: SwitchingEvent, drift: Signatures) -> None:
         unit = self._starting or ""
         draw = self.running.get(unit)
         is_slight = abs(switching.delta_w) < self._idle_w and size_va(switching.added) < 2 * self._idle_w
@@ -195,7 +195,7 @@ class Ledger:
             self._astray = None
 
 
-def _misfit(switching: Switching, seen: Signatures, expected: Signatures) -> float:
+def _misfit(switching: SwitchingEvent, seen: Signatures, expected: Signatures) -> float:
     """Return the difference beyond noise, as a share of the larger of the two."""
     noise_va = 2 * switching.noise_va + 0.003 * size_va(switching.before)
     return float((size_va(seen - expected) - noise_va) / max(size_va(seen), size_va(expected), 1e-9))

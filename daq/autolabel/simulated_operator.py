@@ -9,7 +9,7 @@ import numpy as np
 from ...schemas import Load
 from ..sources.base import Block
 from ..sources.simulated import SimulatedSource
-from .instructions import Move
+from .instructions import Instruction
 
 _REACTION_S = 1.2
 _LEAD_S = 1.0
@@ -27,13 +27,13 @@ class SimulatedOperator:
         for load in loads.values():
             self._bench.switch(load, on=False)  # Refuses what is not plugged in before anything is recorded.
         self._random = np.random.default_rng([self._bench.seed, 1])
-        self._heard: queue.SimpleQueue[Move | None] = queue.SimpleQueue()
+        self._heard: queue.SimpleQueue[Instruction | None] = queue.SimpleQueue()
         self._switched_on: dict[Load, Load] = {}
         self._busy_until = 0
         self._prompted = threading.Event()
         self.carry_on(0)
 
-    def hear(self, move: Move | None) -> None:
+    def hear(self, move: Instruction | None) -> None:
         """Be asked for a move, or with None to switch everything off."""
         self._heard.put(move)
 

@@ -10,7 +10,7 @@ from ...schemas.load_names import current_name, named_loads, resolve_loads
 from ..dsp.cycles import Mains, read_cycles, voltage_channels
 from ..storage.reader import Recording
 from .campaign import states_of
-from .label_writer import Notes
+from .label_writer import LabelWriter
 
 _LEAST_ON_W = 5.0
 _STANDBY_SHARE = 0.02  # Of the unit's rating, where lab.toml gives one.
@@ -46,7 +46,7 @@ def _find_unit(settings: LabSettings, unit_id: str) -> tuple[Appliance, Unit] | 
 
 
 @dataclass
-class _Meter:
+class _Submeter:
     mains: Mains
     appliance: Appliance
     unit: Unit
@@ -91,7 +91,7 @@ class Submeters:
         channels = recording.header.channels
         voltages = voltage_channels(channels)
         self._meters = [
-            _Meter(Mains((voltages.get(channel.phase, min(voltages.values())),), (number,)), *found)
+            _Submeter(Mains((voltages.get(channel.phase, min(voltages.values())),), (number,)), *found)
             for number, channel in enumerate(channels)
             if voltages and channel.quantity == "current" and channel.submeter
             if (found := _find_unit(settings, channel.submeter))
@@ -108,7 +108,7 @@ class Submeters:
         switched = (meter for meter in self._meters if any(abs(edge - sample) < near for edge in meter.edges[-8:]))
         return next((meter.unit.id for meter in switched), None)
 
-    def advance(self, final: bool) -> Notes:
+    def advance(self, final: bool) -> LabelWriter:
         now = self._recording.samples
         is_due = final or now - self._position >= _STRIDE_S * self._recording.sample_rate_hz
         if self._meters and is_due:
@@ -116,9 +116,11 @@ class Submeters:
                 for meter in self._meters:
                     meter.follow(self._recording, start, end)
             self._position = now
-        return sum((self._notes(meter) for meter in self._meters if meter.unit.id not in self._guided_units), Notes())
+        return sum(
+            (self._notes(meter) for meter in self._meters if meter.unit.id not in self._guided_units), LabelWriter()
+        )
 
-    def _notes(self, meter: _Meter) -> Notes:
+    def _notes(self, meter: _Submeter) -> LabelWriter:
         unit, state = meter.unit.id, meter.appliance.states[0].id
         spans = [
             span
@@ -126,7 +128,7 @@ class Submeters:
             if span[0] < span[1]
         ]
         reason = f"A sub-meter cannot tell which state {meter.appliance.name} is in"
-        return Notes(
+        return LabelWriter(
             labels=tuple(Label(unit, state, *span, "scenario") for span in spans),
             flags=tuple(NamedSpan(reason, *span) for span in spans if len(meter.appliance.states) > 1),
             on=((unit, state),) * meter.is_on,

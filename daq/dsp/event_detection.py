@@ -14,7 +14,7 @@ _CONTEXT_S = 20.0
 
 
 @dataclass(frozen=True)
-class Switching:
+class SwitchingEvent:
     """One lasting change in the current. Its signs are those of a clamp the right way round."""
 
     sample: int
@@ -46,13 +46,13 @@ class Switching:
         return bool(sign * self.delta_w > -slight_va)
 
 
-def find_switchings(
+def detect_events(
     recording: Recording,
     start: int = 0,
     end: int | None = None,
     mains: Mains | None = None,
     progress: Progress = silent,
-) -> list[Switching]:
+) -> list[SwitchingEvent]:
     """Return the switchings in a span, in order. The edge of the span or of a segment is never one."""
     mains = mains or require_mains(recording)
     stride, context = (int(seconds * recording.sample_rate_hz) + 1 for seconds in (_STRIDE_S, _CONTEXT_S))
@@ -65,7 +65,7 @@ def find_switchings(
                 sample = _first_changed_sample(recording, mains, cycles, step.onset)
                 if position <= sample < position + stride:
                     settled = max(round(cycles.start[step.settled]), sample)
-                    switchings.append(Switching(sample, settled, step.before, step.added, step.noise_va))
+                    switchings.append(SwitchingEvent(sample, settled, step.before, step.added, step.noise_va))
             progress("Finding events", min(position + stride, last), recording.samples)
     return switchings
 

@@ -18,7 +18,7 @@ _LEAST_SHARE_OF_RANGE = 0.002  # Hum on an open input is less; any probe that is
 
 
 @dataclass(frozen=True)
-class Level:
+class ChannelLevel:
     """One channel over a snapshot's whole cycles."""
 
     number: int
@@ -52,18 +52,18 @@ class Level:
         floor = _LEAST_SHARE_OF_RANGE * (high - low) / 2 * self.units_per_code
         return abs(self.fundamental) > max(floor, 0.15 * self.rms)
 
-    def is_resistive_on(self, voltage: "Level") -> bool:
+    def is_resistive_on(self, voltage: "ChannelLevel") -> bool:
         """Whether this current, either way round, has that voltage's angle and shape."""
         angle_deg = 90 - abs(abs(self.lag_deg(voltage)) - 90)
         return angle_deg < _MAX_PHASE_ERROR_DEG and self.thd < voltage.thd + _MAX_EXTRA_THD
 
-    def lag_deg(self, other: "Level") -> float:
+    def lag_deg(self, other: "ChannelLevel") -> float:
         """Return how far this channel's fundamental is behind the other's, from -180 to 180."""
         return float(np.angle(other.fundamental * self.fundamental.conjugate(), deg=True))
 
 
 @dataclass(frozen=True)
-class Reading:
+class PowerReading:
     """A current channel with its phase's voltage. What cannot be measured is NaN."""
 
     channel: str
@@ -83,36 +83,36 @@ class Reading:
 @dataclass(frozen=True)
 class Measurement:
     snapshot: Snapshot
-    levels: tuple[Level, ...]
+    levels: tuple[ChannelLevel, ...]
     frequency_hz: float
     cycles: Cycles | None
     """With a column for each channel, beside the voltage of its phase."""
 
     @property
-    def voltages(self) -> dict[int, Level]:
+    def voltages(self) -> dict[int, ChannelLevel]:
         """By phase."""
         return {phase: self.levels[number] for phase, number in voltage_channels(self.snapshot.channels).items()}
 
     @property
-    def pairs(self) -> list[tuple[Level, Level]]:
+    def pairs(self) -> list[tuple[ChannelLevel, ChannelLevel]]:
         """Each current channel whose phase has a voltage, after that voltage."""
         voltages = self.voltages
         currents = [level for level in self.levels if level.channel.quantity == "current"]
         return [(voltages[level.channel.phase], level) for level in currents if level.channel.phase in voltages]
 
     @property
-    def readings(self) -> tuple[Reading, ...]:
+    def readings(self) -> tuple[PowerReading, ...]:
         return tuple(self._reading(voltage, current) for voltage, current in self.pairs)
 
-    def is_reversed(self, current: Level) -> bool:
+    def is_reversed(self, current: ChannelLevel) -> bool:
         return bool(self.cycles and _columns(self.cycles, [current.number]).clamp_directions()[0] < 0)
 
-    def _reading(self, voltage: Level, current: Level) -> Reading:
+    def _reading(self, voltage: ChannelLevel, current: ChannelLevel) -> PowerReading:
         active_w = reactive_var = nan
         if self.cycles and voltage.is_live:
             active_w = float(self.cycles.active_w[:, current.number].mean())
             reactive_var = float(self.cycles.reactive_var[:, current.number].mean())
-        return Reading(
+        return PowerReading(
             channel=current.channel.name,
             phase=current.channel.phase,
             submeter=current.channel.submeter,
@@ -132,7 +132,7 @@ def measure(snapshot: Snapshot) -> Measurement:
     if snapshot.reference is None:
         silence = np.zeros(HARMONICS, np.complex64)
         levels = (
-            Level(number, channel, float(signal.mean()), float(signal.std()), silence, 0.0)
+            ChannelLevel(number, channel, float(signal.mean()), float(signal.std()), silence, 0.0)
             for number, (channel, signal) in enumerate(zip(channels, signals, strict=True))
         )
         return Measurement(snapshot, tuple(levels), nan, None)
@@ -150,7 +150,7 @@ def measure(snapshot: Snapshot) -> Measurement:
     phasors, rms = cycles.current.mean(0), np.sqrt((cycles.current_rms_a**2).mean(0))
     spread = np.ptp(cycles.current_rms_a, axis=0) / np.maximum(rms, 1e-12)
     levels = (
-        Level(n, channel, float(phasors[n, 0].real), float(rms[n]), phasors[n, 1:], float(spread[n]))
+        ChannelLevel(n, channel, float(phasors[n, 0].real), float(rms[n]), phasors[n, 1:], float(spread[n]))
         for n, channel in enumerate(channels)
     )
     return Measurement(snapshot, tuple(levels), snapshot.analysis_rate_hz / float(np.diff(edges).mean()), cycles)
@@ -161,7 +161,7 @@ def _columns(cycles: Cycles, numbers: Sequence[int]) -> Cycles:
     return replace(cycles, **{table: getattr(cycles, table)[:, numbers] for table in tables})
 
 
-# By field of `Reading`: its title, and how its value is written.
+# By field of `PowerReading`: its title, and how its value is written.
 QUANTITIES = {
     "voltage_v": ("Voltage", "{:.1f} V"),
     "current_a": ("Current", "{:.3f} A"),
@@ -173,7 +173,7 @@ QUANTITIES = {
 }
 
 
-def written(reading: Reading) -> list[str]:
+def written(reading: PowerReading) -> list[str]:
     """Return the values of `QUANTITIES` as a meter shows them."""
     values = ((getattr(reading, field), pattern) for field, (_, pattern) in QUANTITIES.items())
     return ["-" if np.isnan(value) else pattern.format(value) for value, pattern in values]

@@ -27,7 +27,7 @@ _SMALLEST_RAMP_VA = 30.0
 
 
 @dataclass(frozen=True)
-class Step:
+class DetectedStep:
     """A passage from one level to another, from its first disturbed cycle to its first settled one."""
 
     onset: int
@@ -62,7 +62,7 @@ def reactive_var(signatures: Signatures) -> Any:
     return -signatures[..., 0].imag.sum(-1)
 
 
-def find_steps(series: Signatures) -> list[Step]:
+def find_steps(series: Signatures) -> list[DetectedStep]:
     """Return the lasting changes in (cycles, phases, harmonics); an inrush and its ramp are one.
 
     The rest of a start-up that began before the first cycle is no change.
@@ -70,7 +70,7 @@ def find_steps(series: Signatures) -> list[Step]:
     if len(series) < 4:
         return []
     runs = _disturbed_runs(series)
-    steps: list[Step] = []
+    steps: list[DetectedStep] = []
     for number, (first, last) in enumerate(runs):
         earliest = steps[-1].settled if steps else 0
         latest = runs[number + 1][0] if number + 1 < len(runs) else len(series)
@@ -138,7 +138,7 @@ def _runs(marked: NDArray[Any]) -> list[list[int]]:
     return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
-def _measure(series: Signatures, earliest: int, first: int, last: int, latest: int) -> Step:
+def _measure(series: Signatures, earliest: int, first: int, last: int, latest: int) -> DetectedStep:
     calm = series[max(min(earliest, first - 1), first - _LEVEL) : first]
     before = _level(calm)
     noise_va = float(np.median(size_va(calm - before)))
@@ -158,14 +158,16 @@ def _measure(series: Signatures, earliest: int, first: int, last: int, latest: i
         settled, after = settled + _LEVEL, following
     around = series[max(first - 1, 0) : last + 1]
     sharpness = (size_va(around[2:] - around[:-2]).max() - 2 * noise_va) / (size_va(after - before) + 1e-6)
-    return Step(onset, settled, before, after, peak_va, noise_va, float(sharpness), float(power_w(after - before)))
+    return DetectedStep(
+        onset, settled, before, after, peak_va, noise_va, float(sharpness), float(power_w(after - before))
+    )
 
 
 def _level(cycles: Signatures) -> Signatures:
     return np.median(np.ascontiguousarray(cycles).view(np.float32), axis=0).view(np.complex64)
 
 
-def _ends_start_up(step: Step) -> bool:
+def _ends_start_up(step: DetectedStep) -> bool:
     """Say whether the first step of a series is the settling of a load that had just been switched on."""
     before_va, after_va = size_va(step.before), size_va(step.after)
     if step.onset == 1:  # One cycle is no level, so only a clear rise from it is a switch-on.
@@ -175,7 +177,7 @@ def _ends_start_up(step: Step) -> bool:
     return bool(step.onset < _START_UP and 0.02 * before_va < after_va < before_va and not is_contact)
 
 
-def _continues(first: Step, second: Step) -> bool:
+def _continues(first: DetectedStep, second: DetectedStep) -> bool:
     """Say whether `second` is the rest of what `first` began."""
     delay = second.onset - first.onset
     first_w, second_w = power_w(first.added), power_w(second.added)
@@ -198,7 +200,7 @@ def _continues(first: Step, second: Step) -> bool:
     return False
 
 
-def _lasts(step: Step) -> bool:
+def _lasts(step: DetectedStep) -> bool:
     quieter = min(step.before, step.after, key=size_va)
     added_va, drift_va = size_va(step.added), 0.05 * size_va(quieter)
     least_va = max(_least_step_va(quieter), 1.5 * step.noise_va, 0 if step.is_abrupt else drift_va)

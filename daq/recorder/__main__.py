@@ -9,8 +9,8 @@ from typing import IO
 
 from wakepy import keep
 
-from .messages import Command, Job
-from .session import Session
+from .messages import Command, RecordingJob
+from .session import RecordingSession
 
 _REPORT_INTERVAL_S = 0.1
 
@@ -23,7 +23,7 @@ def main() -> None:
     # On Windows, importing NumPy or SciPy hangs for as long as a thread waits on standard input (NumPy #24290).
     commands = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
-    session = Session(Job.model_validate_json(commands.readline()))
+    session = RecordingSession(RecordingJob.model_validate_json(commands.readline()))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: session.stop())
     # Each pipe has a thread to itself, so a frozen parent holds up nothing else.
@@ -39,15 +39,15 @@ def main() -> None:
     os._exit(0)
 
 
-def _obey(commands: IO[bytes], session: Session) -> None:
+def _obey(commands: IO[bytes], session: RecordingSession) -> None:
     try:
         for line in commands:
-            session.obey(Command.model_validate_json(line))
+            session.handle_command(Command.model_validate_json(line))
     finally:
         session.stop()  # The pipe closes when the parent ends, however it does.
 
 
-def _report(reports: IO[bytes], session: Session, parent: int) -> None:
+def _report(reports: IO[bytes], session: RecordingSession, parent: int) -> None:
     reported = None
     with suppress(OSError):
         while not _is_orphan(parent) and not (reported and reported.state == "finished"):

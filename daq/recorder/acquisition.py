@@ -6,7 +6,7 @@ import threading
 import time
 
 from ..sources.base import Block, SamplesLostError, Source
-from .messages import Job
+from .messages import RecordingJob
 
 # About five seconds. Behind a full queue the instrument's own buffer fills, and its overflow becomes a gap.
 _QUEUED_BLOCKS = 50
@@ -16,7 +16,7 @@ _PATIENCE_S = 5.0
 class Acquisition:
     """Reads a source into a bounded queue until it is stopped, the time is up or the source ends or fails."""
 
-    def __init__(self, source: Source, job: Job, stopping: threading.Event) -> None:
+    def __init__(self, source: Source, job: RecordingJob, stopping: threading.Event) -> None:
         self.ended = False
         self.failure: Exception | None = None
         self._source, self._job, self._stopping = source, job, stopping

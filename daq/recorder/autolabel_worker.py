@@ -9,26 +9,26 @@ from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from ...schemas import InputError, Lab, NamedSpan, NilmlabError, is_lab
-from ..autolabel.campaign import Agenda, match_campaign, name_notes, register_loads, settings_of
-from ..autolabel.key_labels import Marks
-from ..autolabel.label_writer import Notes, rewrite
+from ..autolabel.campaign import TrialQueue, match_campaign, name_notes, register_loads, settings_of
+from ..autolabel.key_labels import KeyLabels
+from ..autolabel.label_writer import LabelWriter, rewrite
 from ..autolabel.submeters import Submeters, match_submeters, register_submeters
 from ..dsp.cycles import find_mains
 from ..sources.base import Source
 from ..storage.reader import Recording
 from .live_file import LiveFile
-from .messages import Command, Job
+from .messages import Command, RecordingJob
 
 # These load SciPy and Numba, for which a free recording need not wait.
 if TYPE_CHECKING:
-    from ..autolabel.guided_run import Guide
+    from ..autolabel.guided_run import GuidedRun
     from ..autolabel.simulated_operator import SimulatedOperator
 
 _SAVE_INTERVAL_S = 0.5
 
 
-class Labeller:
-    def __init__(self, job: Job, report: Callable[..., None], stop: Callable[[], None]) -> None:
+class AutoLabelWorker:
+    def __init__(self, job: RecordingJob, report: Callable[..., None], stop: Callable[[], None]) -> None:
         self.failure: Exception | None = None
         self._job, self._report, self._stop = job, report, stop
         self._day = job.day or date.today().isoformat()
@@ -37,7 +37,7 @@ class Labeller:
         self._closing = False
         self._gaps: list[NamedSpan] = []
         self._marked: dict[str, str] = {}
-        self._agenda: Agenda | None = None
+        self._queue: TrialQueue | None = None
         self._operator: SimulatedOperator | None = None
         self._earlier_samples = self._earlier_labels = self._earlier_flags = 0
 
@@ -66,10 +66,10 @@ class Labeller:
         self._lab = Lab(self._job.lab, create=True)
         source.header = register_submeters(self._lab, source.header)
         if campaign:
-            self._agenda = Agenda(self._lab, campaign, simulated=source.header.simulated)
+            self._queue = TrialQueue(self._lab, campaign, simulated=source.header.simulated)
         return source
 
-    def obey(self, command: Command) -> None:
+    def handle_command(self, command: Command) -> None:
         self._commands.put(command)
         self.wake()
 
@@ -104,25 +104,25 @@ class Labeller:
             # The samples are worth more than their labels, but an operator without prompts has no work.
             self.failure = error
             self._warn(f"Labelling has stopped: {error}")
-            if self._agenda:
+            if self._queue:
                 self._stop()
 
     def _label(self, recording: Recording) -> None:
-        submeters = Submeters(recording, self._lab.settings, self._agenda.units if self._agenda else set())
-        marks = Marks(recording, self._marked)
+        submeters = Submeters(recording, self._lab.settings, self._queue.units if self._queue else set())
+        marks = KeyLabels(recording, self._marked)
         guide = None
-        if self._agenda:
-            from ..autolabel.guided_run import Guide
+        if self._queue:
+            from ..autolabel.guided_run import GuidedRun
 
-            guide = Guide(recording, self._agenda, submeters, self._operator, self._warn)
-        saved, due, final = Notes(), 0.0, False
+            guide = GuidedRun(recording, self._queue, submeters, self._operator, self._warn)
+        saved, due, final = LabelWriter(), 0.0, False
         while not final:
             self._woken.wait(_SAVE_INTERVAL_S)
             self._woken.clear()
             final = self._closing
             recording.refresh()
-            obeyed = self._obey_all(marks, guide)
-            notes = submeters.advance(final) + marks.advance(final) + Notes(flags=tuple(self._gaps))
+            obeyed = self._handle_commands(marks, guide)
+            notes = submeters.advance(final) + marks.advance(final) + LabelWriter(flags=tuple(self._gaps))
             if guide:
                 notes += guide.advance(final)
                 if guide.is_done:
@@ -137,7 +137,7 @@ class Labeller:
         self._earlier_labels += len(saved.labels)
         self._earlier_flags += len(saved.flags)
 
-    def _obey_all(self, marks: Marks, guide: "Guide | None") -> bool:
+    def _handle_commands(self, marks: KeyLabels, guide: "GuidedRun | None") -> bool:
         obeyed = not self._commands.empty()
         while not self._commands.empty():
             command = self._commands.get()
@@ -150,7 +150,7 @@ class Labeller:
                 self._warn(str(error))
         return obeyed
 
-    def _save(self, recording: Recording, saved: Notes, notes: Notes, final: bool) -> bool:
+    def _save(self, recording: Recording, saved: LabelWriter, notes: LabelWriter, final: bool) -> bool:
         try:
             recording.labels_file.update(lambda labels: rewrite(labels, saved, notes))
         except (NilmlabError, OSError) as error:
@@ -161,7 +161,7 @@ class Labeller:
             return False
         return True
 
-    def _show(self, notes: Notes, guide: "Guide | None") -> None:
+    def _show(self, notes: LabelWriter, guide: "GuidedRun | None") -> None:
         self._report(
             on=tuple(str(self._lab.settings.load_of(*ids)) for ids in notes.on),
             labels=self._earlier_labels + len(notes.labels),

@@ -27,7 +27,7 @@ from ...schemas.load_names import named_loads
 from ...schemas.scenario import Campaign
 from ..autolabel import load_campaign, match_campaign
 from ..sources import load_rig, rig_of_lab
-from .messages import Command, Job, Status
+from .messages import Command, RecordingJob, Status
 
 POLL_S = 0.1
 
@@ -59,7 +59,9 @@ class Recorder:
             match_campaign(lab, scenario)  # Only here can a refusal name the file.
         rig = _seeded(rig_of_lab(lab) if rig is None else load_rig(rig), lab)
         job = {"lab": Path(lab), "rig": rig, "campaign": campaign}
-        self._job = Job.checked(job | {"name": name, "seconds": seconds, "house": house, "day": day}, "Cannot record")
+        self._job = RecordingJob.checked(
+            job | {"name": name, "seconds": seconds, "house": house, "day": day}, "Cannot record"
+        )
         self._process: subprocess.Popen[bytes] | None = None
         self._finished = threading.Event()
         self.status = Status()
@@ -151,12 +153,12 @@ class Recorder:
             process.wait()
             if last.state != "finished":
                 log.seek(0)
-                obituary = self._obituary(process, last, log.read())
+                obituary = self._crash_message(process, last, log.read())
                 last = last.replace(state="finished", prompt=None, on=(), error=obituary)
         self.status = last
         self._finished.set()
 
-    def _obituary(self, process: subprocess.Popen[bytes], last: Status, log: bytes) -> str:
+    def _crash_message(self, process: subprocess.Popen[bytes], last: Status, log: bytes) -> str:
         cause = log.decode(errors="replace").strip().rpartition("\n")[2] or f"exit status {process.returncode}"
         remedy = f"{last.path} keeps what was recorded; run nilmlab recover" if last.path else "run nilmlab selftest"
         return f"The recorder ended unexpectedly ({cause}); {remedy} {self._job.lab}."

@@ -11,7 +11,7 @@ from ...schemas.wording import counted
 from ..autolabel.prompt import Prompt
 
 
-class Job(Model):
+class RecordingJob(Model):
     """What to record; the first line that the process reads."""
 
     lab: Path

@@ -12,34 +12,34 @@ from ...schemas import InputError, InstrumentError, Lab, NilmlabError, Recording
 from ..sources import open_source
 from ..sources.base import Block, SamplesLostError, Source
 from .acquisition import Acquisition
-from .autolabel_worker import Labeller
+from .autolabel_worker import AutoLabelWorker
 from .device_lock import claim_device
 from .live_file import LiveFile
-from .messages import Command, Job, Status
+from .messages import Command, RecordingJob, Status
 
 _COMMIT_INTERVAL_S = 0.25
 
 
-class Session:
+class RecordingSession:
     """`run` records; the other methods, and `status`, are for other threads."""
 
-    def __init__(self, job: Job, open_rig: Callable[[Rig], Source] = open_source) -> None:
+    def __init__(self, job: RecordingJob, open_rig: Callable[[Rig], Source] = open_source) -> None:
         self.status = Status()
         self.finished = threading.Event()
         self._job, self._open_rig = job, open_rig
         self._stopping = threading.Event()
         self._status_lock = threading.Lock()
-        self._labeller = Labeller(job, self._report, self.stop)
+        self._labeller = AutoLabelWorker(job, self._report, self.stop)
         self._name = job.name or f"{datetime.now():%Y-%m-%d_%H%M%S}"
 
     def stop(self) -> None:
         self._stopping.set()
 
-    def obey(self, command: Command) -> None:
+    def handle_command(self, command: Command) -> None:
         if command.action == "stop":
             self.stop()
         else:
-            self._labeller.obey(command)
+            self._labeller.handle_command(command)
 
     def warn(self, warning: str) -> None:
         self._report(warning=warning)

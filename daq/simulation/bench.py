@@ -15,13 +15,13 @@ from ...schemas.simulator import SimulatedSettings
 from .catalogue import Designs
 from .circuit import BRANCH, run_phase
 from .parts import branch_values
-from .sensors import FrontEnd
+from .sensors import Sensors
 from .supply import draw_lines, draw_shape
 
 _THERMOSTAT_SPREAD = 0.2
 
 
-class Run(NamedTuple):
+class TrueActivation(NamedTuple):
     """A load ran from `start` up to, but not including, `end`."""
 
     load: Load
@@ -65,7 +65,7 @@ class Bench:
         self._devices = {designs.device(unit): _Device() for unit in units}
         self._branches = self._wire()
         self._submeter = self._clamp(metered[0]) if metered else None
-        self._front_end = FrontEnd(settings, self._submeter, noise_random)
+        self._front_end = Sensors(settings, self._submeter, noise_random)
         self.header = RecordingHeader(
             sample_rate_hz=settings.sample_rate_hz,
             channels=self._front_end.channels,
@@ -75,7 +75,7 @@ class Bench:
         )
         self._due: list[tuple[int, int, Callable[[], None]]] = []
         self._order = count()
-        self._finished: list[Run] = []
+        self._finished: list[TrueActivation] = []
 
     def switch(self, load: Load, on: bool, at_sample: int = 0) -> None:
         """Switch at that sample, or at once if it has been rendered.
@@ -100,9 +100,9 @@ class Bench:
         submeter = [signals[self._submeter.phase - 1, :, 2]] if self._submeter else []
         return self._front_end.convert([*signals[..., 0], *signals[..., 1], *submeter])
 
-    def truth(self) -> list[Run]:
+    def truth(self) -> list[TrueActivation]:
         """Return what has really run so far, in order of start. A resting thermostat is no run."""
-        going = [Run(one.running, one.since, self.position) for one in self._devices.values() if one.running]
+        going = [TrueActivation(one.running, one.since, self.position) for one in self._devices.values() if one.running]
         return sorted((run for run in self._finished + going if run.start < run.end), key=lambda run: run.start)
 
     def _wire(self) -> NDArray[np.void]:
@@ -153,7 +153,7 @@ class Bench:
         if load and load == device.running:
             return
         if device.running:
-            self._finished.append(Run(device.running, device.since, self.position))
+            self._finished.append(TrueActivation(device.running, device.since, self.position))
         device.running, device.since, device.changes = load, self.position, device.changes + 1
         design = self.designs.by_name[load.appliance] if load else None
         levels = design.states[load.state] if load and design else {}

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from ...schemas import InputError, Load
-from ...schemas.appliances import folded
+from ...schemas.appliances import normalize_name
 from ...schemas.load_names import named_loads
 from ...schemas.simulator_catalogue import Catalogue, Design, Part
 
@@ -62,10 +62,10 @@ class Designs:
 
 
 def _match(name: str, known: Iterable[str], what: str) -> str:
-    spellings = {folded(spelling): spelling for spelling in known}
-    if folded(name) not in spellings:
+    spellings = {normalize_name(spelling): spelling for spelling in known}
+    if normalize_name(name) not in spellings:
         raise InputError(
             f"The simulator has no {what} '{name}'; use one it has ({', '.join(spellings.values())}) "
             "or add it in a catalogue file."
         )
-    return spellings[folded(name)]
+    return spellings[normalize_name(name)]

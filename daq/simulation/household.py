@@ -13,7 +13,7 @@ _MOST_ON = 5
 _CHANCE_OF_STATE_CHANGE = 0.25
 
 
-class Switching(NamedTuple):
+class SwitchCommand(NamedTuple):
     """The arguments of `Bench.switch`."""
 
     load: Load
@@ -21,7 +21,7 @@ class Switching(NamedTuple):
     at_sample: int
 
 
-def random_switchings(bench: Bench) -> Iterator[Switching]:
+def random_commands(bench: Bench) -> Iterator[SwitchCommand]:
     """Yield switchings without end, one at a time, at the pace that the bench's settings give."""
     settings = bench.settings
     states: defaultdict[Load, list[Load]] = defaultdict(list)
@@ -41,8 +41,8 @@ def random_switchings(bench: Bench) -> Iterator[Switching]:
         others = [load for load in states[device] if load != on.get(device)]
         if adding or (others and random.random() < _CHANCE_OF_STATE_CHANGE):
             on[device] = others[random.integers(len(others))]
-            yield Switching(on[device], True, sample)
+            yield SwitchCommand(on[device], True, sample)
         else:
-            yield Switching(on.pop(device), False, sample)
+            yield SwitchCommand(on.pop(device), False, sample)
         # Walking to the next switch takes time, so half of the mean gap is fixed.
         time_s += mean_gap_s / 2 * (1 + random.exponential())

@@ -11,14 +11,14 @@ from ...schemas import InputError, Load, NamedSpan
 from ...schemas.simulator import SimulatedSettings
 from .bench import Bench
 from .catalogue import Designs
-from .household import Switching, random_switchings
+from .household import SwitchCommand, random_commands
 
 _PAUSE_S = 2.5  # Between two switchings, so that each settles and can serve as an event.
 
 _Rooms = dict[str, list[tuple[Load, ...]]]
 
 
-class Take(NamedTuple):
+class PlannedRecording(NamedTuple):
     """One recording to make."""
 
     name: str
@@ -27,7 +27,7 @@ class Take(NamedTuple):
     """Counted over all houses, since one rig visits them in turn."""
     settings: SimulatedSettings
     samples: int
-    switchings: list[Switching]
+    switchings: list[SwitchCommand]
     scenarios: list[NamedSpan]
 
 
@@ -36,7 +36,7 @@ class _Script:
 
     def __init__(self, sample_rate_hz: float, random: np.random.Generator) -> None:
         self._sample_rate_hz, self._random = sample_rate_hz, random
-        self.switchings: list[Switching] = []
+        self.switchings: list[SwitchCommand] = []
         self.scenarios: list[NamedSpan] = []
         self.samples = 0
         self._wait(_PAUSE_S)
@@ -64,7 +64,7 @@ class _Script:
         self.scenarios.append(NamedSpan(name, start, self.switchings[-1].at_sample))
 
     def _switch(self, load: Load, on: bool, then_wait_s: float) -> None:
-        self.switchings.append(Switching(load, on, self.samples))
+        self.switchings.append(SwitchCommand(load, on, self.samples))
         self._wait(then_wait_s)
 
     def _wait(self, seconds: float) -> None:
@@ -72,7 +72,7 @@ class _Script:
 
 
 @dataclass(frozen=True)
-class Campaign:
+class SimulatedCampaign:
     """Every day has one recording of each appliance alone, and one for each room's combinations."""
 
     rooms: dict[str, tuple[str, ...]]
@@ -84,7 +84,7 @@ class Campaign:
     """Each has its own wiring, and its own unit of every type."""
     with_idle_states: bool = False
 
-    def __call__(self, base: SimulatedSettings, size: float) -> Iterator[Take]:
+    def __call__(self, base: SimulatedSettings, size: float) -> Iterator[PlannedRecording]:
         designs, random = Designs(base.catalogue), np.random.default_rng(base.seed)
         homes = [self._furnish(designs, base, house) for house in range(self.houses)]
         everywhere = _wear_of([unit for units, _ in homes for unit in units], base, designs)
@@ -112,7 +112,7 @@ class Campaign:
                     )
                     name = (f"{house_name}_" if self.houses > 1 else "") + f"day{day + 1}_{room}"
                     plan = script.samples, script.switchings, script.scenarios
-                    yield Take(name, house_name, house * self.days + day, settings, *plan)
+                    yield PlannedRecording(name, house_name, house * self.days + day, settings, *plan)
 
     def _furnish(self, designs: Designs, base: SimulatedSettings, house: int) -> tuple[list[Load], _Rooms]:
         """Return a house's units and combinations. Units that the settings list are each paired with the next."""
@@ -130,7 +130,7 @@ def _wear_of(units: list[Load], base: SimulatedSettings, designs: Designs) -> di
     return {text: amount for text, amount in base.wear.items() if set(designs.parse_units([text])) <= set(units)}
 
 
-def _hour(base: SimulatedSettings, size: float) -> Iterator[Take]:
+def _hour(base: SimulatedSettings, size: float) -> Iterator[PlannedRecording]:
     """One household's random switchings, with thermostats quick enough to take part."""
     settings = base.replace(
         appliances=base.appliances or ("fridge", "television", "fan", "hair_dryer", "kettle", "rice_cooker", "laptop"),
@@ -138,13 +138,13 @@ def _hour(base: SimulatedSettings, size: float) -> Iterator[Take]:
         thermostat_speed=5 * base.thermostat_speed,
     )
     samples = round(3600 * size * base.sample_rate_hz)
-    switchings = takewhile(lambda switching: switching.at_sample < samples, random_switchings(Bench(settings)))
-    yield Take("hour", "house1", 0, settings, samples, list(switchings), [])
+    switchings = takewhile(lambda switching: switching.at_sample < samples, random_commands(Bench(settings)))
+    yield PlannedRecording("hour", "house1", 0, settings, samples, list(switchings), [])
 
 
-PRESETS: dict[str, Callable[[SimulatedSettings, float], Iterator[Take]]] = {
-    "small": Campaign({"combinations": ("kettle+fan", "fan+laptop")}, days=5, alone_s=2.5, together_s=2.5),
-    "demo": Campaign(
+PRESETS: dict[str, Callable[[SimulatedSettings, float], Iterator[PlannedRecording]]] = {
+    "small": SimulatedCampaign({"combinations": ("kettle+fan", "fan+laptop")}, days=5, alone_s=2.5, together_s=2.5),
+    "demo": SimulatedCampaign(
         {
             "kitchen": ("fridge+kettle", "fridge+television", "kettle+hair_dryer", "fridge+fan+television"),
             "study": ("fan+laptop", "television+laptop", "hair_dryer+fan", "fridge+fan+laptop"),
@@ -154,7 +154,7 @@ PRESETS: dict[str, Callable[[SimulatedSettings, float], Iterator[Take]]] = {
         together_s=6,
     ),
     "hour": _hour,
-    "corpus15": Campaign(
+    "corpus15": SimulatedCampaign(
         {
             "kitchen": (
                 "fridge+kettle",

@@ -13,7 +13,7 @@ _LETTERS: dict[str, Quantity] = {"V": "voltage", "I": "current"}
 _SENSORS = {"voltage": (500.0, 0.15, 0.3), "current": (80.0, 0.004, 0.015)}
 
 
-class FrontEnd:
+class Sensors:
     """Channels run: each phase's voltage, each phase's current, then the sub-meter if there is one."""
 
     def __init__(self, settings: SimulatedSettings, submeter: Channel | None, random: np.random.Generator) -> None:

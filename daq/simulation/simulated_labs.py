@@ -20,7 +20,7 @@ from ...schemas.simulator import SimulatedSettings
 from ..storage.reader import Recording
 from ..storage.writer import new_recording
 from .bench import Bench
-from .presets import PRESETS, Take
+from .presets import PRESETS, PlannedRecording
 
 _SIZES = (0.01, 100.0)
 _BLOCK_SAMPLES = 1 << 16
@@ -75,7 +75,9 @@ def simulate(
     return Simulation(lab.root, preset, names, len(takes) - len(wanted), total / base.sample_rate_hz)
 
 
-def _record_all(lab: Lab, wanted: list[tuple[Take, datetime]], report: Callable[[int], None]) -> tuple[str, ...]:
+def _record_all(
+    lab: Lab, wanted: list[tuple[PlannedRecording, datetime]], report: Callable[[int], None]
+) -> tuple[str, ...]:
     """Record a take on each core. When this thread leaves, as on Ctrl-C, the unfinished ones vanish."""
     rendered, abandoned = [0] * len(wanted), threading.Event()
 
@@ -97,7 +99,7 @@ def _record_all(lab: Lab, wanted: list[tuple[Take, datetime]], report: Callable[
     return tuple(names)
 
 
-def _record(lab: Lab, take: Take, start: datetime, report: Callable[[int], None]) -> str:
+def _record(lab: Lab, take: PlannedRecording, start: datetime, report: Callable[[int], None]) -> str:
     bench = Bench(take.settings)
     for switching in take.switchings:
         bench.switch(*switching)
@@ -125,7 +127,7 @@ def _register(lab: Lab, loads: list[Load]) -> dict[Load, Ids]:
     return {load: ids[name] for load, name in names.items()}
 
 
-def _id_of(take: Take) -> str:
+def _id_of(take: PlannedRecording) -> str:
     """The same plan gives the same samples, so it gets the same id."""
     own_designs = [take.settings.catalogue.read_bytes()] if take.settings.catalogue else []
     return uuid5(NAMESPACE_OID, repr((take.name, take.samples, take.settings.model_dump_json(), *own_designs))).hex
@@ -137,7 +139,7 @@ def _recording_ids(lab: Lab) -> Iterator[str]:
             yield recording.header.id
 
 
-def _timetable(takes: list[Take], seed: int) -> Iterator[tuple[Take, datetime]]:
+def _timetable(takes: list[PlannedRecording], seed: int) -> Iterator[tuple[PlannedRecording, datetime]]:
     """Give the takes times that do not overlap, from a date that the seed picks."""
     free = first_morning = _EARLIEST_MORNING + timedelta(days=int(np.random.default_rng(seed).integers(3650)))
     for take in takes:

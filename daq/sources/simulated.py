@@ -4,7 +4,7 @@ import time
 
 from ...schemas.simulator import SimulatedSettings
 from ..simulation.bench import Bench
-from ..simulation.household import random_switchings
+from ..simulation.household import random_commands
 from .base import Block
 
 _BLOCK_S = 0.1
@@ -19,7 +19,7 @@ class SimulatedSource:
     def __init__(self, settings: SimulatedSettings) -> None:
         self.bench = Bench(settings)
         self.header = self.bench.header
-        self._switchings = random_switchings(self.bench)
+        self._switchings = random_commands(self.bench)
         self._planned_until = 0
         self._began_s = 0.0
 

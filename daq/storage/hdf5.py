@@ -20,7 +20,7 @@ HDF5_ERRORS = (OSError, RuntimeError, KeyError)
 """What h5py makes of a failed read or write, depending on where it failed."""
 
 
-class Datasets:
+class RecordingDatasets:
     """The parts of an open recording file."""
 
     def __init__(self, file: Any, path: Path, *, growing: bool = False) -> None:
@@ -51,12 +51,12 @@ class Datasets:
 
 
 # HDF5 cannot refresh a dataset that one process has open twice, so readers of a growing file share theirs.
-_growing: dict[tuple[Path, int], Datasets] = {}
+_growing: dict[tuple[Path, int], RecordingDatasets] = {}
 _growing_lock = threading.RLock()
 
 
 @contextmanager
-def open_datasets(path: Path) -> Iterator[Datasets]:
+def open_datasets(path: Path) -> Iterator[RecordingDatasets]:
     """Open a recording: closed, still being written, or interrupted."""
     with _growing_lock:
         identity = (path.resolve(), path.stat().st_ino if path.is_file() else 0)
@@ -100,7 +100,7 @@ def open_hdf5(path: Path, format_name: str, kind: str, *, swmr: bool = False) ->
     return file
 
 
-def _open_datasets(path: Path) -> Datasets:
+def _open_datasets(path: Path) -> RecordingDatasets:
     growing = is_unclosed(path)
     try:
         file = open_hdf5(path, FORMAT, "recording", swmr=growing)
@@ -111,7 +111,7 @@ def _open_datasets(path: Path) -> Datasets:
             raise
         return _open_datasets(path)  # The recorder opened it in this very instant.
     try:
-        return Datasets(file, path, growing=growing)
+        return RecordingDatasets(file, path, growing=growing)
     except BaseException:
         file.close()
         raise

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...schemas import Channel, InputError, Labels, RecordingHeader, StrPath
 from ...schemas.label_history import LabelsFile
 from ...schemas.transaction import finish_transaction
-from .hdf5 import Datasets, open_datasets
+from .hdf5 import RecordingDatasets, open_datasets
 
 Signals = NDArray[np.float32]
 """Volts, amperes or watts, with time on the last axis."""
@@ -41,7 +41,9 @@ class Recording:
         self.segments = []
         finish_transaction(self.path.parent)
         with ExitStack() as opened:
-            self._data = Datasets(writing, self.path) if writing else opened.enter_context(open_datasets(self.path))
+            self._data = (
+                RecordingDatasets(writing, self.path) if writing else opened.enter_context(open_datasets(self.path))
+            )
             self.header = self._data.header
             self.sample_rate_hz = self.header.sample_rate_hz
             self.refresh()

@@ -9,7 +9,7 @@ from ...schemas import Lab, Progress, StrPath, silent
 from ...schemas.recipe import Kind, Recipe, SplitRecipe, load_recipe
 from ...schemas.set_info import SetInfo
 from ..staleness import LAB_ATTRIBUTE, snapshot_lab
-from .workers import Job, cluster_workers, local_workers
+from .workers import BuildJob, cluster_workers, local_workers
 
 # Each module has `write_set(job, file) -> SetInfo`.
 _KINDS: dict[Kind, str] = {
@@ -47,7 +47,7 @@ def build(
             file.check()
             progress(stage, done, total)
 
-        return kind.write_set(Job(lab, recipe, pool, advance), file)
+        return kind.write_set(BuildJob(lab, recipe, pool, advance), file)
 
 
 def build_for_scoring(lab: StrPath, output: StrPath, recipe: Recipe, progress: Progress = silent) -> SetInfo:

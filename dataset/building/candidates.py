@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..set_file import DROPPED_ROW, Mask, Numbers
 
-Table = NDArray[np.void]
+Candidates = NDArray[np.void]
 
 
 class Reason(IntEnum):
@@ -63,11 +63,11 @@ def candidate_fields(phases: int) -> list[tuple[str, str] | tuple[str, str, tupl
     ]
 
 
-def kept(table: Table) -> Mask:
+def kept(table: Candidates) -> Mask:
     return table["reason"] == Reason.KEPT
 
 
-def drop(table: Table, which: Mask, reason: Reason) -> None:
+def drop(table: Candidates, which: Mask, reason: Reason) -> None:
     table["reason"][which & kept(table)] = reason
 
 
@@ -78,7 +78,7 @@ def runs(keys: NDArray[np.integer], chosen: Mask) -> dict[int, Numbers]:
     return dict(zip(values.tolist(), np.split(rows, firsts[1:]), strict=False))
 
 
-def stretch_keys(table: Table) -> NDArray[np.int64]:
+def stretch_keys(table: Candidates) -> NDArray[np.int64]:
     """Return a number that only the rows of one stretch share, and that never falls."""
     return table["recording"].astype(np.int64) << 32 | table["part"]
 
@@ -90,7 +90,7 @@ def quantile_rows(keys: NDArray[np.integer], values: NDArray[np.floating], share
     return order[firsts + ((counts - 1) * share).astype(np.intp)]
 
 
-def write_dropped(file: Any, table: Table) -> dict[str, int]:
+def write_dropped(file: Any, table: Candidates) -> dict[str, int]:
     """Write the samples that are left out, and return their counts by reason. A row's reason is a number in those."""
     left_out = ~kept(table)
     reasons, counts = np.unique(table["reason"][left_out], return_counts=True)

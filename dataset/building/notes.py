@@ -7,7 +7,7 @@ import numpy as np
 
 from ...schemas.set_info import SetSource
 from ..set_file import some_of
-from .candidates import Reason, Table, kept
+from .candidates import Candidates, Reason, kept
 from .survey import NOTHING_ON
 
 TO_MEND = {
@@ -20,7 +20,7 @@ TO_MEND = {
 }
 
 
-def left_out_notes(table: Table, sources: Sequence[SetSource]) -> Iterator[str]:
+def left_out_notes(table: Candidates, sources: Sequence[SetSource]) -> Iterator[str]:
     """Name the recordings that the user can mend, and every one that gives no sample, or none of its labels."""
     counts = np.zeros((len(sources), 2, max(Reason) + 1), int)
     np.add.at(counts, (table["recording"], (table["loads"] != NOTHING_ON).astype(np.intp), table["reason"]), 1)
@@ -41,7 +41,7 @@ def left_out_notes(table: Table, sources: Sequence[SetSource]) -> Iterator[str]:
         yield f"{text}: {', '.join(names)}."
 
 
-def recording_notes(table: Table, sources: Sequence[SetSource], points_per_cycle: int) -> Iterator[str]:
+def recording_notes(table: Candidates, sources: Sequence[SetSource], points_per_cycle: int) -> Iterator[str]:
     clean = np.isin(table["reason"], (Reason.KEPT, Reason.NOT_DRAWN))
     yield from left_out_notes(table, sources)
     if copies := [f"{source.name} (of {source.copy_of})" for source in sources if source.copy_of]:

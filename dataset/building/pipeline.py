@@ -16,36 +16,36 @@ from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetInfo, SetSource
 from ..preprocessing.alignment import CONTROL_NAMES
 from ..preprocessing.clamp_polarity import Signs
-from ..set_file import write_catalogue
+from ..set_file import write_index
 from ..splits import describe_split
-from .candidates import Reason, Table, candidate_fields, drop, kept, write_dropped
+from .candidates import Candidates, Reason, candidate_fields, drop, kept, write_dropped
 from .cleaning.label_checks import drop_without_current
 from .cleaning.wrong_scales import drop_wrong_scales
 from .duplicates.search import find_copies
 from .notes import recording_notes
 from .selection import select
 from .sources import clamp_note, describe_sources, usable_sources
-from .survey import NOTHING_ON, Source, Survey, SurveyedRecording, survey_lab
+from .survey import NOTHING_ON, LabSurvey, RecordingSurvey, SurveyedRecording, survey_lab
 from .tasks import TASK_SAMPLES, Scan
-from .workers import Job
+from .workers import BuildJob
 
 _MANY_CANDIDATES = 250_000  # Choosing among so many needs the memory that the workers hold.
 
-Cutter = Callable[[Recording, Table, Signs, Recipe], Sequence[Signals]]
+Cutter = Callable[[Recording, Candidates, Signs, Recipe], Sequence[Signals]]
 
 
 class WaveformKind(NamedTuple):
     """What differs between kinds, in the order of use."""
 
-    choose_cycles: Callable[[Survey], tuple[int, str]]
+    choose_cycles: Callable[[LabSurvey], tuple[int, str]]
     """A sample's length where the recipe is silent, and a note if it is not the usual one."""
-    plan: Callable[[Survey, Recipe], tuple[Survey, Sequence[Sequence[Scan[Any]]]]]
+    plan: Callable[[LabSurvey, Recipe], tuple[LabSurvey, Sequence[Sequence[Scan[Any]]]]]
     """The survey with the loads that targets refer to, and each recording's tasks."""
-    scan: Callable[[Scan[Any]], Table]
+    scan: Callable[[Scan[Any]], Candidates]
     """A task's candidates."""
-    judge: Callable[[Table, Source, Recipe], Table]
+    judge: Callable[[Candidates, RecordingSurvey, Recipe], Candidates]
     """A recording's candidates, after the rules that need all of them."""
-    compare: Callable[[Table, Survey, Sequence[SetSource], Recipe], None]
+    compare: Callable[[Candidates, LabSurvey, Sequence[SetSource], Recipe], None]
     """Marks what is left out by the rules that need the whole lab."""
     cut: Cutter
     """Some candidates' waveforms, as (samples, 2, phases, cycles, points), and their control values."""
@@ -55,12 +55,12 @@ class _Batch(NamedTuple):
     cut: Cutter
     path: Path
     channels: tuple[Channel, ...]
-    rows: Table
+    rows: Candidates
     signs: Signs
     recipe: Recipe
 
 
-def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
+def write_waveform_set(job: BuildJob, file: Any, kind: WaveformKind) -> SetInfo:
     whole_lab = survey_lab(job.lab, job.progress)
     survey, notes = usable_sources(job, whole_lab)
     cycles, note = (job.recipe.cycles, "") if job.recipe.cycles else kind.choose_cycles(survey)
@@ -100,11 +100,13 @@ def write_waveform_set(job: Job, file: Any, kind: WaveformKind) -> SetInfo:
         notes=tuple(filter(None, [*notes, *memory.notes])),
         **describe_split(catalogue, assignment.by, assignment.validation_by),
     )
-    write_catalogue(file, info, catalogue)
+    write_index(file, info, catalogue)
     return info
 
 
-def _find_candidates(job: Job, kind: WaveformKind, survey: Survey, tasks: Sequence[Sequence[Scan[Any]]]) -> Table:
+def _find_candidates(
+    job: BuildJob, kind: WaveformKind, survey: LabSurvey, tasks: Sequence[Sequence[Scan[Any]]]
+) -> Candidates:
     scanned = job.map("Finding samples", kind.scan, [task for own in tasks for task in own])
     table = np.zeros(0, candidate_fields(1))
     # The list waits on disk, so that it and the workers never need their memory at once.
@@ -126,7 +128,7 @@ def _find_candidates(job: Job, kind: WaveformKind, survey: Survey, tasks: Sequen
 
 
 def _check_across_recordings(
-    job: Job, kind: WaveformKind, table: Table, survey: Survey, sources: Sequence[SetSource]
+    job: BuildJob, kind: WaveformKind, table: Candidates, survey: LabSurvey, sources: Sequence[SetSource]
 ) -> list[str]:
     """Apply the rules that need the whole lab, and return the notes on recordings of a wrong scale."""
     cleaning, notes = job.recipe.cleaning, []
@@ -143,14 +145,14 @@ def _check_across_recordings(
     return notes
 
 
-def _drop_flagged(table: Table, source: Source) -> None:
+def _drop_flagged(table: Candidates, source: RecordingSurvey) -> None:
     starts, ends = np.reshape(source.flagged, (-1, 2)).T
     touched = np.searchsorted(starts, table["end"]) > np.searchsorted(ends, table["start"], "right")
     drop(table, touched, Reason.FLAGGED)
 
 
 def _batches(
-    job: Job, kind: WaveformKind, survey: Survey, sources: Sequence[SetSource], rows: Table
+    job: BuildJob, kind: WaveformKind, survey: LabSurvey, sources: Sequence[SetSource], rows: Candidates
 ) -> Iterator[_Batch]:
     edges = np.searchsorted(rows["recording"], np.arange(len(sources) + 1))
     for source, described, (first, end) in zip(survey.sources, sources, pairwise(edges), strict=True):
@@ -166,7 +168,7 @@ def _cut(batch: _Batch) -> Sequence[Signals]:
         return batch.cut(recording, batch.rows, batch.signs, batch.recipe)
 
 
-def _write_waveforms(job: Job, file: Any, batches: Sequence[_Batch]) -> None:
+def _write_waveforms(job: BuildJob, file: Any, batches: Sequence[_Batch]) -> None:
     count, recipe = sum(len(batch.rows) for batch in batches), job.recipe
     shape = (count, recipe.phases, recipe.cycles, recipe.points_per_cycle)
     voltage, current = (file.create_dataset(name, shape, "f4") for name in ("voltage", "current"))

@@ -7,31 +7,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas import InputError, LabSettings, Load
-from ...schemas.appliances import folded
+from ...schemas.appliances import normalize_name
 from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetSource
-from ..set_file import ROW, UNUSED, Catalogue, class_name
-from ..splits import Assignment, SplitMemory, assign_splits, draw_quota
-from .candidates import Reason, Table, drop, kept, runs, stretch_keys
-from .duplicates.search import Repeat, mark_copies
+from ..set_file import ROW, UNUSED, SampleIndex, class_name
+from ..splits import Assignment, StoredSplit, assign_splits, draw_quota
+from .candidates import Candidates, Reason, drop, kept, runs, stretch_keys
+from .duplicates.search import RepeatedSpan, mark_copies
 from .notes import TO_MEND, left_out_notes
 from .sources import NO_MAINS
-from .workers import Job
+from .workers import BuildJob
 
 
-class Selection(NamedTuple):
+class SelectedSamples(NamedTuple):
     assignment: Assignment
-    memory: SplitMemory
+    memory: StoredSplit
     notes: list[str]
 
 
 def select(
-    job: Job,
-    table: Table,
+    job: BuildJob,
+    table: Candidates,
     sources: tuple[SetSource, ...],
     loads: tuple[tuple[Load, ...], ...],
-    repeats: Sequence[Repeat],
-) -> Selection:
+    repeats: Sequence[RepeatedSpan],
+) -> SelectedSamples:
     """Mark in `table` what is left out, and return the rest with its splits."""
     recipe = job.recipe
     classes, targets, notes = _classes(job, table, loads)
@@ -42,12 +42,12 @@ def select(
         _thin_stretches(table, recipe.max_per_stretch)
     if not kept(table).any() or not classes:
         raise InputError(_nothing_left(job, table, sources))
-    memory = SplitMemory(job.lab, recipe)
+    memory = StoredSplit(job.lab, recipe)
     assignment = assign_splits(
-        Catalogue(_kept_rows(table), sources, loads, classes, targets), recipe.split, recipe.seed, memory, recipe.size
+        SampleIndex(_kept_rows(table), sources, loads, classes, targets), recipe.split, recipe.seed, memory, recipe.size
     )
     table["reason"][kept(table)] = reasons = split_reasons(assignment, recipe)
-    return Selection(assignment._replace(catalogue=assignment.catalogue[reasons == Reason.KEPT]), memory, notes)
+    return SelectedSamples(assignment._replace(catalogue=assignment.catalogue[reasons == Reason.KEPT]), memory, notes)
 
 
 def split_reasons(assignment: Assignment, recipe: Recipe) -> NDArray[np.uint8]:
@@ -60,14 +60,14 @@ def split_reasons(assignment: Assignment, recipe: Recipe) -> NDArray[np.uint8]:
     return reasons
 
 
-def _thin_stretches(table: Table, most: int) -> None:
+def _thin_stretches(table: Candidates, most: int) -> None:
     for rows in runs(stretch_keys(table), kept(table)).values():
         if len(rows) > most:
             evenly = np.linspace(0, len(rows), most, endpoint=False).astype(int)
             table["reason"][np.delete(rows, evenly)] = Reason.NOT_DRAWN
 
 
-def _kept_rows(table: Table) -> Table:
+def _kept_rows(table: Candidates) -> Candidates:
     chosen = kept(table)
     rows = np.zeros(chosen.sum(), ROW)
     for name in ("recording", "loads", "fingerprint", "switched_on"):
@@ -78,24 +78,26 @@ def _kept_rows(table: Table) -> Table:
 
 
 def _classes(
-    job: Job, table: Table, loads: Sequence[tuple[Load, ...]]
+    job: BuildJob, table: Candidates, loads: Sequence[tuple[Load, ...]]
 ) -> tuple[tuple[str, ...], NDArray[np.uint8], list[str]]:
     """Return the classes, each set of loads' targets, and notes on what is labelled but is no class."""
     recipe = job.recipe
-    named = [{folded(class_name(load, recipe.target)) for load in on} for on in loads]
+    named = [{normalize_name(class_name(load, recipe.target)) for load in on} for on in loads]
     labelled, clean = (
         set().union(*(named[number] for number in np.unique(numbers)))
         for numbers in (table["loads"], table["loads"][kept(table)])
     )
     known = _known_classes(job.lab.settings, recipe)
     # Scoring another lab keeps the classes of the model, whichever of them this lab has.
-    if recipe.split.by != "none" and (unknown := [name for name in recipe.classes if folded(name) not in known]):
+    if recipe.split.by != "none" and (
+        unknown := [name for name in recipe.classes if normalize_name(name) not in known]
+    ):
         raise InputError(
             f"The recipe's class '{unknown[0]}' is not in {job.lab.settings_file.path}; "
             f"use one of {', '.join(known.values())}."
         )
     classes = recipe.classes or tuple(name for key, name in known.items() if key in clean)
-    keys = [folded(name) for name in classes]
+    keys = [normalize_name(name) for name in classes]
     notes = []
     if lost := [name for key, name in known.items() if key in labelled - clean]:
         notes.append(f"No sample is left of: {', '.join(lost)}.")
@@ -110,10 +112,10 @@ def _known_classes(settings: LabSettings, recipe: Recipe) -> dict[str, str]:
         for appliance in settings.appliances
         for state in appliance.states
     )
-    return {folded(name): name for name in names}
+    return {normalize_name(name): name for name in names}
 
 
-def _nothing_left(job: Job, table: Table, sources: Sequence[SetSource]) -> str:
+def _nothing_left(job: BuildJob, table: Candidates, sources: Sequence[SetSource]) -> str:
     if not len(table):
         return f"{job.lab.root} has no change of state inside a recording; label one, or use --recipe windows."
     if np.isin(table["reason"], list(TO_MEND)).any():

@@ -12,13 +12,13 @@ from ...schemas.set_info import SetSource
 from ...schemas.wording import counted
 from ..preprocessing.clamp_polarity import ClampEvidence, clamp_evidence, decide_signs
 from ..set_file import some_of
-from .survey import NOTHING_ON, Source, Survey
-from .workers import Job
+from .survey import NOTHING_ON, LabSurvey, RecordingSurvey
+from .workers import BuildJob
 
 NO_MAINS = "holds no whole cycle of 50 or 60 Hz mains voltage; check its --voltage channel and --sample-rate"
 
 
-def usable_sources(job: Job, survey: Survey) -> tuple[Survey, list[str]]:
+def usable_sources(job: BuildJob, survey: LabSurvey) -> tuple[LabSurvey, list[str]]:
     """Keep the recordings that have reviewed time and the right channels."""
     root = job.lab.root
     if not survey.sources:
@@ -57,7 +57,9 @@ def usable_sources(job: Job, survey: Survey) -> tuple[Survey, list[str]]:
     return replace(survey, sources=usable), notes
 
 
-def without_simulated(sources: Sequence[Source], recipe: Recipe) -> tuple[tuple[Source, ...], list[str]]:
+def without_simulated(
+    sources: Sequence[RecordingSurvey], recipe: Recipe
+) -> tuple[tuple[RecordingSurvey, ...], list[str]]:
     """Leave out the simulated recordings if some are real, unless the recipe asks for both. Return a note too."""
     real = tuple(source for source in sources if not source.simulated)
     if recipe.include_simulated or len(real) in (0, len(sources)):
@@ -69,13 +71,13 @@ def without_simulated(sources: Sequence[Source], recipe: Recipe) -> tuple[tuple[
     ]
 
 
-def describe_sources(job: Job, survey: Survey, whole_lab: Survey) -> tuple[SetSource, ...]:
+def describe_sources(job: BuildJob, survey: LabSurvey, whole_lab: LabSurvey) -> tuple[SetSource, ...]:
     paths = [source.path for source in survey.sources]
     digests, evidence = zip(*job.map("Checking recordings", _inspect, paths), strict=True)
     if any(0 in clamps.directions for clamps in evidence):
         unlabelled = sorted({source.path for source in whole_lab.sources} - set(paths))
         evidence += tuple(job.map("Checking other recordings' clamps", clamp_evidence, unlabelled))
-    shared = {"name", *(field.name for field in fields(Source))} & SetSource.model_fields.keys()
+    shared = {"name", *(field.name for field in fields(RecordingSurvey))} & SetSource.model_fields.keys()
     return tuple(
         SetSource(sha256=digest, clamp_signs=signs, **{name: getattr(source, name) for name in shared})
         for source, digest, signs in zip(survey.sources, digests, decide_signs(evidence), strict=False)

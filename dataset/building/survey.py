@@ -16,7 +16,7 @@ from .duplicates.originals import identify_sources
 NOTHING_ON = 0
 
 
-class Part(NamedTuple):
+class LabelledStretch(NamedTuple):
     """A stretch of a recording in which nothing changes."""
 
     start: int
@@ -30,7 +30,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class RecordingSurvey:
     """A recording. `SetSource` explains the fields that it shares."""
 
     path: Path
@@ -46,7 +46,7 @@ class Source:
     channels: tuple[Channel, ...]
     phases: int
     """How many have both a voltage and a current."""
-    parts: tuple[Part, ...]
+    parts: tuple[LabelledStretch, ...]
     flagged: tuple[Span, ...]
     copy_of: str = ""
 
@@ -55,7 +55,7 @@ class Source:
         return self.path.stem
 
     @property
-    def reviewed_parts(self) -> list[Part]:
+    def reviewed_parts(self) -> list[LabelledStretch]:
         return [part for part in self.parts if part.reviewed]
 
     @property
@@ -84,8 +84,8 @@ class SurveyedRecording(Recording):
 
 
 @dataclass(frozen=True)
-class Survey:
-    sources: tuple[Source, ...]
+class LabSurvey:
+    sources: tuple[RecordingSurvey, ...]
     loads: tuple[tuple[Load, ...], ...]
     """Each set of loads that is on somewhere, starting with `NOTHING_ON`."""
 
@@ -99,7 +99,7 @@ class Survey:
         )
 
 
-def survey_lab(lab: Lab, progress: Progress) -> Survey:
+def survey_lab(lab: Lab, progress: Progress) -> LabSurvey:
     paths = lab.recording_paths()
     numbers: dict[frozenset[tuple[str, str]], int] = {frozenset(): NOTHING_ON}
     loads: list[tuple[Load, ...]] = [()]
@@ -114,14 +114,14 @@ def survey_lab(lab: Lab, progress: Progress) -> Survey:
         except InputError as error:
             raise InputError(f"{labels_path(path)}: {error}") from error
     progress("Reading labels", len(paths), len(paths))
-    return Survey(identify_sources(lab, sources), tuple(loads))
+    return LabSurvey(identify_sources(lab, sources), tuple(loads))
 
 
 def _origin(header: RecordingHeader) -> str:
     return "".join(str(header.source.get(key) or "") for key in ("replay_of", "sha256", "part"))
 
 
-def _survey(path: Path, numbers: dict[frozenset[tuple[str, str]], int]) -> Source:
+def _survey(path: Path, numbers: dict[frozenset[tuple[str, str]], int]) -> RecordingSurvey:
     with Recording(path) as recording:
         labels, mains = recording.labels, find_mains(recording.header.channels)
         found = list(stretches(labels, recording.segment_edges))
@@ -131,10 +131,12 @@ def _survey(path: Path, numbers: dict[frozenset[tuple[str, str]], int]) -> Sourc
             if before.segment == after.segment and before.on != after.on
         }
         parts = tuple(
-            Part(start, end, numbers.setdefault(on, len(numbers)), reviewed, segment, start in events, end in events)
+            LabelledStretch(
+                start, end, numbers.setdefault(on, len(numbers)), reviewed, segment, start in events, end in events
+            )
             for start, end, on, reviewed, segment in found
         )
-        return Source(
+        return RecordingSurvey(
             path,
             recording.header.id,
             sha256(labels.model_dump_json().encode()).hexdigest(),

@@ -9,18 +9,18 @@ from ...schemas.recipe import Recipe
 TASK_SAMPLES = 1_000_000
 _MOST_TASKS = 100  # Each reads all the labels of its recording, which grow with its length too.
 
-Piece = TypeVar("Piece")
+Work = TypeVar("Piece")
 
 
-class Scan(NamedTuple, Generic[Piece]):
+class Scan(NamedTuple, Generic[Work]):
     """Some pieces of one recording to look through."""
 
     path: Path
     recipe: Recipe
-    pieces: list[Piece]
+    pieces: list[Work]
 
 
-def bundle(path: Path, recipe: Recipe, sized_pieces: Iterable[tuple[Piece, int]]) -> Iterator[Scan[Piece]]:
+def bundle(path: Path, recipe: Recipe, sized_pieces: Iterable[tuple[Work, int]]) -> Iterator[Scan[Work]]:
     """Gather pieces, each given with its count of samples, into tasks."""
     sized_pieces = list(sized_pieces)
     enough = max(TASK_SAMPLES, sum(samples for _, samples in sized_pieces) / _MOST_TASKS)

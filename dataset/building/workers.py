@@ -23,7 +23,7 @@ _MAX_PROCESSES = 8
 _CONNECT_S = 10
 
 
-class Pool:
+class WorkerPool:
     """Workers that start when they are first needed."""
 
     def __init__(self, start: Callable[[], Executor], size: int) -> None:
@@ -42,12 +42,12 @@ class Pool:
 
 
 @dataclass(frozen=True)
-class Job:
+class BuildJob:
     """One build."""
 
     lab: Lab
     recipe: Recipe
-    pool: Pool
+    pool: WorkerPool
     progress: Progress
 
     def map(self, stage: str, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
@@ -59,12 +59,12 @@ class Job:
 
 
 @contextmanager
-def local_workers(lab: Lab, count: int | None, module: str) -> Iterator[Pool]:
+def local_workers(lab: Lab, count: int | None, module: str) -> Iterator[WorkerPool]:
     """Use threads, which start at once, for a small lab, and for a large one processes that import `module`."""
     work_s = sum(_RECORDING_S + path.stat().st_size / _BYTES_PER_S for path in lab.recording_paths())
     if work_s < 2 * _WORTH_A_PROCESS_S or count == 1:
         count = count or 2
-        with threadpool_limits(1), closing(Pool(partial(ThreadPoolExecutor, count), count)) as threads:
+        with threadpool_limits(1), closing(WorkerPool(partial(ThreadPoolExecutor, count), count)) as threads:
             yield threads
         return
     from joblib import cpu_count
@@ -73,7 +73,7 @@ def local_workers(lab: Lab, count: int | None, module: str) -> Iterator[Pool]:
     count = count or min(cpu_count(), int(work_s / _WORTH_A_PROCESS_S), _MAX_PROCESSES)
     single_threaded = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     start = partial(ProcessPoolExecutor, count, initializer=_start, initargs=(module, os.getpid()), env=single_threaded)
-    with closing(Pool(start, count)) as processes:
+    with closing(WorkerPool(start, count)) as processes:
         processes.submit(int)  # They start up while the labels are read.
         try:
             yield processes
@@ -98,7 +98,7 @@ def _start(module: str, parent_id: int) -> None:
 
 
 @contextmanager
-def cluster_workers(cluster: str) -> Iterator[Pool]:
+def cluster_workers(cluster: str) -> Iterator[WorkerPool]:
     require_extra("cluster", "distributed")
     from distributed import Client, KilledWorker
 
@@ -111,6 +111,6 @@ def cluster_workers(cluster: str) -> Iterator[Pool]:
         if not threads:
             raise InputError(f"The Dask scheduler at {cluster} has no workers; start some with: dask worker {cluster}")
         try:
-            yield Pool(partial(client.get_executor, pure=False), threads)
+            yield WorkerPool(partial(client.get_executor, pure=False), threads)
         except (CancelledError, KilledWorker) as error:
             raise NilmlabError(f"The Dask cluster at {cluster} broke off; check its logs, and build again.") from error

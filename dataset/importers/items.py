@@ -19,7 +19,7 @@ from .report import Imported, LeftOut
 _NOT_DATA = re.compile(r"[.~].*|__macosx|(readme|licen[cs]e|citation|notes)(\..*)?", re.IGNORECASE)
 
 
-class Block(NamedTuple):
+class CaptureBlock(NamedTuple):
     codes: NDArray[Any]
     """(channels, samples)."""
     start_ns: int | None = None
@@ -35,7 +35,7 @@ class Capture:
     channels: tuple[Channel, ...]
     sample_rate_hz: float
     dtype: str
-    blocks: Iterable[Block]
+    blocks: Iterable[CaptureBlock]
     notes: list[str] = field(default_factory=list)
     """What the user should know; it grows as the blocks are read."""
     columns: tuple[str, ...] = ()
@@ -47,7 +47,7 @@ class Capture:
     house: str = ""
 
 
-class Mark(NamedTuple):
+class ImportedSpan(NamedTuple):
     """A reviewed span and what is on in it. Times are recorded time: from the first sample, without gaps."""
 
     loads: tuple[Load, ...]
@@ -72,7 +72,7 @@ class Item:
     path: Path
     options: ImportOptions
     read: Reader
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[ImportedSpan, ...] = ()
     """Where there are none, the options give the label."""
     name: str = ""
     """By default, the file's stem."""
@@ -80,7 +80,7 @@ class Item:
     """All that hold the signal, where `path` is not the only one."""
     part: str = ""
     """What tells apart several recordings from the same files."""
-    find_marks: Callable[[Envelope, list[str]], tuple[Mark, ...]] | None = None
+    find_marks: Callable[[Envelope, list[str]], tuple[ImportedSpan, ...]] | None = None
     """Where only the signal tells when the appliances ran. It may add to the notes."""
     details: Mapping[Load, Mapping[str, Any]] = field(default_factory=dict)
     """Make, model and rating of units."""
@@ -143,15 +143,15 @@ def stem_of(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
 
 
-def marks_of(options: ImportOptions) -> tuple[Mark, ...]:
+def marks_of(options: ImportOptions) -> tuple[ImportedSpan, ...]:
     """Return the label that options or a manifest's row give, if any."""
     if not options.appliances.strip():
         return ()
     loads = named_loads(normalize("NFKC", options.appliances).rstrip(". "), options.state)
-    return (Mark(loads, options.start_s, options.end_s),)
+    return (ImportedSpan(loads, options.start_s, options.end_s),)
 
 
-def marks_digest(marks: tuple[Mark, ...]) -> str:
+def marks_digest(marks: tuple[ImportedSpan, ...]) -> str:
     return hashlib.sha256(to_json(marks)).hexdigest()[:16]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...daq.storage.reader import Recording
 from ...schemas import Calibration, InputError, Lab, Labels, LabSettings, RecordingHeader, stretches
 from ...schemas.label_history import LabelHistory
-from .items import Mark, marks_digest
+from .items import ImportedSpan, marks_digest
 from .label_merge import Conflicts, differences, merge_import
 from .store import Staged, labelled
 
@@ -105,18 +105,18 @@ def _inferred_import(old: Recording, ours: Labels | None, staged: Staged, confli
     return earlier.replace(labels=given.labels, reviewed=given.reviewed)
 
 
-def _marks_behind(labels: Labels, recording: Recording, settings: LabSettings) -> Iterator[tuple[Mark, ...]]:
+def _marks_behind(labels: Labels, recording: Recording, settings: LabSettings) -> Iterator[tuple[ImportedSpan, ...]]:
     """Yield the ways in which a manifest could have given these labels. Only the hash can say if one did."""
     imported = labels.replace(labels=[label for label in labels.labels if label.origin == "imported"])
     loads = {settings.ids_of(load): load for load in settings.loads}
     rows = [
-        Mark(tuple(load for ids, load in loads.items() if ids in one.on), one.start, one.end)
+        ImportedSpan(tuple(load for ids, load in loads.items() if ids in one.on), one.start, one.end)
         for one in stretches(imported, [0, recording.samples])
         if one.reviewed
     ]
     for decimals in range(_MAX_DECIMALS + 1) if rows else ():
         *firsts, last = (
-            Mark(on, *(round((edge or 0) / recording.sample_rate_hz, decimals) for edge in edges))
+            ImportedSpan(on, *(round((edge or 0) / recording.sample_rate_hz, decimals) for edge in edges))
             for on, *edges in rows
         )
         yield (*firsts, last)

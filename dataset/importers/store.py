@@ -23,11 +23,11 @@ from ...schemas import (
     labels_path,
     merge_spans,
 )
-from ...schemas.appliances import folded
+from ...schemas.appliances import normalize_name
 from ...schemas.label_history import LabelHistory, commit_labels
 from ...schemas.load_names import current_name, is_idle_word
 from ...schemas.transaction import Transaction
-from .items import Block, Capture, Item, Mark
+from .items import Capture, CaptureBlock, ImportedSpan, Item
 from .public.onsets import EnvelopeMeter
 
 _OVERRUN_S = 0.05
@@ -44,7 +44,7 @@ class Staged:
     item: Item
     transaction: Transaction
     writer: RecordingWriter
-    marks: tuple[Mark, ...]
+    marks: tuple[ImportedSpan, ...]
     """With today's names."""
     details: Details
     stated_house: str
@@ -101,7 +101,7 @@ def stage(
 def todays_names(settings: LabSettings, loads: Iterable[Load]) -> tuple[dict[Load, Load], list[str]]:
     """Return each load as the lab names it today, and a note for each name that the user may have meant otherwise."""
     today = {load: current_name(settings.appliances, load) for load in dict.fromkeys(loads)}
-    renamed = {old: new for old, new in today.items() if folded(str(old)) != folded(str(new))}
+    renamed = {old: new for old, new in today.items() if normalize_name(str(old)) != normalize_name(str(new))}
     notes = [f"'{old}' was taken as '{new}', which it was renamed to in this lab." for old, new in renamed.items()]
     idle = dict.fromkeys(load.appliance for load in today.values() if is_idle_word(load.appliance))
     return today, notes + [f"'{name}' is an appliance of this lab; if nothing is on, write none." for name in idle]
@@ -124,7 +124,7 @@ def register(lab: Lab, details: Details) -> None:
 
 
 def labelled(
-    marks: Iterable[Mark], rate_hz: float, samples: int, settings: LabSettings, subject: object
+    marks: Iterable[ImportedSpan], rate_hz: float, samples: int, settings: LabSettings, subject: object
 ) -> dict[str, Any]:
     """Return the `labels` and the `reviewed` spans that marks stand for."""
     reviewed, spans = [], defaultdict[tuple[str, str], list[Span]](list)
@@ -136,7 +136,7 @@ def labelled(
     return {"labels": labels, "reviewed": reviewed}
 
 
-def to_span(mark: Mark, rate_hz: float, samples: int, subject: object) -> Span:
+def to_span(mark: ImportedSpan, rate_hz: float, samples: int, subject: object) -> Span:
     """Return the samples between a mark's times."""
     length_s = samples / rate_hz
     end_s = length_s if mark.end_s is None else mark.end_s
@@ -162,7 +162,9 @@ def _header(lab: Lab, item: Item, capture: Capture, source: Mapping[str, Any]) -
     return RecordingHeader.checked(fields, item.path)
 
 
-def _copy(blocks: Iterable[Block], writer: RecordingWriter, item: Item, advance: Callable[[float], None]) -> None:
+def _copy(
+    blocks: Iterable[CaptureBlock], writer: RecordingWriter, item: Item, advance: Callable[[float], None]
+) -> None:
     for codes, start_ns, done in blocks:
         if codes.dtype.kind == "f" and writer.header.channels[0].quantity != "power" and not np.isfinite(codes).all():
             raise InputError(f"{item.path} holds values that are not finite numbers; export it again without them.")

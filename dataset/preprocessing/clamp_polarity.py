@@ -11,7 +11,7 @@ import numpy as np
 from ...daq import Recording, find_mains, iter_cycles
 from ...daq.dsp.cycles import STATED_DIRECTIONS
 from ...schemas import InputError, Lab, Progress, StrPath, is_lab, silent
-from ...schemas.appliances import folded
+from ...schemas.appliances import normalize_name
 
 Signs = tuple[int, ...]
 """For each phase, what the current is multiplied by: 1, or -1 for a reversed clamp."""
@@ -38,7 +38,7 @@ def clamp_evidence(path: Path) -> ClampEvidence:
         phases = len(mains.current) if mains else 0
         stated = STATED_DIRECTIONS[labels.polarity]
         directions = (stated,) * phases if stated or not phases else _measured_directions(recording, phases)
-        return ClampEvidence(directions, (folded(labels.house), folded(labels.day)), repr(wiring))
+        return ClampEvidence(directions, (normalize_name(labels.house), normalize_name(labels.day)), repr(wiring))
 
 
 def decide_signs(evidence: Sequence[ClampEvidence]) -> list[Signs]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...daq import Cycles, Recording
 from ...daq.storage.reader import Signals
 from ...schemas.recipe import Recipe
-from ..building.candidates import Reason, Table, candidate_fields
+from ..building.candidates import Candidates, Reason, candidate_fields
 from ..building.cleaning.label_checks import DRIFT_SHARE, measure_levels, median_phasors, signatures
 from ..building.cleaning.signal_faults import find_faults, read_excerpt
 from ..building.duplicates.search import fingerprints
@@ -27,7 +27,7 @@ _BEFORE, _AFTER = 0, 1
 Vectors = NDArray[np.complex64]
 
 
-class Event(NamedTuple):
+class LabelledEvent(NamedTuple):
     edges: tuple[int, int, int]
     """The change before it, its own position, and the change after it."""
     targets: tuple[int, int]
@@ -45,7 +45,7 @@ class Event(NamedTuple):
         return max(before, position - reach), min(after, position + reach)
 
 
-def measure_events(recording: Recording, events: Sequence[Event], recipe: Recipe) -> Table:
+def measure_events(recording: Recording, events: Sequence[LabelledEvent], recipe: Recipe) -> Candidates:
     """Return a candidate for each event."""
     # The two sides are the one with the load, then the one without.
     sides = [("side_start", "f8", (2,)), ("side_end", "f8", (2,)), ("side_cycles", "i4", (2,))]
@@ -60,7 +60,7 @@ def measure_events(recording: Recording, events: Sequence[Event], recipe: Recipe
     return table
 
 
-def cut_events(recording: Recording, rows: Table, signs: Signs, recipe: Recipe) -> Sequence[Signals]:
+def cut_events(recording: Recording, rows: Candidates, signs: Signs, recipe: Recipe) -> Sequence[Signals]:
     """Average each side's steady cycles down to the recipe's count, and subtract the side without the load."""
     count, points = recipe.cycles or 1, recipe.points_per_cycle
     added, control = [], []
@@ -78,7 +78,7 @@ def cut_events(recording: Recording, rows: Table, signs: Signs, recipe: Recipe) 
     return conditioned, np.concatenate(control)
 
 
-def _measure(recording: Recording, event: Event, recipe: Recipe, row: Any) -> Reason:
+def _measure(recording: Recording, event: LabelledEvent, recipe: Recipe, row: Any) -> Reason:
     """Fill in an event's row, or say why it gives no sample."""
     count, position = recipe.cycles or 1, event.edges[1]
     first, last = event.searched(recipe, recording.sample_rate_hz)
@@ -148,7 +148,7 @@ def _steady_places(
     return places
 
 
-def _loaded_side(event: Event, steady: Sequence[Cycles]) -> int:
+def _loaded_side(event: LabelledEvent, steady: Sequence[Cycles]) -> int:
     """For a change between two states of one unit, that is the side which draws more."""
     if NOTHING_ON in event.targets:
         return _AFTER if event.targets[_BEFORE] == NOTHING_ON else _BEFORE

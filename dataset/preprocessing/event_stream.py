@@ -12,7 +12,7 @@ from ...schemas.recipe import Recipe
 from ..building.candidates import kept
 from ..building.survey import NOTHING_ON
 from .clamp_polarity import Signs
-from .event_currents import Event, cut_events, measure_events
+from .event_currents import LabelledEvent, cut_events, measure_events
 
 _BLOCK_EVENTS = 64
 _SOMETHING_ON = NOTHING_ON + 1
@@ -35,7 +35,7 @@ def iter_events(recording: Recording, recipe: Recipe, signs: Signs, adds: Mappin
     recipe = recipe.replace(cleaning=recipe.cleaning.replace(transients=False, contradictions=False))
     changes = sorted({*recording.segment_edges, *adds})
     events = [
-        Event(edges, (NOTHING_ON, _SOMETHING_ON) if adds[edges[1]] else (_SOMETHING_ON, NOTHING_ON))
+        LabelledEvent(edges, (NOTHING_ON, _SOMETHING_ON) if adds[edges[1]] else (_SOMETHING_ON, NOTHING_ON))
         for edges in zip(changes, changes[1:], changes[2:], strict=False)
         if edges[1] in adds
     ]

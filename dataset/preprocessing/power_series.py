@@ -13,7 +13,7 @@ from ...daq import Recording, iter_cycles
 from ...daq.dsp.cycles import Mains, require_mains
 from ...daq.storage.reader import Segment, Signals
 from ...schemas import Load, Span
-from ...schemas.appliances import folded
+from ...schemas.appliances import normalize_name
 from ...schemas.low_rate import LowRate
 from ...schemas.recipe import Recipe
 from ...schemas.run import UNKNOWN
@@ -27,10 +27,10 @@ from ..building.kinds.low_rate.cleaning import (
 )
 from ..building.kinds.low_rate.houses import is_named_after_file
 from ..building.kinds.low_rate.meters import aggregate_channels
-from ..building.survey import Part
+from ..building.survey import LabelledStretch
 from ..set_file import Mask, class_name
 from .clamp_polarity import Signs
-from .status import Status, Steps
+from .status import StatusArray, Steps
 
 _BLOCK_VALUES = 2**21
 _UNTIMED_GAP_STEPS = 10_000
@@ -38,7 +38,7 @@ _FIRST_CLOCK_NS = 10**17
 """In 1973. An earlier time counts from the start of a log."""
 
 
-class Reading(NamedTuple):
+class SeriesRequest(NamedTuple):
     """What a worker needs to read one recording."""
 
     path: Path
@@ -47,7 +47,7 @@ class Reading(NamedTuple):
     signs: Signs
     submeters: tuple[tuple[int, str], ...] = ()
     """Each one's channel and appliance."""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[LabelledStretch, ...] = ()
     loads: tuple[tuple[Load, ...], ...] = ()
     """The table of what is on, to which `parts` refer."""
     flagged: tuple[Span, ...] = ()
@@ -80,14 +80,14 @@ class Series:
     aggregate: Signals
     submeters: Signals
     """(classes, steps), NaN where the class has no meter or no reading."""
-    status: Status
+    status: StatusArray
     """By the labels. A build then fills it in from the sub-meters."""
     faults: Faults
     named_after_file: bool
     """Whether the recording's house is only the name of its file."""
 
 
-def read_series(task: Reading) -> Series:
+def read_series(task: SeriesRequest) -> Series:
     recipe, step_s = task.recipe, task.low_rate.chosen_step_s
     with Recording(task.path) as recording:
         channels = recording.header.channels
@@ -108,11 +108,13 @@ def read_series(task: Reading) -> Series:
     checks_unit = is_meter and recipe.cleaning.scales
     mains_in_kw = checks_unit and is_mains_in_kw(aggregate, unclipped)
     in_kw = [
-        (channels[number].name, folded(appliance))
+        (channels[number].name, normalize_name(appliance))
         for (number, appliance), watts in zip(task.submeters, unclipped, strict=True)
         if checks_unit and is_submeter_in_kw(aggregate, watts)
     ]
-    submeters[np.isin([folded(name) for name in recipe.classes], [appliance for _, appliance in in_kw])] = np.nan
+    submeters[np.isin([normalize_name(name) for name in recipe.classes], [appliance for _, appliance in in_kw])] = (
+        np.nan
+    )
 
     # In a house, labels name only some of what the mains shows.
     idle = (labelled[-1] == 0) & (not is_meter and recipe.cleaning.unexplained)
@@ -127,7 +129,7 @@ def read_series(task: Reading) -> Series:
     return Series(steps[read], is_timed, samples[read], ends[read], *watts, status, faults, named_after_file)
 
 
-def _step_means(recording: Recording, task: Reading, is_timed: bool) -> tuple[Steps, NDArray[np.int64], Signals]:
+def _step_means(recording: Recording, task: SeriesRequest, is_timed: bool) -> tuple[Steps, NDArray[np.int64], Signals]:
     """Return the steps, their first samples, and rows of means.
 
     The rows are the aggregate, the share of glitches, each sub-meter, each class's watts, and the labels.
@@ -163,7 +165,7 @@ Readings = Iterator[tuple[NDArray[np.float64], Signals, Signals]]
 """Blocks of the readings' middles in samples, the aggregate, and a row for each sub-meter."""
 
 
-def _power_readings(recording: Recording, segment: Segment, task: Reading) -> Readings:
+def _power_readings(recording: Recording, segment: Segment, task: SeriesRequest) -> Readings:
     mains = aggregate_channels(recording.header.channels)
     block = _BLOCK_VALUES // len(recording.header.channels)
     for start in range(segment.start, segment.end, block):
@@ -172,7 +174,7 @@ def _power_readings(recording: Recording, segment: Segment, task: Reading) -> Re
         yield start + 0.5 + np.arange(watts.shape[1]), aggregate, watts[len(mains) :]
 
 
-def _cycle_readings(recording: Recording, segment: Segment, task: Reading) -> Readings:
+def _cycle_readings(recording: Recording, segment: Segment, task: SeriesRequest) -> Readings:
     channels, mains, submeters = recording.header.channels, require_mains(recording), list(dict(task.submeters))
     voltage_of = {channels[number].phase: number for number in mains.voltage}
     voltages = [voltage_of.get(channels[number].phase, mains.voltage[0]) for number in submeters]
@@ -183,30 +185,30 @@ def _cycle_readings(recording: Recording, segment: Segment, task: Reading) -> Re
 
 
 def _without_glitches(
-    aggregate: Signals, watts: Signals, period_s: float, task: Reading
+    aggregate: Signals, watts: Signals, period_s: float, task: SeriesRequest
 ) -> tuple[Signals, Mask, Signals]:
     """Return the aggregate, which readings had a glitch, and the sub-meters. A meter that has a cap is left alone."""
-    caps_w = {folded(name): rule.max_w for name, rule in task.low_rate.rules.items()}
+    caps_w = {normalize_name(name): rule.max_w for name, rule in task.low_rate.rules.items()}
     in_mains, in_submeters = find_glitches(aggregate, watts, period_s)
     in_mains &= task.recipe.cleaning.spikes and task.low_rate.max_aggregate_w is None
     for found, (_, appliance) in zip(in_submeters, task.submeters, strict=True):
-        found &= task.recipe.cleaning.spikes and caps_w[folded(appliance)] is None
+        found &= task.recipe.cleaning.spikes and caps_w[normalize_name(appliance)] is None
     glitch = in_mains | in_submeters.any(0)
     return np.where(in_mains, np.nan, aggregate), glitch, np.where(in_submeters, np.nan, watts)
 
 
-def _by_class(watts: Signals, task: Reading) -> Signals:
+def _by_class(watts: Signals, task: SeriesRequest) -> Signals:
     """Add up each class's sub-meters."""
-    names = np.array([folded(appliance) for _, appliance in task.submeters], object)
+    names = np.array([normalize_name(appliance) for _, appliance in task.submeters], object)
     rows = np.full((len(task.recipe.classes), watts.shape[1]), np.nan, np.float32)
     for row, name in zip(rows, task.recipe.classes, strict=True):
-        if len(own := watts[names == folded(name)]):
+        if len(own := watts[names == normalize_name(name)]):
             clipped = np.minimum(own, task.low_rate.rules[name].max_w or np.inf)
             row[:] = np.where(own < (task.low_rate.floor_w or 0), 0, clipped).sum(0)
     return rows
 
 
-def _label_table(task: Reading) -> tuple[NDArray[np.int64], Signals]:
+def _label_table(task: SeriesRequest) -> tuple[NDArray[np.int64], Signals]:
     """Return where each part of the recording ends, and (classes, parts): 1, 0, or NaN where it is not reviewed.
 
     One more row says whether any appliance is on, be it a class or not.
@@ -215,6 +217,6 @@ def _label_table(task: Reading) -> tuple[NDArray[np.int64], Signals]:
     table = np.full((len(recipe.classes) + 1, len(parts) + 1), np.nan, np.float32)
     for column, part in zip(table.T, parts, strict=False):
         if part.reviewed:
-            on = {folded(class_name(load, recipe.target)) for load in task.loads[part.loads]}
-            column[:] = [*(folded(name) in on for name in recipe.classes), bool(on)]
+            on = {normalize_name(class_name(load, recipe.target)) for load in task.loads[part.loads]}
+            column[:] = [*(normalize_name(name) in on for name in recipe.classes), bool(on)]
     return np.array([part.end for part in parts], np.int64), table

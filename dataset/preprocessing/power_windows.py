@@ -15,7 +15,7 @@ from ..building.kinds.low_rate.meters import aggregate_channels, is_fine_enough
 from ..sample_set import PowerSamples
 from ..set_file import Mask
 from .clamp_polarity import recording_signs
-from .power_series import Reading, Series, read_series
+from .power_series import Series, SeriesRequest, read_series
 
 
 def cut_samples(series: Series, low_rate: LowRate) -> tuple[PowerSamples, Mask]:
@@ -52,7 +52,7 @@ def read_mains(recording: Recording, recipe: Recipe) -> Series:
             f"{recording.path} has a reading every {period_s:g} s, too few for steps of {low_rate.step_s:g} s; "
             "use a run whose recipe has a longer step_s."
         )
-    series = read_series(Reading(recording.path, recipe, low_rate, recording_signs(recording.path)))
+    series = read_series(SeriesRequest(recording.path, recipe, low_rate, recording_signs(recording.path)))
     if series.faults.mains_in_kw:
         raise InputError(f"{recording.path} {kw_reason(series.aggregate)}.")
     return series

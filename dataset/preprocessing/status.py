@@ -11,11 +11,11 @@ from ..set_file import Mask
 
 Steps = NDArray[np.int64]
 """Ascending step numbers; those that are missing have no reading."""
-Status = NDArray[np.uint8]
+StatusArray = NDArray[np.uint8]
 """1 for on, 0 for off, or `UNKNOWN`."""
 
 
-def status_of(steps: Steps, above: Mask, rule: StatusRule, step_s: float) -> Status:
+def status_of(steps: Steps, above: Mask, rule: StatusRule, step_s: float) -> StatusArray:
     """Bridge short pauses, then remove short runs. A short run beside a gap may have been longer, so it is unknown."""
     longest_pause, longest_blip = (int(seconds / step_s + 1e-6) for seconds in (rule.min_off_s, rule.min_on_s))
     status = np.zeros(len(steps), np.uint8)
@@ -31,7 +31,7 @@ def status_of(steps: Steps, above: Mask, rule: StatusRule, step_s: float) -> Sta
     return status
 
 
-def tidy_decisions(above: Mask, classes: Sequence[str], recipe: LowRate) -> Mask:
+def apply_min_durations(above: Mask, classes: Sequence[str], recipe: LowRate) -> Mask:
     """Apply each class's rule to (samples, classes, steps). A run that reaches a sample's edge is kept."""
     count, _, length = above.shape
     steps = (np.arange(count)[:, None] * 2**32 + np.arange(length)).ravel()

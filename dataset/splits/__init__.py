@@ -2,7 +2,7 @@
 
 from .assignment import Assignment, assign_splits, fold_recipes
 from .leakage_audit import describe_split
-from .stored_splits import SplitMemory
+from .stored_splits import StoredSplit
 from .stratified_sampling import draw_quota
 
-__all__ = ["Assignment", "SplitMemory", "assign_splits", "describe_split", "draw_quota", "fold_recipes"]
+__all__ = ["Assignment", "StoredSplit", "assign_splits", "describe_split", "draw_quota", "fold_recipes"]

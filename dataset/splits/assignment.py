@@ -7,25 +7,25 @@ from typing import NamedTuple
 import numpy as np
 
 from ...schemas import InputError
-from ...schemas.appliances import folded
+from ...schemas.appliances import normalize_name
 from ...schemas.recipe import DEFAULT_TEST, Grouping, SplitRecipe
 from ...schemas.set_info import SplitFile
-from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask, Splits, first_copies
+from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Mask, SampleIndex, Splits, first_copies
 from .group_names import same_names
 from .groups import COARSE_TO_FINE, Partition, is_recorded, partition, touching
-from .stored_splits import SplitMemory
+from .stored_splits import StoredSplit
 from .stratified_sampling import choose_groups, deal_folds, draw, draw_keeping_strata, stratified_order
 from .validation import set_validation_aside
 
 
 class Assignment(NamedTuple):
-    catalogue: Catalogue
+    catalogue: SampleIndex
     by: Grouping
     validation_by: Grouping
 
 
 def assign_splits(
-    catalogue: Catalogue, recipe: SplitRecipe, seed: int, memory: SplitMemory | None = None, size: int | None = None
+    catalogue: SampleIndex, recipe: SplitRecipe, seed: int, memory: StoredSplit | None = None, size: int | None = None
 ) -> Assignment:
     """Return the catalogue with its `split` column filled in. Samples that fit no side are `UNUSED`.
 
@@ -63,7 +63,7 @@ def assign_splits(
     return _assignment(catalogue, split, learnt.by, learnt.validation_by or learnt.by)
 
 
-def fold_recipes(catalogue: Catalogue, by: Grouping, count: int | None) -> Iterator[SplitRecipe]:
+def fold_recipes(catalogue: SampleIndex, by: Grouping, count: int | None) -> Iterator[SplitRecipe]:
     """Yield the splits of a `count`-fold cross-validation, or without a count, of leaving each group out."""
     if count:
         yield from (SplitRecipe(by=by, folds=count, fold=fold + 1) for fold in range(count))
@@ -81,7 +81,7 @@ def _too_few(by: Grouping) -> InputError:
     return InputError(f"The samples have too few groups to split by {by}; record or name more, or split by another.")
 
 
-def _can_be_scored(catalogue: Catalogue, test: Mask, recipe: SplitRecipe) -> bool:
+def _can_be_scored(catalogue: SampleIndex, test: Mask, recipe: SplitRecipe) -> bool:
     share = 1 / recipe.folds if recipe.folds else recipe.test
     tested, trained = catalogue.class_counts(test) > 0, catalogue.class_counts(~test) > 0
     return bool(2 * (tested & trained).sum() > (tested | trained).sum() and test.mean() > min(share, DEFAULT_TEST) / 10)
@@ -98,7 +98,11 @@ def _test_groups(groups: Partition, recipe: SplitRecipe, seed: int, earlier: Spl
     if not groups.names:
         raise _too_few(earlier.by)
     texts = [*groups.names, *recipe.hold_out]
-    spelt = same_names(texts, earlier.by) if earlier.by in ("house", "day") else {text: folded(text) for text in texts}
+    spelt = (
+        same_names(texts, earlier.by)
+        if earlier.by in ("house", "day")
+        else {text: normalize_name(text) for text in texts}
+    )
     names = [spelt[name] for name in groups.names]
     if unknown := [name for name in recipe.hold_out if spelt[name] not in names]:
         raise InputError(
@@ -107,21 +111,21 @@ def _test_groups(groups: Partition, recipe: SplitRecipe, seed: int, earlier: Spl
     return np.isin(names, [spelt[name] for name in recipe.hold_out])
 
 
-def _may_be_of_test_house(catalogue: Catalogue, test: Mask) -> Mask:
+def _may_be_of_test_house(catalogue: SampleIndex, test: Mask) -> Mask:
     """Return the samples that have no house, but a test sample's day."""
     recordings = catalogue.rows["recording"]
     days = {catalogue.sources[number].day for number in np.unique(recordings[test])} - {""}
     return np.array([not source.house and source.day in days for source in catalogue.sources])[recordings]
 
 
-def _gap(catalogue: Catalogue, test: Mask) -> Mask:
+def _gap(catalogue: SampleIndex, test: Mask) -> Mask:
     """Return the samples next to test blocks, but for those that training cannot spare."""
     gap = touching(catalogue, ~test, test)
     lost = catalogue.class_counts(~test & ~gap) == 0
     return gap & (catalogue.targets[:, lost].sum(1) == 0)[catalogue.rows["loads"]]
 
 
-def _shuffle(catalogue: Catalogue, recipe: SplitRecipe, seed: int, size: int | None) -> Splits:
+def _shuffle(catalogue: SampleIndex, recipe: SplitRecipe, seed: int, size: int | None) -> Splits:
     random, strata = np.random.default_rng(seed), catalogue.groups("loads").numbers
     if size and size > len(strata):
         raise InputError(f"A size of {size:,} is more than the {len(strata):,} clean samples; lower the recipe's size.")
@@ -137,7 +141,7 @@ def _shuffle(catalogue: Catalogue, recipe: SplitRecipe, seed: int, size: int | N
     return split
 
 
-def _assignment(catalogue: Catalogue, split: Splits, by: Grouping, validation_by: Grouping) -> Assignment:
+def _assignment(catalogue: SampleIndex, split: Splits, by: Grouping, validation_by: Grouping) -> Assignment:
     """Copies that are in the set go where the first of them went."""
     if by == "time":  # A copy that starts at another sample reaches from the gap into the block beside it.
         prints = catalogue.rows["fingerprint"]

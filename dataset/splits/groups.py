@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas.recipe import Grouping
-from ..set_file import Catalogue, Groups, Mask, Numbers, unit_name
+from ..set_file import Groups, Mask, Numbers, SampleIndex, unit_name
 
 COARSE_TO_FINE: tuple[Grouping, ...] = ("house", "day", "recording", "time")
 _BLOCKS_PER_CLASS = 5
@@ -33,7 +33,7 @@ class Partition(NamedTuple):
         return (shares == 1)[self.cells], ((shares > 0) & (shares < 1))[self.cells]
 
 
-def partition(catalogue: Catalogue, by: Grouping) -> Partition:
+def partition(catalogue: SampleIndex, by: Grouping) -> Partition:
     strata = np.column_stack([catalogue.targets, ~catalogue.targets.any(1), np.ones(len(catalogue.loads))])
     cells, names = _cells(catalogue, by)
     used, loads = np.bincount(cells, minlength=len(names)) > 0, catalogue.rows["loads"]
@@ -59,14 +59,14 @@ def partition(catalogue: Catalogue, by: Grouping) -> Partition:
     return Partition(list(numbers), np.array(own) * sizes[:, None], cells, members)
 
 
-def is_recorded(catalogue: Catalogue, by: Grouping, folds: int | None = None) -> bool:
+def is_recorded(catalogue: SampleIndex, by: Grouping, folds: int | None = None) -> bool:
     """Say whether most samples have a house or a day, of several."""
     numbers, names = catalogue.groups(by)
     sizes = [size for name, size in zip(names, np.bincount(numbers), strict=False) if name and size]
     return bool(2 * sum(sizes) > len(numbers) and len(sizes) >= (folds or 2))
 
 
-def _cells(catalogue: Catalogue, by: Grouping) -> Groups:
+def _cells(catalogue: SampleIndex, by: Grouping) -> Groups:
     if by == "time":
         return _time_blocks(catalogue)
     numbers, names = catalogue.groups({"unit": "units", "recording": "original"}.get(by, by))
@@ -79,7 +79,7 @@ def _cells(catalogue: Catalogue, by: Grouping) -> Groups:
     return Groups(numbers, names)
 
 
-def _time_blocks(catalogue: Catalogue) -> Groups:
+def _time_blocks(catalogue: SampleIndex) -> Groups:
     """Cut the stretches of each recording no finer than gives its every class a few blocks."""
     rows = catalogue.rows
     strata = np.column_stack([catalogue.targets, ~catalogue.targets.any(1)]).astype(bool)
@@ -103,7 +103,7 @@ def _runs(values: NDArray[np.int32]) -> list[tuple[int, int]]:
     return list(pairwise([*np.flatnonzero(np.diff(values, prepend=-1)).tolist(), len(values)]))
 
 
-def touching(catalogue: Catalogue, these: Mask, those: Mask) -> Mask:
+def touching(catalogue: SampleIndex, these: Mask, those: Mask) -> Mask:
     """Return which of `these` overlap one of `those` in time, or continue it with the same loads on."""
     rows, found = catalogue.rows, np.zeros(len(catalogue), bool)
     near = 2 * (rows["start"][1:] - rows["end"][:-1]) < (rows["end"] - rows["start"])[1:]

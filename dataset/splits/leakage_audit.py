@@ -7,11 +7,11 @@ import numpy as np
 from ...schemas.recipe import Grouping
 from ...schemas.set_info import SPLITS, Audit, Split
 from ...schemas.wording import counted
-from ..set_file import TEST, Catalogue, Mask, some_of, unit_name
+from ..set_file import TEST, Mask, SampleIndex, some_of, unit_name
 from .groups import touching
 
 
-def describe_split(catalogue: Catalogue, by: Grouping, validation_by: Grouping) -> dict[str, Any]:
+def describe_split(catalogue: SampleIndex, by: Grouping, validation_by: Grouping) -> dict[str, Any]:
     """Return the fields of `SetInfo` that depend on the split."""
     audit = _audit(catalogue, by)
     counts = np.bincount(catalogue.rows["split"], minlength=len(SPLITS)).tolist()
@@ -25,7 +25,7 @@ def describe_split(catalogue: Catalogue, by: Grouping, validation_by: Grouping) 
     }
 
 
-def _audit(catalogue: Catalogue, by: Grouping) -> Audit:
+def _audit(catalogue: SampleIndex, by: Grouping) -> Audit:
     split, prints = catalogue.rows["split"], catalogue.rows["fingerprint"]
     test, seen = split == TEST, split < TEST
     shared, findings = {}, []
@@ -63,7 +63,7 @@ def _audit(catalogue: Catalogue, by: Grouping) -> Audit:
     )
 
 
-def _present(catalogue: Catalogue, grouping: str, chosen: Mask) -> set[str]:
+def _present(catalogue: SampleIndex, grouping: str, chosen: Mask) -> set[str]:
     if grouping == "unit":
         return {
             unit_name(load) for number in np.unique(catalogue.rows["loads"][chosen]) for load in catalogue.loads[number]

@@ -12,17 +12,17 @@ from ...schemas.run import UNKNOWN
 from ...schemas.set_info import SplitFile
 from ..appliance_power import fit_power_w
 from ..sample_set import PowerSamples
-from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Catalogue, Mask, Numbers
-from . import Assignment, SplitMemory, assign_splits
+from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Mask, Numbers, SampleIndex
+from . import Assignment, StoredSplit, assign_splits
 
 _UNTIMED_APART_S = 1e9
 
 
 def split_samples(
-    catalogue: Catalogue,
+    catalogue: SampleIndex,
     samples: PowerSamples,
     recipe: Recipe,
-    memory: SplitMemory | None = None,
+    memory: StoredSplit | None = None,
     size: int | None = None,
 ) -> tuple[Assignment, Recipe]:
     """Return the splits, and the resolved `recipe` with the on-power of this training split.
@@ -60,7 +60,7 @@ def _on_power_w(samples: PowerSamples, training: Mask, classes: tuple[str, ...])
 
 
 class _Timeline:
-    def __init__(self, catalogue: Catalogue, samples: PowerSamples, step_s: float) -> None:
+    def __init__(self, catalogue: SampleIndex, samples: PowerSamples, step_s: float) -> None:
         self._catalogue, self._length_s = catalogue, STEPS * step_s
         rows = catalogue.rows
         rates_hz = np.array([source.sample_rate_hz for source in catalogue.sources])[rows["recording"]]
@@ -75,7 +75,7 @@ class _Timeline:
             for recording, start in rows[["recording", "start"]].tolist()
         ]
 
-    def split(self, recipe: Recipe, memory: SplitMemory | None) -> Assignment:
+    def split(self, recipe: Recipe, memory: StoredSplit | None) -> Assignment:
         asked, rows = recipe.split, self._catalogue.rows.copy()
         grouped = None
         if asked.by != "time":
@@ -99,7 +99,7 @@ class _Timeline:
         rows["split"] = split
         return Assignment(replace(self._catalogue, rows=rows), by, "time")
 
-    def _test_by_time(self, recipe: Recipe, memory: SplitMemory | None) -> Mask:
+    def _test_by_time(self, recipe: Recipe, memory: StoredSplit | None) -> Mask:
         asked = recipe.split
         if asked.folds:
             return (self._shares(np.ones(len(self._names), bool)) * asked.folds).astype(int) == asked.fold - 1

@@ -16,7 +16,7 @@ _Sides = dict[str, bool | None]
 """None for a group that has been joined from both sides, and is drawn again."""
 
 
-class SplitMemory:
+class StoredSplit:
     """The recipe's split file, or else the lab's own: one for each kind, grouping, seed and share."""
 
     def __init__(self, lab: Lab, recipe: Recipe) -> None:

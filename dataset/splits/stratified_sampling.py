@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...schemas import InputError
 from ...schemas.recipe import SplitRecipe
-from ..set_file import TEST, UNUSED, Catalogue, Mask, Numbers
+from ..set_file import TEST, UNUSED, Mask, Numbers, SampleIndex
 from .groups import Partition
 
 Strata = NDArray[np.integer]
@@ -89,7 +89,7 @@ def draw_keeping_strata(strata: Strata, count: int, random: np.random.Generator)
     return chosen
 
 
-def draw_quota(catalogue: Catalogue, size: int, recipe: SplitRecipe, seed: int) -> Mask:
+def draw_quota(catalogue: SampleIndex, size: int, recipe: SplitRecipe, seed: int) -> Mask:
     """Choose `size` samples, the recipe's share of them from the test split."""
     split, random = catalogue.rows["split"], np.random.default_rng(seed)
     tested = recipe.tested_of(size)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...schemas.recipe import Grouping, SplitRecipe
 from ...schemas.set_info import SplitFile
-from ..set_file import TRAIN, VALIDATION, Catalogue, Splits
+from ..set_file import TRAIN, VALIDATION, SampleIndex, Splits
 from .groups import COARSE_TO_FINE, is_recorded, partition
 from .stratified_sampling import choose_groups
 
@@ -12,7 +12,7 @@ _ENOUGH_FOR_VALIDATION = 6  # Groups with a class, so that validation takes no l
 
 
 def set_validation_aside(
-    catalogue: Catalogue, split: Splits, recipe: SplitRecipe, seed: int, earlier: SplitFile
+    catalogue: SampleIndex, split: Splits, recipe: SplitRecipe, seed: int, earlier: SplitFile
 ) -> SplitFile:
     """Take it by the test's grouping where there are enough such groups, else from inside them."""
     rows = np.flatnonzero(split == TRAIN)
@@ -32,7 +32,7 @@ def set_validation_aside(
     return earlier.replace(validation_by=by, validation=assigned)
 
 
-def _coarsest_with_enough(catalogue: Catalogue, options: tuple[Grouping, ...]) -> Grouping:
+def _coarsest_with_enough(catalogue: SampleIndex, options: tuple[Grouping, ...]) -> Grouping:
     for by in options[:-1]:
         groups_by_class = (partition(catalogue, by).counts[:, :-2] > 0).sum(0)
         if is_recorded(catalogue, by) and np.median(groups_by_class) >= _ENOUGH_FOR_VALIDATION:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic_core import to_json
 
 from ...daq import Recording, find_mains
-from ...daq.dsp.event_detection import Switching, find_switchings
+from ...daq.dsp.event_detection import SwitchingEvent, detect_events
 from ...daq.dsp.step_detection import SIGNATURE_HARMONICS
 from ...schemas import InputError, Lab, Progress, StrPath, atomic_file, silent
 
@@ -32,7 +32,7 @@ def detect(lab: StrPath, progress: Progress = silent) -> list[Event]:
     events, has_mains = [], False
     for done, path in enumerate(paths):
         with Recording(path) as recording:
-            switchings = cached_switchings(lab, recording, part_of(progress, done, len(paths)))
+            switchings = cached_events(lab, recording, part_of(progress, done, len(paths)))
             name, rate_hz = recording.name, recording.sample_rate_hz
             events += [Event(name, one.sample / rate_hz, one.sample, one.delta_w, one.delta_var) for one in switchings]
             has_mains |= find_mains(recording.header.channels) is not None
@@ -46,13 +46,13 @@ def part_of(progress: Progress, done: int, total: int) -> Progress:
     return lambda stage, part, whole: progress(stage, done + part / whole, total)
 
 
-def cached_switchings(lab: Lab, recording: Recording, progress: Progress) -> list[Switching]:
+def cached_events(lab: Lab, recording: Recording, progress: Progress) -> list[SwitchingEvent]:
     if (mains := find_mains(recording.header.channels)) is None:
         return []
     path = lab.cache_folder / "events" / f"{signal_key(recording)}.npy"
     with suppress(OSError, EOFError, ValueError):  # A missing or damaged file is made anew.
-        return [Switching(int(a), int(b), c, d, float(e)) for a, b, c, d, e in np.load(path)]
-    switchings = find_switchings(recording, progress=progress)
+        return [SwitchingEvent(int(a), int(b), c, d, float(e)) for a, b, c, d, e in np.load(path)]
+    switchings = detect_events(recording, progress=progress)
     signature = np.complex64, (len(mains.current), len(SIGNATURE_HARMONICS))
     row = [("sample", "i8"), ("settled", "i8"), ("before", *signature), ("added", *signature), ("noise_va", "f8")]
     with suppress(OSError), atomic_file(path, force=True) as scratch:  # A lab may be read-only.

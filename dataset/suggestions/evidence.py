@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from ...daq import Recording, find_mains
-from ...daq.dsp.event_detection import Switching, read_signatures
+from ...daq.dsp.event_detection import SwitchingEvent, read_signatures
 from ...daq.dsp.step_detection import Signatures, power_w
 from ...schemas import Labels, Progress, Span, silent
 from ...schemas.labels import Ids
 from .event_cache import part_of
-from .pairing import Activation, Change, pair_switchings
+from .pairing import Activation, StateChange, pair_switchings
 
 EDGE_TOLERANCE_S = 1.0
 _LEAST_STEADY_W = 2.0
@@ -23,13 +23,13 @@ _sample = attrgetter("sample")
 @dataclass(frozen=True)
 class Evidence:
     sample_rate_hz: float
-    switchings: list[Switching]
+    switchings: list[SwitchingEvent]
     eventful: list[Span]
     """The segments that have switchings."""
     steady: list[Activation]
     """The other segments' loads: a capture of one appliance has no event, but can still be named."""
 
-    def activations(self, known_changes: list[Change], progress: Progress = silent) -> list[Activation]:
+    def activations(self, known_changes: list[StateChange], progress: Progress = silent) -> list[Activation]:
         activations = list(self.steady)
         for done, span in enumerate(self.eventful):
             part = part_of(progress, done, len(self.eventful))
@@ -55,7 +55,7 @@ class Evidence:
         yield from ((ids[0], load.signature) for ids, load in zip(on, self.steady, strict=True) if len(ids) == 1)
 
 
-def gather_evidence(recording: Recording, switchings: list[Switching], progress: Progress = silent) -> Evidence:
+def gather_evidence(recording: Recording, switchings: list[SwitchingEvent], progress: Progress = silent) -> Evidence:
     evidence = Evidence(recording.sample_rate_hz, switchings, [], [])
     if mains := find_mains(recording.header.channels):
         for start, end, _ in recording.segments:
@@ -69,5 +69,5 @@ def gather_evidence(recording: Recording, switchings: list[Switching], progress:
     return evidence
 
 
-def _within(switchings: list[Switching], start: float, end: float) -> list[Switching]:
+def _within(switchings: list[SwitchingEvent], start: float, end: float) -> list[SwitchingEvent]:
     return switchings[bisect_left(switchings, start, key=_sample) : bisect_left(switchings, end, key=_sample)]

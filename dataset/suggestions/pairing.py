@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...daq.dsp.event_detection import Switching
+from ...daq.dsp.event_detection import SwitchingEvent
 from ...daq.dsp.step_detection import Signatures, power_w, size_va
 from ...schemas import Progress, Span
 from .event_cache import part_of
 from .similarity import distance, turn
 
-Change = tuple[Signatures, Signatures]
+StateChange = tuple[Signatures, Signatures]
 """Two states of one appliance."""
 
 _BEAM = 16
@@ -60,7 +60,7 @@ class _History(NamedTuple):
     earlier: "_History | None"
 
 
-class _Story(NamedTuple):
+class _Hypothesis(NamedTuple):
     """One explanation of all switchings so far."""
 
     cost: float
@@ -79,7 +79,7 @@ class _Precedents(NamedTuple):
 
 
 def pair_switchings(
-    switchings: Sequence[Switching], segment: Span, known_changes: Sequence[Change], progress: Progress
+    switchings: Sequence[SwitchingEvent], segment: Span, known_changes: Sequence[StateChange], progress: Progress
 ) -> list[Activation]:
     """Return the likeliest activations behind one segment's switchings.
 
@@ -94,10 +94,10 @@ def pair_switchings(
 
 
 def _likeliest(
-    switchings: Sequence[Switching],
+    switchings: Sequence[SwitchingEvent],
     segment: Span,
-    changes: dict[int, Change],
-    known_changes: Sequence[Change],
+    changes: dict[int, StateChange],
+    known_changes: Sequence[StateChange],
     progress: Progress,
 ) -> list[Activation]:
     """Keep several stories open, since what a switching was often shows only later."""
@@ -107,7 +107,7 @@ def _likeliest(
     pairs = np.array([changes[switchings[number].sample] for number in changed_at], added.dtype)
     pairs = pairs.reshape(-1, 2, *added.shape[1:])
     vouched = np.array([*known_changes] * _LABELS_WEIGHT, added.dtype).reshape(-1, *pairs.shape[1:])
-    stories = [_Story(0.0, frozenset(), switchings[0].before, None)]
+    stories = [_Hypothesis(0.0, frozenset(), switchings[0].before, None)]
     for number, switching in enumerate(switchings):
         progress("Pairing events", number, len(switchings))
         low, high = np.searchsorted(changed_at, [number - _NEIGHBOURS, number + _NEIGHBOURS])
@@ -115,7 +115,7 @@ def _likeliest(
         precedents = _Precedents(
             states[max(number - _NEIGHBOURS, 0) : number + _NEIGHBOURS], np.concatenate([near, near[:, ::-1]])
         )
-        best: dict[_Loads, _Story] = {}
+        best: dict[_Loads, _Hypothesis] = {}
         for story in sorted(_continuations(stories, switching, precedents, segment), key=attrgetter("cost")):
             best.setdefault(story.running, story)
         stories = _best_fitting(list(best.values())[: 3 * _BEAM], switching)
@@ -128,18 +128,18 @@ def _likeliest(
     return sorted(activations, key=lambda activation: (activation.start, activation.end))
 
 
-def _best_fitting(stories: list[_Story], switching: Switching) -> list[_Story]:
+def _best_fitting(stories: list[_Hypothesis], switching: SwitchingEvent) -> list[_Hypothesis]:
     """Charge each story for how far its loads are from adding up to the current that flows, and keep the best."""
     expected = np.array([sum((load.signature for load in each.running), each.background) for each in stories])
     level = switching.before + switching.added
     leeway_va = 3 + switching.noise_va + 0.02 * size_va(level) + 0.2 * size_va(level[:, 1:])
-    costs = _surprise(size_va(expected - level) / leeway_va) / 2 + [story.cost for story in stories]
+    costs = _cost(size_va(expected - level) / leeway_va) / 2 + [story.cost for story in stories]
     return [stories[each]._replace(cost=costs.item(each)) for each in np.argsort(costs, kind="stable")[:_BEAM]]
 
 
 def _continuations(
-    stories: list[_Story], switching: Switching, precedents: _Precedents, segment: Span
-) -> Iterator[_Story]:
+    stories: list[_Hypothesis], switching: SwitchingEvent, precedents: _Precedents, segment: Span
+) -> Iterator[_Hypothesis]:
     """Yield each story with each explanation of one more switching. The stories share most of their loads."""
     at, added, added_va = switching.sample, switching.added, float(size_va(switching.added))
     # A switching dips the voltage and so moves the other loads a little.
@@ -154,19 +154,19 @@ def _continuations(
     has_the_power = (power_w(backgrounds) > -0.8 * switching.delta_w - 2) | (switching.delta_w > 0)
     was_on = has_the_power & (size_va(backgrounds + added) < size_va(backgrounds))
     for number, (cost, running, background, history) in enumerate(stories):
-        yield _Story(cost + ignoring, running, background, history)
+        yield _Hypothesis(cost + ignoring, running, background, history)
         for load in running & changes.keys():
             extra, changed, ended = changes[load]
-            yield _Story(cost + extra, running - {load} | {changed}, background, _History((ended,), history))
+            yield _Hypothesis(cost + extra, running - {load} | {changed}, background, _History((ended,), history))
         if may_be_on and len(running) < _MOST_RUNNING:
-            yield _Story(cost + _ON, running | {new}, background, history)
+            yield _Hypothesis(cost + _ON, running | {new}, background, history)
         for loads in endable[number]:
             extra, all_ended = endings[loads]
-            yield _Story(cost + extra, running - loads, background, _History(all_ended, history))
+            yield _Hypothesis(cost + extra, running - loads, background, _History(all_ended, history))
         if may_be_off and was_on[number]:
             ended = Activation(segment.start, at, -added, noise_va, 1.0)
             extra = _ALREADY_ON if running else _ON / 2
-            yield _Story(cost + extra, running, background + added, _History((ended,), history))
+            yield _Hypothesis(cost + extra, running, background + added, _History((ended,), history))
 
 
 def _endable(running: _Loads) -> set[_Loads]:
@@ -180,7 +180,7 @@ def _endings(groups: list[_Loads], step: _Running) -> dict[_Loads, tuple[float, 
         return {}
     totals = np.array([sum(load.signature for load in loads) for loads in groups])
     noise_va = step.noise_va + np.array([max(load.noise_va for load in loads) for loads in groups])
-    costs = _surprise(distance(totals, -step.signature, noise_va)).tolist()
+    costs = _cost(distance(totals, -step.signature, noise_va)).tolist()
     # The switch-off shows the load warmed up and free of any inrush.
     warm = (totals - 3 * step.signature) / 4
     return {
@@ -201,10 +201,10 @@ def _changes(
     new = old + step.signature
     old_va, new_va = size_va(old), size_va(new)
     noise_va = np.hypot(step.noise_va, old_noise_va) + 0.02 * np.maximum(old_va - new_va, 0)
-    novelty = _surprise(distance(new[:, None], precedents.states, noise_va[:, None].astype(np.float32)).min(1))
+    novelty = _cost(distance(new[:, None], precedents.states, noise_va[:, None].astype(np.float32)).min(1))
     sources, targets = precedents.changes.swapaxes(0, 1)
-    known = _surprise(distance(targets - sources, step.signature, step.noise_va + 1))
-    known = known + _surprise(distance(sources, old[:, None], old_noise_va[:, None].astype(np.float32)))
+    known = _cost(distance(targets - sources, step.signature, step.noise_va + 1))
+    known = known + _cost(distance(sources, old[:, None], old_noise_va[:, None].astype(np.float32)))
     times_seen = np.exp(-known / 2).sum(1)
     # An appliance's states mostly draw clearly more or less of the same waveform.
     share = size_va(step.signature) / np.maximum(old_va, new_va)
@@ -226,6 +226,6 @@ def _closed(load: _Running, end: int, doubt: float, becomes: Signatures | None =
     return Activation(load.start, end, load.signature, load.noise_va, doubt, becomes)
 
 
-def _surprise(distance: Any) -> Any:
+def _cost(distance: Any) -> Any:
     """Heavy-tailed, since appliances warm up and change their load while they run."""
     return 3 * np.log1p(distance**2 / 3)

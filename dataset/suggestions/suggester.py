@@ -14,9 +14,9 @@ from ...daq import Recording, find_mains
 from ...daq.dsp.step_detection import Signatures, power_w, reactive_var
 from ...schemas import InputError, Lab, Label, Labels, Progress, Span, StrPath, silent
 from ...schemas.labels import Ids
-from .event_cache import cached_switchings, part_of, signal_key
+from .event_cache import cached_events, part_of, signal_key
 from .evidence import EDGE_TOLERANCE_S, Evidence, gather_evidence
-from .pairing import Activation, Change
+from .pairing import Activation, StateChange
 from .similarity import distance, look_alikes, typical
 
 _ALIKE = 4.0  # Beyond this distance from all that is labelled, no name is proposed.
@@ -101,11 +101,11 @@ class Suggester:
 
     def _evidence_of(self, recording: Recording, progress: Progress) -> Evidence:
         if (key := signal_key(recording)) not in self._evidence:
-            switchings = cached_switchings(self._lab, recording, progress)
+            switchings = cached_events(self._lab, recording, progress)
             self._evidence[key] = gather_evidence(recording, switchings, progress)
         return self._evidence[key]
 
-    def _known_changes(self, evidence: Evidence) -> list[Change]:
+    def _known_changes(self, evidence: Evidence) -> list[StateChange]:
         """Return each pair of labelled states of one unit."""
         known = self._known(evidence.switchings[0].added) if evidence.switchings else {}
         usual = {ids: typical(examples) for ids, examples in known.items()}

@@ -13,8 +13,8 @@ from ..widgets.basic import TextRole, button, card, column, framed, one_shot, ro
 from ..widgets.forms import ModelForm
 from ..widgets.plots import Plot
 from ..widgets.theme import series_colours
-from .jobs import Newest
-from .session import Session, sentence
+from .jobs import LatestJobRunner
+from .session import LabSession, sentence
 from .status_bar import JobProgress
 
 _UNITS = {"voltage": "Voltage (V)", "current": "Current (A)", "power": "Power (W)", "other": "Other (as stored)"}
@@ -26,11 +26,11 @@ _NOTES_PX = 96
 
 
 class ImportDialog(QDialog):
-    def __init__(self, parent: QWidget, session: Session) -> None:
+    def __init__(self, parent: QWidget, session: LabSession) -> None:
         super().__init__(parent)
         self._session = session
         self._paths: list[str] = []
-        self._previews = Newest(session.jobs, "Reading the file")
+        self._previews = LatestJobRunner(session.jobs, "Reading the file")
         self._pause = one_shot(self, _TYPING_MS, self._preview)
         self.path = QLineEdit()
         self.path.setPlaceholderText("A file, a folder of files, a folder with manifest.csv, or a public dataset")

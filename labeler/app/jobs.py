@@ -115,7 +115,7 @@ class Jobs(QObject):
             job.wait()
 
 
-class Newest:
+class LatestJobRunner:
     """Runs one disposable job at a time. Of the requests that arrive meanwhile, only the newest is answered."""
 
     def __init__(self, jobs: Jobs, title: str) -> None:

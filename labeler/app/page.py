@@ -6,7 +6,7 @@ from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QWidget
 
 from ...schemas import NilmlabError
-from .session import Session
+from .session import LabSession
 
 
 class Page(QWidget):
@@ -15,7 +15,7 @@ class Page(QWidget):
     gestures: Mapping[str, str] = {}
     """For Help: each use of the mouse, and what it does."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__()
         self.session = session
 

@@ -10,7 +10,7 @@ from .jobs import Jobs
 _POLL_MS = 1000
 
 
-class Session(QObject):
+class LabSession(QObject):
     """Pages talk to each other and to the window only through this."""
 
     recordings_changed = pyqtSignal()

@@ -17,7 +17,7 @@ from ..widgets.theme import apply_theme, icon
 from .jobs import Job, Jobs
 from .keys_dialog import KeysDialog
 from .page import Page
-from .session import Session, sentence
+from .session import LabSession, sentence
 from .start_screen import StartScreen
 from .status_bar import JobProgress, StatusBar
 from .workspace import PAGES, Workspace
@@ -63,7 +63,7 @@ class Window(QMainWindow):
             return
         recent = dict.fromkeys([lab.root, *self._recent_labs()])
         self.preferences.setValue("recent", [str(root) for root in recent][:_RECENT_LABS])
-        session = Session(lab, self.jobs, self.preferences)
+        session = LabSession(lab, self.jobs, self.preferences)
         session.reported.connect(self._show_problem)
         session.said.connect(self._status.say)
         session.edited.connect(self._banner.hide)

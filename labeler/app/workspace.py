@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QStackedWidget, QToolButton, QWidget
 from ..widgets.basic import column, framed, row
 from ..widgets.theme import icon
 from .page import Page
-from .session import Session
+from .session import LabSession
 
 PAGES = ("Record", "Label", "Dataset", "Results")
 """`Record` is the class `RecordPage` of the package `record_page`, and so on."""
@@ -17,7 +17,7 @@ PAGES = ("Record", "Label", "Dataset", "Results")
 class Workspace(QWidget):
     page_shown = pyqtSignal(Page)
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__()
         self.session = session
         self.title = ""

@@ -5,21 +5,21 @@ from PyQt6.QtWidgets import QStackedWidget, QWidget
 
 from ...dataset.coverage import Coverage, coverage
 from ...dataset.set_file import some_of
-from ..app.jobs import Newest
-from ..app.session import Session
+from ..app.jobs import LatestJobRunner
+from ..app.session import LabSession
 from ..widgets.basic import button, column, empty_state, framed, row, text_label
-from ..widgets.tables import Table
+from ..widgets.tables import TableView
 
 
 class CoverageTab(QStackedWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__()
         self._session = session
-        self._counting = Newest(session.jobs, "Counting labels")
+        self._counting = LatestJobRunner(session.jobs, "Counting labels")
         self.missing = text_label(wrap=True)
         self.unreviewed = text_label(role="warning", wrap=True)
         columns = {"Seconds": ",.1f", "Files": ",", "Days": ","}
-        self.tables = [Table({title: ""} | columns) for title in ("Appliance", "State", "Combination")]
+        self.tables = [TableView({title: ""} | columns) for title in ("Appliance", "State", "Combination")]
         record, label = (button(title, lambda title=title: session.show_page(title)) for title in ("Record", "Label"))
         advice = (
             "A dataset is made from labels inside reviewed spans. Record or import something, then label it.\n"

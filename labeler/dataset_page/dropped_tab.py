@@ -4,19 +4,19 @@ from PyQt6.QtCore import QModelIndex
 from PyQt6.QtWidgets import QWidget
 
 from ...dataset import SampleSet
-from ..app.session import Session
+from ..app.session import LabSession
 from ..widgets.basic import column, row, text_label
-from ..widgets.tables import Table
+from ..widgets.tables import TableView
 
 
 class DroppedTab(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__()
         self._session = session
         self._samples: SampleSet | None = None
         self._hint = text_label(role="muted")
-        self.reasons = Table({"Reason": "", "Samples": ","})
-        self.places = Table({"Recording": "", "From (s)": ",.2f", "To (s)": ",.2f"})
+        self.reasons = TableView({"Reason": "", "Samples": ","})
+        self.places = TableView({"Recording": "", "From (s)": ",.2f", "To (s)": ",.2f"})
         self.reasons.clicked.connect(lambda index: self._list(self.reasons.rows[index.row()][0]))
         self.places.clicked.connect(self._open)
         self.setLayout(column(self._hint, row(self.reasons, self.places, spacing=24), margin=12))

@@ -8,11 +8,11 @@ from PyQt6.QtWidgets import QComboBox, QFileDialog, QTabWidget
 from ... import dataset
 from ...dataset import SampleSet, SetStatus
 from ...dataset.exports import LAB_FORMATS, Export
-from ..app.jobs import Newest
+from ..app.jobs import LatestJobRunner
 from ..app.page import Page
-from ..app.session import Session
+from ..app.session import LabSession
 from ..widgets.basic import button, card, column, row, text_label
-from ..widgets.file_combo_box import Shelf, datasets_of, free_path, show_on_desktop
+from ..widgets.file_combo_box import FileComboBox, datasets_of, free_path, show_on_desktop
 from .coverage_tab import CoverageTab
 from .dropped_tab import DroppedTab
 from .recipe_panel import RecipePanel
@@ -30,16 +30,16 @@ _FORMATS = {
 
 
 class DatasetPage(Page):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__(session)
         self.samples: SampleSet | None = None
         self.exported: Path | None = None
         self.recipe = RecipePanel(self)
         self.build_button = button("Build dataset", lambda: self.attempt(self._build), "primary")
-        self.sets = Shelf("No dataset yet")
+        self.sets = FileComboBox("No dataset yet")
         self.sets.chosen.connect(lambda: self.attempt(self._open))
         self.out_of_date = text_label(role="warning", wrap=True)
-        self._checks = Newest(session.jobs, "Comparing the dataset with the lab")
+        self._checks = LatestJobRunner(session.jobs, "Comparing the dataset with the lab")
         for changed in (session.recordings_changed, session.settings_changed):
             changed.connect(lambda: self.isVisible() and self._check())
         self.format = QComboBox()

@@ -10,14 +10,14 @@ from PyQt6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
 from ...dataset import SampleSet
 from ...dataset.sample_curves import sample_curves
-from ..app.session import Session
+from ..app.session import LabSession
 from ..widgets.basic import button, column, row
 from ..widgets.plots import Plot
-from ..widgets.tables import Table
+from ..widgets.tables import TableView
 
 
 class SamplesTab(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__()
         self._session = session
         self._samples: SampleSet | None = None
@@ -25,7 +25,7 @@ class SamplesTab(QWidget):
         self.filter = QLineEdit()
         self.filter.setPlaceholderText("Filter by what is on, split or recording")
         self.filter.textChanged.connect(self._list)
-        self.table = Table({"On": "", "Split": "", "Recording": ""})
+        self.table = TableView({"On": "", "Split": "", "Recording": ""})
         if selection := self.table.selectionModel():
             selection.currentRowChanged.connect(self._draw)
         self.plots = [Plot("", "") for _ in range(4)]

@@ -5,16 +5,16 @@ from PyQt6.QtWidgets import QWidget
 from ...dataset import SampleSet
 from ...schemas.set_info import SPLITS
 from ...schemas.wording import counted
-from ..app.session import Session
+from ..app.session import LabSession
 from ..widgets.basic import button, column, row, scrolled, set_role, text_label
-from ..widgets.tables import Table
+from ..widgets.tables import TableView
 
 
 class SummaryTab(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__()
         self.headline, self.held_out, self._notes = text_label(role="figure"), text_label(), text_label(wrap=True)
-        self.counts = Table({"Class": ""} | {split.capitalize(): "," for split in SPLITS})
+        self.counts = TableView({"Class": ""} | {split.capitalize(): "," for split in SPLITS})
         top = row(
             column(self.headline, self.held_out, spacing=2),
             None,

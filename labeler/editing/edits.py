@@ -8,7 +8,7 @@ from operator import attrgetter
 from ...schemas import ConflictError, InputError, Label, Labels, NamedSpan, Span, merge_spans, subtract_spans
 from ...schemas.labels import Ids
 
-Mark = Label | NamedSpan
+Annotation = Label | NamedSpan
 """What a person draws: a label or a scenario."""
 
 
@@ -17,8 +17,8 @@ class Edit:
     """It names only what it changes, so it applies on top of whatever another window has saved."""
 
     name: str
-    add: tuple[Mark, ...] = ()
-    remove: tuple[Mark, ...] = ()
+    add: tuple[Annotation, ...] = ()
+    remove: tuple[Annotation, ...] = ()
     review: tuple[Span, ...] = ()
     unreview: tuple[Span, ...] = ()
     flag: tuple[NamedSpan, ...] = ()
@@ -48,18 +48,18 @@ class Edit:
         return labels.edited(add=_labels(self.add), remove=_labels(self.remove)).model_copy(update=changes)
 
 
-def moved(marks: Collection[Mark], by: int, samples: int) -> Edit:
+def moved(marks: Collection[Annotation], by: int, samples: int) -> Edit:
     """Shift marks together, as far as the recording's `samples` allow."""
     by = max(min(by, samples - max(mark.end for mark in marks)), -min(mark.start for mark in marks))
     return _replacing("Move", marks, (replace(mark, start=mark.start + by, end=mark.end + by) for mark in marks))
 
 
-def resized(marks: Collection[Mark], edge: str, sample: int) -> Edit:
+def resized(marks: Collection[Annotation], edge: str, sample: int) -> Edit:
     """Put the `start` or the `end` of each mark at `sample`."""
     return _replacing("Resize", marks, (replace(mark, **{edge: sample}) for mark in marks))
 
 
-def split(marks: Collection[Mark], sample: int) -> Edit:
+def split(marks: Collection[Annotation], sample: int) -> Edit:
     cut = [mark for mark in marks if mark.start < sample < mark.end]
     if not cut:
         raise InputError("The cursor is not inside a selected label; click where it should be split.")
@@ -67,9 +67,9 @@ def split(marks: Collection[Mark], sample: int) -> Edit:
     return _replacing("Split", cut, halves)
 
 
-def merged(marks: Collection[Mark]) -> Edit:
+def merged(marks: Collection[Annotation]) -> Edit:
     """Join the marks of each lane into one, which takes the state or name of the first."""
-    lanes: defaultdict[str | None, list[Mark]] = defaultdict(list)
+    lanes: defaultdict[str | None, list[Annotation]] = defaultdict(list)
     for mark in sorted(marks, key=attrgetter("start")):
         lanes[mark.unit if isinstance(mark, Label) else None].append(mark)
     if len(lanes) == len(marks):
@@ -77,12 +77,12 @@ def merged(marks: Collection[Mark]) -> Edit:
     return _replacing("Merge", marks, (replace(lane[0], end=max(mark.end for mark in lane)) for lane in lanes.values()))
 
 
-def relabelled(marks: Collection[Mark], ids: Ids) -> Edit:
+def relabelled(marks: Collection[Annotation], ids: Ids) -> Edit:
     labels = _labels(marks)
     return _replacing("Relabel", labels, (Label(*ids, label.start, label.end) for label in labels))
 
 
-def renamed(marks: Collection[Mark], name: str) -> Edit:
+def renamed(marks: Collection[Annotation], name: str) -> Edit:
     scenarios = _scenarios(marks)
     return _replacing("Rename", scenarios, (replace(scenario, name=name) for scenario in scenarios))
 
@@ -105,18 +105,18 @@ def unreviewed(labels: Labels, span: Span) -> Edit:
     return Edit("Unreview", unreview=subtract_spans([span], subtract_spans([span], labels.reviewed)))
 
 
-def _replacing(name: str, old: Iterable[Mark], new: Iterable[Mark]) -> Edit:
+def _replacing(name: str, old: Iterable[Annotation], new: Iterable[Annotation]) -> Edit:
     """A label that a person has changed is theirs, and a later import leaves it alone."""
     before = dict.fromkeys(old)
     added = (replace(one, origin="manual") if isinstance(one, Label) and one not in before else one for one in new)
     return Edit(name, add=tuple(added), remove=tuple(before))
 
 
-def _labels(marks: Iterable[Mark]) -> list[Label]:
+def _labels(marks: Iterable[Annotation]) -> list[Label]:
     return [mark for mark in marks if isinstance(mark, Label)]
 
 
-def _scenarios(marks: Iterable[Mark]) -> list[NamedSpan]:
+def _scenarios(marks: Iterable[Annotation]) -> list[NamedSpan]:
     return [mark for mark in marks if isinstance(mark, NamedSpan)]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from .lanes import Lanes
 
 
-class Landmarks:
+class SnapPoints:
     """Detected events, and the edges of labels, scenarios, reviewed spans and segments."""
 
     def __init__(self, lanes: Lanes, events: Iterable[int], segment_edges: Iterable[int]) -> None:

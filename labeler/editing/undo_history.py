@@ -9,7 +9,7 @@ Save = Callable[[Edit], object]
 """Puts an edit on disk, or raises."""
 
 
-class History:
+class UndoHistory:
     """This window's edits of one recording."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from PyQt6.QtWidgets import QDialog, QListWidget, QStackedWidget, QWidget
 
 from ...schemas import Appliance, LabSettings, NilmlabError
-from ..app.session import Session, sentence
+from ..app.session import LabSession, sentence
 from ..editing.appliance_edits import save_settings, with_ids
 from ..widgets.basic import button, card, column, row, scrolled, text_label
 from ..widgets.forms import ModelForm
@@ -16,7 +16,7 @@ _NEW: dict[str, Any] = {"name": "", "states": [{"name": "on"}], "units": [{"name
 class AppliancesDialog(QDialog):
     """Labels refer to ids, which the form hides and keeps, so a new name shows in every recording at once."""
 
-    def __init__(self, parent: QWidget, session: Session) -> None:
+    def __init__(self, parent: QWidget, session: LabSession) -> None:
         super().__init__(parent)
         self.setWindowTitle("Appliances")
         self.resize(780, 600)

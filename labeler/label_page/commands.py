@@ -9,7 +9,7 @@ from ...schemas.labels import Ids
 from ...schemas.wording import counted
 from ..app.page import Page
 from ..editing import edits
-from ..editing.edits import Edit, Mark
+from ..editing.edits import Annotation, Edit
 from ..editing.lanes import Lane
 from ..editing.time_axis import duration_text
 from ..editing.tracks import Item, Special
@@ -139,7 +139,7 @@ class Commands(QObject):
         marks = self.selection.marks or [
             label for lane in self.opened.lanes.units for label in lane.track.within(*[self.selection.cursor] * 2)
         ]
-        edit = edits.split([mark for mark in marks if isinstance(mark, Mark)], self.selection.cursor)
+        edit = edits.split([mark for mark in marks if isinstance(mark, Annotation)], self.selection.cursor)
         self.opened.apply(edit)
         self.selection.choose(edit.add[1::2])
 
@@ -191,7 +191,7 @@ class Commands(QObject):
                 self.view.reveal(changed[0].start)
             self.opened.session.say(f"{'Undone' if back else 'Redone'}: {edit.name.lower()}")
 
-    def _marks(self) -> list[Mark]:
+    def _marks(self) -> list[Annotation]:
         if not self.selection.marks:
             raise InputError("No label is selected; click one first.")
         return self.selection.marks

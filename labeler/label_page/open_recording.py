@@ -11,14 +11,14 @@ from ...daq.storage.hdf5 import is_unclosed
 from ...daq.storage.overview import Overview
 from ...schemas import ConflictError, Label, Labels, Progress, Span
 from ..app.jobs import Job, Result
-from ..app.session import Session
+from ..app.session import LabSession
 from ..editing.appliance_edits import require_listed
 from ..editing.edits import Edit
 from ..editing.lanes import Lanes
 from ..editing.panels import Panels
-from ..editing.snap_points import Landmarks
+from ..editing.snap_points import SnapPoints
 from ..editing.time_axis import TimeAxis
-from ..editing.undo_history import History
+from ..editing.undo_history import UndoHistory
 
 _MOST_CHECKED = 100
 
@@ -29,7 +29,7 @@ class OpenRecording(QObject):
     """More of the overview is built, or the clamps' directions have become known."""
     analysed = pyqtSignal()
 
-    def __init__(self, session: Session, recording: Recording, history: History) -> None:
+    def __init__(self, session: LabSession, recording: Recording, history: UndoHistory) -> None:
         super().__init__()
         self.session, self.recording, self.history = session, recording, history
         self.was_unclosed = is_unclosed(recording.path)
@@ -65,8 +65,8 @@ class OpenRecording(QObject):
         return path.exists() and path.stat().st_mtime_ns != self._written_ns
 
     @cached_property
-    def landmarks(self) -> Landmarks:
-        return Landmarks(self.lanes, (event.start for event in self.events), self.recording.segment_edges)
+    def landmarks(self) -> SnapPoints:
+        return SnapPoints(self.lanes, (event.start for event in self.events), self.recording.segment_edges)
 
     def analyse(self) -> None:
         """Find the clamps' directions and the events in the background. It loads much, so draw first."""
@@ -151,11 +151,9 @@ class OpenRecording(QObject):
             self._event_search = self.start_job("Finding events", self._find_events, self._set_events)
 
     def _find_events(self, progress: Progress) -> list[Span]:
-        from ...dataset.suggestions.event_cache import cached_switchings
+        from ...dataset.suggestions.event_cache import cached_events
 
-        return [
-            Span(each.sample, each.settled) for each in cached_switchings(self.session.lab, self.recording, progress)
-        ]
+        return [Span(each.sample, each.settled) for each in cached_events(self.session.lab, self.recording, progress)]
 
     def _set_events(self, events: list[Span]) -> None:
         self.events, self.is_searched = events, True

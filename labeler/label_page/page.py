@@ -10,13 +10,13 @@ from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QToolButton
 
 from ...daq import Recording
 from ..app.page import Page
-from ..app.session import Session
+from ..app.session import LabSession
 from ..editing.lanes import KEYED_LANES
-from ..editing.undo_history import History
+from ..editing.undo_history import UndoHistory
 from ..widgets.basic import button, column, empty_state, framed, one_shot, plain_tip, row, text_label
 from ..widgets.theme import icon
 from .open_recording import OpenRecording
-from .recording_editor import Desk
+from .recording_editor import RecordingEditor
 from .shortcuts import GESTURES, KEYS
 from .suggestion_queue import LabSuggester
 from .tabs.inspector import Inspector
@@ -28,14 +28,14 @@ _POLL_MS = 1000
 class LabelPage(Page):
     gestures = GESTURES
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__(session)
-        self.desk: Desk | None = None
+        self.editor: RecordingEditor | None = None
         self.inspector, self.chooser = Inspector(session.jobs), QComboBox()
         self.remarks = text_label(role="muted")
         self._is_held_closed = False
         self._source = LabSuggester(session)
-        self._histories = defaultdict[tuple[str, str], History](History)
+        self._histories = defaultdict[tuple[str, str], UndoHistory](UndoHistory)
         self._actions = self._add_actions()
         self._tools = framed(self._make_tools())
         self._nothing = empty_state(
@@ -47,7 +47,7 @@ class LabelPage(Page):
         self._layout = column(self._tools, self._nothing, None, margin=8, spacing=6)
         self._layout.setStretch(1, 1000)
         self.setLayout(self._layout)
-        self._analyse = one_shot(self, _DRAW_FIRST_MS, self._on_desk(lambda desk: desk.opened.analyse()))
+        self._analyse = one_shot(self, _DRAW_FIRST_MS, self._on_desk(lambda editor: editor.opened.analyse()))
         self._poll = QTimer(self)
         self._poll.timeout.connect(self._on_desk(self._reopen_if_outdated))
         self._poll.start(_POLL_MS)
@@ -67,16 +67,16 @@ class LabelPage(Page):
         self._describe()
 
     def finish(self) -> None:
-        if self.desk:
-            self.desk.finish()
-            self.desk = None
+        if self.editor:
+            self.editor.finish()
+            self.editor = None
 
     def showEvent(self, a0: QShowEvent | None) -> None:
         self._open_chosen()
 
     def hideEvent(self, a0: QHideEvent | None) -> None:
         # HDF5 refuses to open a finished file while this process still reads it as a live one.
-        if self.desk and self.desk.opened.was_unclosed:
+        if self.editor and self.editor.opened.was_unclosed:
             self.finish()
 
     def _set_up_desk(self, name: str) -> None:
@@ -87,16 +87,16 @@ class LabelPage(Page):
         except BaseException:
             recording.close()
             raise
-        self.desk = Desk(self, opened, self._source, self.inspector, self._actions["Snap"].isChecked)
-        self._layout.insertWidget(1, self.desk, 1000)
-        self.desk.timeline.plots.setFocus()
+        self.editor = RecordingEditor(self, opened, self._source, self.inspector, self._actions["Snap"].isChecked)
+        self._layout.insertWidget(1, self.editor, 1000)
+        self.editor.timeline.plots.setFocus()
         opened.labels_changed.connect(self._describe)
         opened.analysed.connect(self._describe)
         self._analyse.start()
 
     def _open_chosen(self) -> None:
         names, chosen = self.session.recording_names, self.session.chosen_recording
-        if names and self.isVisible() and not self.desk and not self._is_held_closed:
+        if names and self.isVisible() and not self.editor and not self._is_held_closed:
             self.open(chosen if chosen in names else names[0])
 
     def _hold_closed(self, is_held: bool) -> None:
@@ -106,11 +106,11 @@ class LabelPage(Page):
         self._open_chosen()
 
     def _show_requested(self, name: str, start: int | None, end: int | None) -> None:
-        if not self.desk or self.desk.opened.recording.name != name or self.desk.opened.is_outdated:
+        if not self.editor or self.editor.opened.recording.name != name or self.editor.opened.is_outdated:
             self.open(name)
-        if self.desk and start is not None and end is not None:
-            self.desk.view.frame(start, end, margin=2.0)
-            self.desk.selection.choose_range(end, start)
+        if self.editor and start is not None and end is not None:
+            self.editor.view.frame(start, end, margin=2.0)
+            self.editor.selection.choose_range(end, start)
 
     def _list_recordings(self) -> None:
         names = self.session.recording_names
@@ -118,8 +118,8 @@ class LabelPage(Page):
         self.chooser.addItems(names)
         self._tools.setVisible(bool(names))
         self._nothing.setVisible(not names)
-        if self.desk and self.desk.opened.recording.name in names:
-            self.chooser.setCurrentIndex(names.index(self.desk.opened.recording.name))
+        if self.editor and self.editor.opened.recording.name in names:
+            self.chooser.setCurrentIndex(names.index(self.editor.opened.recording.name))
         else:
             self.finish()
             self._open_chosen()
@@ -128,12 +128,12 @@ class LabelPage(Page):
         if 0 <= (index := self.chooser.currentIndex() + by) < self.chooser.count():
             self.open(self.chooser.itemText(index))
 
-    def _reopen_if_outdated(self, desk: Desk) -> None:
-        if desk.opened.is_outdated:
+    def _reopen_if_outdated(self, editor: RecordingEditor) -> None:
+        if editor.opened.is_outdated:
             self._step_recording(0)
 
     def _describe(self) -> None:
-        opened = self.desk.opened if self.desk else None
+        opened = self.editor.opened if self.editor else None
         self._actions["Undo"].setEnabled(bool(opened and opened.history.done))
         self._actions["Redo"].setEnabled(bool(opened and opened.history.undone))
         remarks = {
@@ -149,8 +149,8 @@ class LabelPage(Page):
 
         AppliancesDialog(self, self.session).open()
 
-    def _on_desk(self, run: Callable[[Desk], object]) -> Callable[[], object]:
-        return lambda: self.desk and run(self.desk)
+    def _on_desk(self, run: Callable[[RecordingEditor], object]) -> Callable[[], object]:
+        return lambda: self.editor and run(self.editor)
 
     def _add_actions(self) -> dict[str, QAction]:
         actions = {
@@ -159,7 +159,7 @@ class LabelPage(Page):
             for text, keys, run in members
         }
         for number in range(1, KEYED_LANES + 1):
-            label = partial(lambda lane, desk: desk.commands.label_in_lane(lane), number)
+            label = partial(lambda lane, editor: editor.commands.label_in_lane(lane), number)
             text = f"Label in lane {number}" + "; again for its next state" * (number == 1)
             self.add_action(text, str(number), self._on_desk(label), "Lanes")
         for name, text, keys, run in (

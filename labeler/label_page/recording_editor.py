@@ -17,25 +17,25 @@ from .tabs.details_tab import DetailsTab
 from .tabs.inspector import Inspector
 from .tabs.labels_tab import LabelsTab
 from .tabs.suggestions_tab import SuggestionsTab
-from .timeline.view import Timeline
+from .timeline.view import TimelineView
 
 _SETTLE_MS = 40
 _POLL_MS = 1000
 _SIDE_SHARE = 0.33
 
 
-class Desk(QSplitter):
+class RecordingEditor(QSplitter):
     def __init__(
         self, page: Page, opened: OpenRecording, source: LabSuggester, inspector: Inspector, snaps: Callable[[], bool]
     ) -> None:
-        """`source` and `inspector` are slow to make, so they pass from one desk to the next."""
+        """`source` and `inspector` are slow to make, so they pass from one editor to the next."""
         super().__init__()
         self.opened, self._inspector = opened, inspector
         self.tabs = QTabWidget()
         self.commands = commands = Commands(page, opened, Picker(page, self.tabs), snaps)
         self.view, self.selection = commands.view, commands.selection
         self.queue = SuggestionQueue(commands, source)
-        self.timeline = Timeline(commands, self.queue)
+        self.timeline = TimelineView(commands, self.queue)
         self.labels, self.suggestions = LabelsTab(commands), SuggestionsTab(commands, self.queue)
         self.details = DetailsTab(commands)
         for tab in (self.labels, self.suggestions, self.details):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from ...schemas import Span
-from ..editing.edits import Mark
+from ..editing.edits import Annotation
 from ..editing.tracks import Item, LaneKey, Track, tracks_by_lane
 
 
@@ -23,8 +23,8 @@ class Selection(QObject):
         self.tracks: dict[LaneKey, Track] = {}
 
     @property
-    def marks(self) -> list[Mark]:
-        return [item for item in self.items if isinstance(item, Mark)]
+    def marks(self) -> list[Annotation]:
+        return [item for item in self.items if isinstance(item, Annotation)]
 
     @property
     def last(self) -> Item | None:
@@ -44,7 +44,7 @@ class Selection(QObject):
         self.place_cursor(self.cursor if cursor is None else cursor)
 
     def toggle(self, item: Item) -> None:
-        others = [mark for mark in self.marks if mark != item] if isinstance(item, Mark) else []
+        others = [mark for mark in self.marks if mark != item] if isinstance(item, Annotation) else []
         self.choose(others if item in self.items else [*others, item])
 
     def choose_range(self, anchor: int, cursor: int) -> None:

@@ -10,8 +10,8 @@ from PyQt6.QtCore import QObject, pyqtSignal
 from ... import workflows
 from ...schemas import InputError, Label, NamedSpan, Progress, Span, StrPath, subtract_spans
 from ...schemas.labels import Ids
-from ..app.jobs import Job, Newest
-from ..app.session import Session
+from ..app.jobs import Job, LatestJobRunner
+from ..app.session import LabSession
 from ..editing.edits import Edit
 from ..editing.tracks import LaneKey, Track, tracks_by_lane
 from .commands import Commands
@@ -25,12 +25,12 @@ class LabSuggester(QObject):
 
     learned = pyqtSignal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__()
         self.suggester: Suggester | None = None
         """`None` until suggestions have been asked for."""
-        self.worker = Newest(session.jobs, "Making suggestions")
-        self._learner = Newest(session.jobs, "Learning from the labels")
+        self.worker = LatestJobRunner(session.jobs, "Making suggestions")
+        self._learner = LatestJobRunner(session.jobs, "Learning from the labels")
         self.is_in_use = False
         """Whether each recording gets suggestions, as it does from the first request on."""
         self._lab = session.lab

@@ -5,7 +5,7 @@ from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QLineEdit
 
 
-class Field(QLineEdit):
+class TextField(QLineEdit):
     """Enter and Escape end the typing here; they do not reach the page's actions."""
 
     def event(self, a0: QEvent | None) -> bool:

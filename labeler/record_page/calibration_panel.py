@@ -14,7 +14,7 @@ from ..widgets.forms import ModelForm
 from .rig_panel import RigPanel
 
 
-class _Meter(Model):
+class _ReferenceMeter(Model):
     meter_v: float | None = Field(default=None, gt=0)
     """A trusted meter's RMS voltage. Without it, the gain stays."""
     meter_a: float | None = Field(default=None, gt=0)
@@ -26,7 +26,7 @@ class CalibrationPanel(QWidget):
         super().__init__()
         self._rig = rig
         self._snapshot: Snapshot | None = None
-        self.meter = ModelForm(_Meter, _Meter())
+        self.meter = ModelForm(_ReferenceMeter, _ReferenceMeter())
         self.outcome = text_label(wrap=True)
         self._waiting = text_label("Start the wiring check to calibrate.", "warning", wrap=True)
         self._steps = (

@@ -9,7 +9,7 @@ from ...daq.autolabel import CampaignProgress, campaign_progress
 from ...schemas.wording import clock
 from ..app.page import Page
 from ..widgets.basic import button, column, framed, plain_tip, row, text_label
-from ..widgets.tables import Table
+from ..widgets.tables import TableView
 from .campaign_dialog import CampaignDialog
 from .rig_panel import RigPanel
 
@@ -25,7 +25,7 @@ class CampaignPanel(QWidget):
         self._is_idle, self._has_work = True, False
         self._file, self.summary = text_label(role="heading"), text_label(role="muted", wrap=True)
         self._bar = QProgressBar()
-        self.table = Table({"Scenario": "", "Done": ",", "Left": ","})
+        self.table = TableView({"Scenario": "", "Done": ",", "Left": ","})
         self._start = button("Start the guided run", lambda: self.start_requested.emit(self.path), "primary")
         self._campaign = framed(column(self._file, self._bar, self.summary, self.table, self._start))
         introduction = text_label(

@@ -8,7 +8,7 @@ import numpy as np
 from PyQt6.QtGui import QPainter, QPaintEvent
 from PyQt6.QtWidgets import QGridLayout, QLabel, QWidget
 
-from ...daq.dsp.power_meter import QUANTITIES, Reading, written
+from ...daq.dsp.power_meter import QUANTITIES, PowerReading, written
 from ...daq.wiring import Finding
 from ...schemas import Channel
 from ..widgets.basic import column, framed, row, set_role, text_label
@@ -29,7 +29,7 @@ class LiveView(QWidget):
         super().__init__()
         self.frame: Frame | None = None
         """The latest."""
-        self.meter = _Meter()
+        self.meter = _Readout()
         self.findings = _Findings()
         self.voltage = _Waveforms("voltage", "Voltage (V)", least_range=1.0)
         self.current = _Waveforms("current", "Current (A)", least_range=0.05)
@@ -59,7 +59,7 @@ class LiveView(QWidget):
         if frames:
             self._draw(frames[-1])
 
-    def _lay_out(self, channels: Sequence[Channel], readings: Sequence[Reading]) -> None:
+    def _lay_out(self, channels: Sequence[Channel], readings: Sequence[PowerReading]) -> None:
         """One pair of channels has its quantities' colours. Several take those of the meter's rows."""
         is_single = len(readings) < 2
         by_name = {reading.channel: line for line, reading in enumerate(readings)}
@@ -83,7 +83,7 @@ class LiveView(QWidget):
         self.trend.getViewBox().setYRange(known.min(initial=0), known.max(initial=10), padding=0.08)
 
 
-class _Meter(QWidget):
+class _Readout(QWidget):
     """A row of readings for each current channel."""
 
     def __init__(self) -> None:
@@ -93,7 +93,7 @@ class _Meter(QWidget):
         self._layout = column(self._table)
         self.setLayout(self._layout)
 
-    def lay_out(self, readings: Sequence[Reading]) -> None:
+    def lay_out(self, readings: Sequence[PowerReading]) -> None:
         grid = QGridLayout()
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setVerticalSpacing(0)
@@ -114,7 +114,7 @@ class _Meter(QWidget):
         self._table = framed(grid)
         self._layout.addWidget(self._table)
 
-    def draw(self, readings: Sequence[Reading]) -> None:
+    def draw(self, readings: Sequence[PowerReading]) -> None:
         for labels, reading in zip(self.rows, readings, strict=True):
             for label, text in zip(labels, written(reading), strict=True):
                 label.setText(text)

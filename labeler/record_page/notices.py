@@ -7,12 +7,12 @@ from PyQt6.QtWidgets import QFrame, QPushButton
 from ...daq.recorder.messages import Status
 from ...daq.storage.recovery import Recovery, recover, state_of
 from ...schemas.wording import clock, counted
-from ..app.session import Session
+from ..app.session import LabSession
 from ..widgets.basic import button, row, set_role, text_label
 
 
 class _Notice(QFrame):
-    def __init__(self, session: Session, action: QPushButton) -> None:
+    def __init__(self, session: LabSession, action: QPushButton) -> None:
         super().__init__()
         self.setObjectName("notice")
         self._session = session
@@ -25,7 +25,7 @@ class _Notice(QFrame):
 
 
 class OutcomeNotice(_Notice):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__(session, button("Open in Label", lambda: session.open_recording(self._name)))
         self._name = ""
 
@@ -41,7 +41,7 @@ class OutcomeNotice(_Notice):
 
 
 class RecoveryNotice(_Notice):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__(session, button("Recover", self._recover))
         self.setProperty("role", "warning")
 

@@ -12,7 +12,7 @@ from ... import training
 from ...daq import Recording
 from ...schemas import Progress, require_extra
 from ..app.jobs import Job
-from ..app.session import Session, sentence
+from ..app.session import LabSession, sentence
 from ..widgets.basic import button, column, row, scrolled, set_role, text_label
 from ..widgets.file_combo_box import runs_of
 
@@ -25,7 +25,7 @@ _POLL_S = 0.03
 class OnNowPanel(QWidget):
     _judged = pyqtSignal(dict)
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__()
         self._session = session
         self._run: Run | None = None

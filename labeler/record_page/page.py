@@ -12,7 +12,7 @@ from ...daq import Recorder
 from ...daq.snapshots import watch_recording, watch_rig
 from ...schemas import Load
 from ..app.page import Page
-from ..app.session import Session
+from ..app.session import LabSession
 from ..widgets.basic import card, column, confirm, empty_state, row
 from .calibration_panel import CalibrationPanel
 from .campaign_panel import CampaignPanel
@@ -30,7 +30,7 @@ _SIDE_WIDTH = 372
 
 
 class RecordPage(Page):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__(session)
         self.recorder: Recorder | None = None
         self._feed: Feed | None = None

@@ -10,11 +10,11 @@ from ... import dataset, training
 from ...schemas import Progress, require_extra
 from ...schemas.run import Epoch
 from ...training.runs.folder import REPORT, read_run
-from ..app.jobs import Newest
+from ..app.jobs import LatestJobRunner
 from ..app.page import Page
-from ..app.session import Session
+from ..app.session import LabSession
 from ..widgets.basic import button, card, column, empty_state, framed, row, text_label
-from ..widgets.file_combo_box import Shelf, datasets_of, free_path, runs_of, show_on_desktop
+from ..widgets.file_combo_box import FileComboBox, datasets_of, free_path, runs_of, show_on_desktop
 from .run_view import RunView
 from .training_form import TrainingForm
 
@@ -22,14 +22,14 @@ from .training_form import TrainingForm
 class ResultsPage(Page):
     _epoch_ended = pyqtSignal(Epoch)
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: LabSession) -> None:
         super().__init__(session)
         self.form = TrainingForm()
         self.out_of_date = text_label(role="danger", wrap=True)
-        self._checks = Newest(session.jobs, "Comparing the dataset with the lab")
+        self._checks = LatestJobRunner(session.jobs, "Comparing the dataset with the lab")
         self.form.sets.chosen.connect(self._follow_dataset)
         self.train_button = button("Train", lambda: self.attempt(self._train), "primary")
-        self.runs = Shelf("No run yet")
+        self.runs = FileComboBox("No run yet")
         self.runs.chosen.connect(lambda: self.attempt(self._open))
         self.view = RunView()
         self._epoch_ended.connect(self.view.add_epoch)

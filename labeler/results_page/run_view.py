@@ -8,7 +8,7 @@ from ...schemas.study import HEADINGS
 from ...schemas.wording import counted
 from ..widgets.basic import column, framed, row, scrolled, set_role, text_label
 from ..widgets.plots import Plot
-from ..widgets.tables import Table
+from ..widgets.tables import TableView
 
 _LEAST_EPOCHS = 10  # A shorter axis would get ticks between the epochs.
 
@@ -21,7 +21,7 @@ class RunView(QWidget):
         self.figures = [text_label(role="figure") for _ in range(4)]
         self.captions = [text_label(role="muted", wrap=True) for _ in self.figures]
         self._notes = text_label(wrap=True)
-        self.classes = Table({"Class": "", "Positives": ",", "Precision": ".3f", "Recall": ".3f", "F1": ".3f"})
+        self.classes = TableView({"Class": "", "Positives": ",", "Precision": ".3f", "Recall": ".3f", "F1": ".3f"})
         self._plots = loss, score = (
             Plot("Epoch (number)", "Loss (per sample)"),
             Plot("Epoch (number)", "Validation macro F1 (0 to 1)"),

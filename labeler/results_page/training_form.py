@@ -8,13 +8,13 @@ from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QSpinBox, QWidget
 from ...dataset import SampleSet
 from ...schemas import InputError
 from ...training.models import models_for
-from ..widgets.file_combo_box import Shelf
+from ..widgets.file_combo_box import FileComboBox
 
 
 class TrainingForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.sets = Shelf("Build one first")
+        self.sets = FileComboBox("Build one first")
         self.model = QComboBox()
         self.model.addItems(models_for(low_rate=False))
         self.model.setMaxVisibleItems(20)

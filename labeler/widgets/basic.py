@@ -20,7 +20,7 @@ from PyQt6.QtWidgets import (
 
 TextRole = Literal["", "title", "heading", "figure", "caption", "muted", "good", "warning", "danger"]
 ButtonRole = Literal["", "primary", "danger", "link"]
-Part = QWidget | QLayout | None
+LayoutItem = QWidget | QLayout | None
 """What goes in a row or a column; `None` is space that stretches."""
 
 Box = TypeVar("Box", bound=QBoxLayout)
@@ -56,11 +56,11 @@ def plain_tip(text: str) -> str:
     return f"<p style='white-space: pre-wrap'>{escape(text)}</p>" if text else ""
 
 
-def row(*parts: Part, margin: int = 0, spacing: int = 8) -> QHBoxLayout:
+def row(*parts: LayoutItem, margin: int = 0, spacing: int = 8) -> QHBoxLayout:
     return _filled(QHBoxLayout(), parts, margin, spacing)
 
 
-def column(*parts: Part, margin: int = 0, spacing: int = 8) -> QVBoxLayout:
+def column(*parts: LayoutItem, margin: int = 0, spacing: int = 8) -> QVBoxLayout:
     return _filled(QVBoxLayout(), parts, margin, spacing)
 
 
@@ -72,13 +72,13 @@ def framed(layout: QLayout, name: str = "") -> QFrame:
     return frame
 
 
-def card(title: str, *parts: Part, margin: int = 12) -> QFrame:
+def card(title: str, *parts: LayoutItem, margin: int = 12) -> QFrame:
     """Return a panel with a heading, unless `title` is empty, above a column of parts."""
     heading = [text_label(title, "heading")] if title else []
     return framed(column(*heading, *parts, margin=margin), "card")
 
 
-def scrolled(*parts: Part) -> QScrollArea:
+def scrolled(*parts: LayoutItem) -> QScrollArea:
     """Return a column that scrolls when it is too tall."""
     inner = column(*parts, None)
     inner.setContentsMargins(0, 0, 6, 0)
@@ -117,7 +117,7 @@ def one_shot(parent: QObject, delay_ms: int, run: Callable[[], object]) -> QTime
     return timer
 
 
-def _filled(layout: Box, parts: tuple[Part, ...], margin: int, spacing: int) -> Box:
+def _filled(layout: Box, parts: tuple[LayoutItem, ...], margin: int, spacing: int) -> Box:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
     for part in parts:

@@ -11,7 +11,7 @@ from ...schemas import Lab, safe_file_name
 from ...schemas.appliances import numbered
 
 
-class Shelf(QComboBox):
+class FileComboBox(QComboBox):
     """Files or folders by name, the newest first."""
 
     chosen = pyqtSignal()

@@ -152,7 +152,7 @@ class _Fields(_Editor):
             editor.setObjectName(name)
             editor.setToolTip(tip := plain_tip(" ".join(field.get("description", "").split())))
             editor.changed.connect(self.changed)
-            if isinstance(editor, _Fields | _Variants | _Rows):
+            if isinstance(editor, _Fields | _Variants | _RowsEditor):
                 sections.append(section := QGroupBox(field_title(name)))
                 section.setLayout(column(editor))
             else:
@@ -202,7 +202,7 @@ class _Variants(_Editor):
                 form.setVisible(tag == self._choice.get())
 
 
-class _Rows(_Editor):
+class _RowsEditor(_Editor):
     """A list of models that can grow and shrink."""
 
     def __init__(self, item: Schema, hidden: Collection[str]) -> None:
@@ -247,7 +247,7 @@ def _editor_for(schema: Schema, hidden: Collection[str]) -> _Editor:
     if all("properties" in option or option.get("type") == "null" for option in options):
         return _Variants(options, hidden)
     if any("properties" in option for option in _options(schema.get("items", {}))):
-        return _Rows(schema["items"], hidden)
+        return _RowsEditor(schema["items"], hidden)
     if schema.get("type") == "boolean":
         return _Check()
     choices = [_choices(option) for option in options]

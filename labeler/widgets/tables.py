@@ -13,7 +13,7 @@ _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _ROOT = QModelIndex()
 
 
-class _Rows(QAbstractTableModel):
+class _TableModel(QAbstractTableModel):
     def __init__(self, columns: dict[str, str]) -> None:
         super().__init__()
         self._titles, self._formats = list(columns), list(columns.values())
@@ -51,12 +51,12 @@ class _Rows(QAbstractTableModel):
         return _RIGHT if self._formats[column] else _LEFT
 
 
-class Table(QTableView):
+class TableView(QTableView):
     """`columns` maps each title to its format, which is empty for text. Rows may carry more values than are shown."""
 
     def __init__(self, columns: dict[str, str]) -> None:
         super().__init__()
-        self._model = _Rows(columns)
+        self._model = _TableModel(columns)
         self.setModel(self._model)
         self.setShowGrid(False)
         self.setWordWrap(False)

@@ -161,9 +161,9 @@ def test_the_import_dialog_previews_maps_columns_and_imports(qtbot, window, lab,
     dialog.replace.setChecked(True)
     dialog.form.field("current_scale").setText("10")
     qtbot.mouseClick(dialog.import_button, Qt.MouseButton.LeftButton)
-    assert page.desk is None, "Windows does not replace an open file"
+    assert page.editor is None, "Windows does not replace an open file"
     wait_for_jobs(qtbot, window)
-    assert sorted(page.desk.opened.recording.read().std(1)) == pytest.approx([20, 220], rel=0.001)
+    assert sorted(page.editor.opened.recording.read().std(1)) == pytest.approx([20, 220], rel=0.001)
 
 
 def relabel(path):

@@ -3,8 +3,8 @@
 import numpy as np
 from signals import CHANNELS
 
-from nilmlab.daq.recorder.messages import Job
-from nilmlab.daq.recorder.session import Session
+from nilmlab.daq.recorder.messages import RecordingJob
+from nilmlab.daq.recorder.session import RecordingSession
 from nilmlab.daq.sources.base import Block
 from nilmlab.schemas import RecordingHeader, Rig
 
@@ -42,7 +42,7 @@ class CountingSource:
 
 
 def session_of(lab, source, **job):
-    return Session(Job(**{"lab": lab, "rig": Rig(), "name": "run"} | job), lambda _: source)
+    return RecordingSession(RecordingJob(**{"lab": lab, "rig": Rig(), "name": "run"} | job), lambda _: source)
 
 
 def run_session(lab, source, **job):

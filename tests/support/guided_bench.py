@@ -1,8 +1,8 @@
 """Guided runs on the simulator, and their labels held against what really ran."""
 
 from nilmlab.daq import Recording, open_source
-from nilmlab.daq.recorder.messages import Job
-from nilmlab.daq.recorder.session import Session
+from nilmlab.daq.recorder.messages import RecordingJob
+from nilmlab.daq.recorder.session import RecordingSession
 from nilmlab.schemas import Lab, Label, Rig, subtract_spans
 from nilmlab.schemas.simulator import SimulatedSettings
 
@@ -16,7 +16,7 @@ class GuidedRun:
     def __init__(self, lab, campaign, meddle=None, seconds=None, **settings):
         rig = Rig(source=SimulatedSettings(speed=0, **settings))
         source = open_source(rig)
-        session = Session(Job(lab=lab, rig=rig, campaign=campaign, seconds=seconds), lambda _: source)
+        session = RecordingSession(RecordingJob(lab=lab, rig=rig, campaign=campaign, seconds=seconds), lambda _: source)
         if meddle:
             read = source.read
             source.read = lambda: meddle(session, source.bench) or read()

@@ -17,8 +17,8 @@ class Hands:
         self.settle()
 
     @property
-    def desk(self):
-        return self.page.desk
+    def editor(self):
+        return self.page.editor
 
     def settle(self):
         """Wait until the open recording is analysed and the inspector is up to date."""
@@ -52,19 +52,19 @@ class Hands:
 
     def aim(self, seconds, lane=None):
         """Return the widget and the point of a time in a lane, or without one in the plots."""
-        lanes, axis = self.desk.timeline.lanes, self.desk.view.axis
+        lanes, axis = self.editor.timeline.lanes, self.editor.view.axis
         x = round(lanes.px_of(axis.x_of(seconds * axis.rate_hz)))
         if lane is None:
-            return self.desk.timeline.plots, QPoint(x, 30)
+            return self.editor.timeline.plots, QPoint(x, 30)
         return lanes, QPoint(x, lanes.lane_area([each.title for each in lanes.lanes].index(lane)).center().y())
 
     def saved(self):
         """Return the labels file as it is on disk."""
-        return Labels.load(labels_path(self.desk.opened.recording.path))
+        return Labels.load(labels_path(self.editor.opened.recording.path))
 
     def spans(self):
         """Return each saved label as its name, start and end, to a tenth of a second."""
-        settings, rate = self.page.session.lab.settings, self.desk.view.axis.rate_hz
+        settings, rate = self.page.session.lab.settings, self.editor.view.axis.rate_hz
         return [
             (str(settings.load_of(label.unit, label.state)), round(label.start / rate, 1), round(label.end / rate, 1))
             for label in self.saved().labels

@@ -15,8 +15,8 @@ class ScriptedLabeller:
 
     def __init__(self, qtbot, window, truth):
         self.hands, self.truth, self.actions = Hands(qtbot, window), truth, 0
-        self.desk = self.hands.desk
-        self.rate = self.desk.view.axis.rate_hz
+        self.editor = self.hands.editor
+        self.rate = self.editor.view.axis.rate_hz
 
     def act(self, gesture, *arguments):
         self.actions += 1
@@ -30,9 +30,9 @@ class ScriptedLabeller:
 
     def accept_suggestions(self):
         """Judge only the suggestion in view, and apply the verdict to its whole group unseen."""
-        picker, opened = self.desk.commands.picker, self.desk.opened
+        picker, opened = self.editor.commands.picker, self.editor.opened
         self.press("G")
-        while suggestion := self.desk.queue.current:
+        while suggestion := self.editor.queue.current:
             real = max(self.truth, key=lambda label: overlap(label, suggestion))
             proposed = replace(real, start=suggestion.start, end=suggestion.end)
             if overlap(real, suggestion) < 0.5 or opened.lanes.obstacle(proposed):
@@ -48,7 +48,7 @@ class ScriptedLabeller:
         while min(self.scores()) < goal:
             if not tried:
                 self.press("+", "+", "+")
-            made = self.desk.opened.labels.labels
+            made = self.editor.opened.labels.labels
             wrong, missing = self._unmatched(made, self.truth), self._unmatched(self.truth, made)
             if not (waiting := sorted({*wrong, *missing} - tried, key=lambda label: label.start)):
                 return
@@ -62,8 +62,8 @@ class ScriptedLabeller:
 
     def review_all(self):
         """Corrections can bring new suggestions, whose time a review would leave out."""
-        while self.desk.queue.waiting:
-            self.press("Del" if self.desk.queue.current else "Return")
+        while self.editor.queue.waiting:
+            self.press("Del" if self.editor.queue.current else "Return")
         self.press("Ctrl+Shift+R")
 
     def scores(self):
@@ -92,14 +92,14 @@ class ScriptedLabeller:
         return label.unit == other.unit and overlap(label, other) > 0
 
     def _mend(self, label, missing):
-        lanes = self.desk.opened.lanes
+        lanes = self.editor.opened.lanes
         lane = lanes.by_key[label.unit].title
         for right, off in (EDGES, EDGES[::-1]):
             for real in missing:
                 if self._has_edge(label, right, [real]) and not lanes.obstacle(real, [label]):
                     self._look_at(getattr(label, off), getattr(real, off))
                     inwards = (
-                        (1.5 if off == "start" else -1.5) * self.desk.view.width / self.desk.timeline.lanes.columns
+                        (1.5 if off == "start" else -1.5) * self.editor.view.width / self.editor.timeline.lanes.columns
                     )
                     self.act(
                         self.hands.drag,
@@ -115,12 +115,12 @@ class ScriptedLabeller:
     def _draw(self, label):
         self._look_at(label.start, label.end)
         self.act(self.hands.drag, label.start / self.rate, label.end / self.rate)
-        lanes = self.desk.opened.lanes
+        lanes = self.editor.opened.lanes
         key = str([lane.key for lane in lanes.units].index(label.unit) + 1)
         self.press(*[key] * (list(lanes.by_key[label.unit].states).index(label.state) + 1))
 
     def _look_at(self, *samples):
-        view, bar = self.desk.view, self.desk.timeline.overview
+        view, bar = self.editor.view, self.editor.timeline.overview
         if not all(view.left < sample < view.right for sample in samples):
             grip, goal = (
                 QPoint(round(bar.px_of(x)), 15) for x in (view.left + view.width / 2, sum(samples) / len(samples))
@@ -128,7 +128,7 @@ class ScriptedLabeller:
             self.act(self.hands.drag_between, bar, grip, goal)
 
     def _pick(self, text):
-        entries = self.desk.commands.picker.list
+        entries = self.editor.commands.picker.list
         (entry,) = entries.findItems(text, Qt.MatchFlag.MatchExactly)
         if not entries.viewport().rect().contains(entries.visualItemRect(entry).center()):
             self.act(entries.scrollToItem, entry)

@@ -29,14 +29,14 @@ class Mixer:
     """Adds appliances to a batch, from these samples of a set and no others."""
 
     def __init__(
-        self, samples: SampleSet, indices: NDArray[Any], condense: Callable[[Samples], Samples] = lambda whole: whole
+        self, samples: SampleSet, indices: NDArray[Any], reduce: Callable[[Samples], Samples] = lambda whole: whole
     ) -> None:
-        """`condense` is what the batches will have been through, such as averaging their cycles."""
+        """`reduce` is what the batches will have been through, such as averaging their cycles."""
         targets = samples.read_array("targets", indices)
         idle = indices[~targets.any(1)]
-        donors = list(map(condense, _donors(samples, indices, targets, idle)))
+        donors = list(map(reduce, _donors(samples, indices, targets, idle)))
         self._counts = np.array([len(part.targets) for part in donors])
-        none = condense(samples.read([]))
+        none = reduce(samples.read([]))
         self._voltage, self._current, self._targets = map(np.concatenate, zip(none, *donors, strict=True))
         self._background = _background(samples, idle) if len(idle) else 0
         self._siemens, self._distortion = _character(self._voltage, self._current)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...daq.storage.reader import Signals
 from ...dataset.features.power import LENGTH
-from ...dataset.preprocessing.status import Status
+from ...dataset.preprocessing.status import StatusArray
 from ...dataset.sample_set import PowerSamples, SampleSet
 from ...dataset.set_file import Numbers
 from ...schemas.low_rate import MARGIN_STEPS, STEPS, LowRate
@@ -26,11 +26,11 @@ _LONGEST_RUN_STEPS = 4 * LENGTH
 _HEATER, _MOTOR, _BACKGROUND = (0.6, 1.5), (0.4, 2.5), (0.5, 2.0)
 _PACE, _HEATING_TIME, _STAGE_TIME, _END_STAGE_TIME = (0.55, 1.4), (0.4, 1.9), (0.4, 2.2), (0.12, 1.6)
 
-Window = tuple[Signals, Signals, Status, float]
+Window = tuple[Signals, Signals, StatusArray, float]
 """The aggregate, the sub-meters, their status, and the time of the first target."""
 
 
-class Activation(NamedTuple):
+class PowerActivation(NamedTuple):
     watts: Signals
     stage_edges: Numbers
     """Where heating begins or ends, between 0 and the length."""
@@ -84,7 +84,7 @@ class Households:
         return aggregate + distractor_w(self._edges_min, known, random).astype(np.float32), submeters, status, start_s
 
 
-def _timeline(samples: PowerSamples, low_rate: LowRate) -> tuple[Signals, Signals, Status, NDArray[np.float64]]:
+def _timeline(samples: PowerSamples, low_rate: LowRate) -> tuple[Signals, Signals, StatusArray, NDArray[np.float64]]:
     """Join the training samples' own steps, with a gap wherever they do not follow each other, and at both ends."""
     (aggregate, submeters, start_s, targets), context = samples, low_rate.context_steps
     # Where two samples follow each other, the first one's context is the start of the second.
@@ -99,7 +99,7 @@ def _timeline(samples: PowerSamples, low_rate: LowRate) -> tuple[Signals, Signal
     )
 
 
-def _activations(watts: Signals, status: Status) -> list[Activation]:
+def _activations(watts: Signals, status: StatusArray) -> list[PowerActivation]:
     """Return the runs that were metered from start to end, or if there are none, those that a gap cut."""
     starts, ends = np.flatnonzero(np.diff((status == 1) & np.isfinite(watts), prepend=False)).reshape(-1, 2).T
     rests = np.minimum(np.append(starts[1:], len(watts)) - ends, _LONGEST_REST_STEPS)
@@ -108,7 +108,7 @@ def _activations(watts: Signals, status: Status) -> list[Activation]:
     for start, end, rest in np.column_stack([starts, ends, rests])[whole | ~whole.any()].tolist():
         own = watts[start:end][:_LONGEST_RUN_STEPS]
         changes = np.flatnonzero(np.diff(own > _HEATING_W)) + 1
-        activations.append(Activation(own, np.array([0, *changes, len(own)]), rest))
+        activations.append(PowerActivation(own, np.array([0, *changes, len(own)]), rest))
     return activations
 
 
@@ -117,7 +117,7 @@ def _background(aggregate: Signals, submeters: Signals) -> Signals:
     return np.maximum(aggregate - np.nansum(submeters, 0), np.nanmin(aggregate))
 
 
-def _usage(activations: list[Activation], random: Generator) -> NDArray[np.float32]:
+def _usage(activations: list[PowerActivation], random: Generator) -> NDArray[np.float32]:
     """Return the watts and status of another machine, which is used about as often, and at least now and then."""
     usage = np.zeros((2, LENGTH), np.float32)
     if not activations:
@@ -137,7 +137,7 @@ def _usage(activations: list[Activation], random: Generator) -> NDArray[np.float
     return usage
 
 
-def _other_programme(activation: Activation, pace: float, random: Generator) -> Signals:
+def _other_programme(activation: PowerActivation, pace: float, random: Generator) -> Signals:
     """Run each stage for another time. A programme that heats more than twice may skip some of it."""
     edges = activation.stage_edges
     heats = activation.watts[edges[:-1]] > _HEATING_W

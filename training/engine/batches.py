@@ -12,7 +12,7 @@ from torch import Tensor
 from ...dataset import SampleSet
 from ...dataset.parallel import on_threads
 from ...schemas import Progress
-from ..models.base import Variation
+from ..models.base import Augmentation
 from .classifier import Classifier
 
 Batch = tuple[Tensor, ...]
@@ -27,7 +27,7 @@ class Batches:
     """Some of a set's samples. A row is a position in `indices`."""
 
     def __init__(
-        self, classifier: Classifier, samples: SampleSet, indices: NDArray[Any], variations: Sequence[Variation] = ()
+        self, classifier: Classifier, samples: SampleSet, indices: NDArray[Any], variations: Sequence[Augmentation] = ()
     ) -> None:
         self.classifier, self.samples, self.indices, self.variations = classifier, samples, indices, variations
         # A CPU is busy with the network. Low-rate windows are made in plain Python, which threads only slow down.
@@ -78,7 +78,7 @@ class Batches:
         return np.split(np.arange(len(self)), range(self.classifier.block, len(self), self.classifier.block))
 
     def _read(self, rows: ArrayLike) -> Any:
-        return self.classifier.preset.condense(self.samples.read(self.indices[np.asarray(rows)]))
+        return self.classifier.preset.reduce(self.samples.read(self.indices[np.asarray(rows)]))
 
     def _read_all(self) -> Any:
         first = self._read([0])

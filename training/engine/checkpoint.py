@@ -19,7 +19,7 @@ _WORK_PER_SAVE = 30  # Saving waits until training has run this many times as lo
 
 
 @dataclass
-class Attempt:
+class TrainingState:
     """The epochs so far, and the weights after the best one."""
 
     history: list[Epoch] = field(default_factory=list)
@@ -30,11 +30,11 @@ class Attempt:
     def record(self, epoch: Epoch, network: nn.Module, contested: bool) -> None:
         """Add an epoch. In a contest it becomes the best only if validation F1, and then loss, are no worse."""
         self.history.append(epoch)
-        if not (contested and self.best_epoch) or _merit(epoch) >= _merit(self.history[self.best_epoch - 1]):
+        if not (contested and self.best_epoch) or _rank_key(epoch) >= _rank_key(self.history[self.best_epoch - 1]):
             self.best_epoch, self.best_weights = epoch.number, _weights_of(network)
 
 
-def _merit(epoch: Epoch) -> tuple[float, float]:
+def _rank_key(epoch: Epoch) -> tuple[float, float]:
     return epoch.validation_f1 or 0, -(epoch.validation_loss or 0)
 
 
@@ -50,14 +50,14 @@ class Checkpoint:
         self.path, self._fingerprint = run.parent / f".{run.name}.checkpoint", fingerprint
         self._due = time.monotonic() + FIRST_SAVE_S
 
-    def restore(self, network: nn.Module, optimiser: Optimiser) -> Attempt:
+    def restore(self, network: nn.Module, optimiser: Optimiser) -> TrainingState:
         if not self.path.exists():
-            return Attempt()
+            return TrainingState()
         try:
             with safe_open(self.path, "pt") as file:
                 metadata = file.metadata() or {}
                 if metadata.get("fingerprint") != self._fingerprint:
-                    return Attempt()
+                    return TrainingState()
                 groups: dict[str, dict[str, Tensor]] = {}
                 for key in file.offset_keys():
                     group, name = key.split("/")
@@ -67,9 +67,9 @@ class Checkpoint:
         network.load_state_dict(groups["network"])
         for name, tensor in optimiser.state.items():
             tensor.copy_(groups["optimiser"][name])
-        return Attempt(_HISTORY.validate_json(metadata["history"]), groups["best"], int(metadata["best_epoch"]))
+        return TrainingState(_HISTORY.validate_json(metadata["history"]), groups["best"], int(metadata["best_epoch"]))
 
-    def save_if_due(self, network: nn.Module, optimiser: Optimiser, attempt: Attempt) -> None:
+    def save_if_due(self, network: nn.Module, optimiser: Optimiser, attempt: TrainingState) -> None:
         if (began := time.monotonic()) < self._due:
             return
         groups = {"network": _weights_of(network), "best": attempt.best_weights, "optimiser": optimiser.state}

@@ -42,7 +42,7 @@ def explaining_full_memory() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     """The processes that share each batch. The first one validates, decides and writes."""
 
     device: torch.device
@@ -71,15 +71,15 @@ class Team:
 
 
 @contextmanager
-def join_team(device: torch.device) -> Iterator[Team]:
-    """Yield this process's place among those that torchrun started, or a team of one."""
+def join_process_group(device: torch.device) -> Iterator[ProcessGroup]:
+    """Yield this process's place among those that torchrun started, or a group of one."""
     if not distributed.is_torchelastic_launched():
-        yield Team(device)
+        yield ProcessGroup(device)
         return
     if device.type == "cuda":
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo")
     try:
-        yield Team(device, distributed.get_rank(), distributed.get_world_size())
+        yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()

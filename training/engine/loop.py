@@ -12,9 +12,9 @@ from ...schemas import InputError, Progress
 from ...schemas.run import Epoch, TrainingSettings
 from ..scoring.metrics import score
 from .batches import Batches
-from .checkpoint import Attempt, Checkpoint
+from .checkpoint import Checkpoint, TrainingState
 from .classifier import Classifier
-from .device import Team
+from .device import ProcessGroup
 from .optimiser import Optimiser
 
 _WARM_UP = 0.05
@@ -37,11 +37,11 @@ def fit(
     training: Batches,
     validation: Batches,
     seed: int,
-    team: Team,
+    processes: ProcessGroup,
     checkpoint: Checkpoint,
     progress: Progress,
     on_epoch: Callable[[Epoch], None] | None,
-) -> Attempt:
+) -> TrainingState:
     """Train, going on from the checkpoint if there is one, and leave the best epoch's weights in the network."""
     network, settings = classifier.network, classifier.settings
     optimiser = Optimiser(network, settings)
@@ -49,37 +49,39 @@ def fit(
     if attempt.history:
         attempt.notes.append(f"Training was interrupted, and went on after epoch {len(attempt.history)}.")
     objective = _Objective(classifier)
-    if team.size > 1:
+    if processes.size > 1:
         objective = nn.parallel.DistributedDataParallel(objective)
     began = time.monotonic() - (attempt.history[-1].seconds if attempt.history else 0)
     if not training.variations:
         training.keep(progress)
-    if team.leads:
+    if processes.leads:
         validation.keep(progress)
     passes = max(1, math.ceil(settings.min_epoch_samples / len(training)))
     epochs = _planned_epochs(settings, passes * len(training))
     # Batch normalisation needs two samples in each process.
-    steps = min(math.ceil(passes * len(training) / settings.batch_size), passes * len(training) // (2 * team.size))
+    steps = min(math.ceil(passes * len(training) / settings.batch_size), passes * len(training) // (2 * processes.size))
 
     def share_done(epochs_done: float) -> float:
-        by_clock = team.agree((time.monotonic() - began) / settings.time_limit_s) if settings.time_limit_s else 0
+        by_clock = processes.agree((time.monotonic() - began) / settings.time_limit_s) if settings.time_limit_s else 0
         return min(max(epochs_done / epochs, by_clock), 1)
 
     def finished() -> bool:
         done, patience = share_done(len(attempt.history)), settings.patience or math.inf
-        return bool(team.agree(done >= 1 or (done >= 0.5 and len(attempt.history) - attempt.best_epoch >= patience)))
+        return bool(
+            processes.agree(done >= 1 or (done >= 0.5 and len(attempt.history) - attempt.best_epoch >= patience))
+        )
 
     while not (attempt.history and finished()):
         epoch = len(attempt.history)
         contested = share_done(epoch) >= settings.keep_after
         # Each epoch has its own seed, so a resumed training takes the same steps as an unbroken one.
         random = np.random.default_rng([seed, epoch])
-        torch.manual_seed(int(random.integers(2**62)) + team.rank)
+        torch.manual_seed(int(random.integers(2**62)) + processes.rank)
         order = np.concatenate([random.permutation(len(training)) for _ in range(passes)])
-        rows = [batch[team.rank :: team.size] for batch in np.array_split(order, steps)]
+        rows = [batch[processes.rank :: processes.size] for batch in np.array_split(order, steps)]
         objective.train()
         total, taken = torch.zeros((), device=classifier.device), 0
-        for batch in training.draw(rows, (seed, epoch, team.rank)):
+        for batch in training.draw(rows, (seed, epoch, processes.rank)):
             if (done := share_done(epoch + (taken + 0.5) / steps)) >= 1 and taken:
                 break
             progress("Training", done, 1)
@@ -89,8 +91,8 @@ def fit(
             total += batch_loss.detach()
             taken += 1
         train_loss = total.item() / taken
-        loss, f1 = _validate(classifier, validation) if team.leads and len(validation) else (None, None)
-        if team.agree(not math.isfinite(train_loss + (loss or 0))):
+        loss, f1 = _validate(classifier, validation) if processes.leads and len(validation) else (None, None)
+        if processes.agree(not math.isfinite(train_loss + (loss or 0))):
             if attempt.history:
                 attempt.notes.append(f"Training diverged in epoch {epoch + 1} and was stopped there.")
                 break
@@ -98,7 +100,7 @@ def fit(
         seconds = time.monotonic() - began
         result = Epoch(number=epoch + 1, seconds=seconds, train_loss=train_loss, validation_loss=loss, validation_f1=f1)
         attempt.record(result, network, contested)
-        if team.leads:
+        if processes.leads:
             checkpoint.save_if_due(network, optimiser, attempt)
             if on_epoch:
                 on_epoch(result)

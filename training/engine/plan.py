@@ -18,7 +18,7 @@ from ..runs.folder import read_run
 from ..scoring.assessment import usable_indices
 
 if TYPE_CHECKING:
-    from ..models.base import Preset, Variation
+    from ..models.base import Augmentation, Preset
 
 _MIXED_EPOCH_SAMPLES = 2048  # Mixing makes new samples each time, so a small set is worth many passes.
 _HASHED_SAMPLES = 32
@@ -27,7 +27,7 @@ TRANSFER_NOTE = "A transferred model also learned from the samples of another ru
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     samples: SampleSet
     model: str
     preset: "Preset[Any]"
@@ -54,18 +54,18 @@ class Plan:
             digest.update(array.tobytes())
         return digest.hexdigest()
 
-    def batch_augmentations(self) -> dict[str, "Variation"]:
+    def batch_augmentations(self) -> dict[str, "Augmentation"]:
         """Return by name what changes each training batch before the features are computed."""
         from ..augmentation.mixing import Mixer  # Numba is slow to load, and a refusal need not wait for it.
 
-        found: dict[str, Variation] = {}
+        found: dict[str, Augmentation] = {}
         if self.mix:
-            found["mixing"] = Mixer(self.samples, self.training, self.preset.condense)
+            found["mixing"] = Mixer(self.samples, self.training, self.preset.reduce)
         if self.preset.variation and (variation := self.preset.variation(self.samples, self.training, self.settings)):
             found[self.preset.variation_name(self.settings)] = variation
         return found
 
-    def augmentations(self) -> dict[str, "Variation"]:
+    def augmentations(self) -> dict[str, "Augmentation"]:
         """Return by name all that changes the training samples, also inside the network. The baselines get these."""
         return self.batch_augmentations() | dict(self.preset.network_variation(self.settings))
 
@@ -102,7 +102,7 @@ def make_plan(
     mix: bool | None,
     seed: int,
     transfer: StrPath | None,
-) -> Plan:
+) -> TrainingPlan:
     preset, kind = find_preset(model), samples.info.kind
     if kind not in preset.kinds:
         raise InputError(
@@ -128,7 +128,7 @@ def make_plan(
         raise InputError(f"{model} has no setting {min(unknown)!r}; choose from {', '.join(values)}.")
     settings = preset.settings.checked(values | dict(overrides), f"The settings of {model}")
     start = None if transfer is None else str(transfer)
-    return Plan(samples, model, preset, settings, published, task, mix, seed, start, training, validation)
+    return TrainingPlan(samples, model, preset, settings, published, task, mix, seed, start, training, validation)
 
 
 def _expects_new_combinations(samples: SampleSet, training: NDArray[np.intp]) -> bool:

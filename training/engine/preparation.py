@@ -10,27 +10,29 @@ from ..models.base import Network, Shapes
 from ..runs.folder import read_run, read_weights
 from .batches import Batches
 from .classifier import Classifier
-from .device import Team
-from .plan import Plan
+from .device import ProcessGroup
+from .plan import TrainingPlan
 
 _MIXED_VALIDATION_SAMPLES = 512
 
 
-def prepare(plan: Plan, team: Team) -> tuple[Classifier, Batches, Batches]:
+def prepare(plan: TrainingPlan, processes: ProcessGroup) -> tuple[Classifier, Batches, Batches]:
     """Return the classifier, its training batches and its validation batches."""
     samples, preset, settings = plan.samples, plan.preset, plan.settings
-    if min(len(plan.training), settings.batch_size) < 2 * team.size:
-        raise InputError(f"{team.size} processes need two samples each in a batch; start fewer, or raise batch_size.")
+    if min(len(plan.training), settings.batch_size) < 2 * processes.size:
+        raise InputError(
+            f"{processes.size} processes need two samples each in a batch; start fewer, or raise batch_size."
+        )
     example = preset.features(samples.read(plan.training[:1]), settings)
     shapes = Shapes(tuple(part.shape[1:] for part in example), len(samples.info.classes))
     torch.manual_seed(plan.seed)
-    classifier = Classifier(preset, settings, plan.task, shapes, team.device)
+    classifier = Classifier(preset, settings, plan.task, shapes, processes.device)
 
     training = Batches(classifier, samples, plan.training, list(plan.batch_augmentations().values()))
     if plan.mix and len(plan.validation):
         # The best epoch has to be good at sums too, and these are made of validation samples alone.
         repeated = np.resize(plan.validation, max(len(plan.validation), _MIXED_VALIDATION_SAMPLES))
-        validation = Batches(classifier, samples, repeated, [Mixer(samples, plan.validation, preset.condense)])
+        validation = Batches(classifier, samples, repeated, [Mixer(samples, plan.validation, preset.reduce)])
     else:
         validation = Batches(classifier, samples, plan.validation)
 

@@ -48,34 +48,34 @@ def train(
         # Only now is PyTorch known to be installed.
         from ..runs.writer import write_run
         from .checkpoint import Checkpoint
-        from .device import explaining_full_memory, find_device, join_team
+        from .device import explaining_full_memory, find_device, join_process_group
         from .loop import fit
         from .preparation import prepare
 
         stack.enter_context(explaining_full_memory())
-        team = stack.enter_context(join_team(find_device(device)))
-        progress = progress if team.leads else silent
-        classifier, training, validation = prepare(plan, team)
+        processes = stack.enter_context(join_process_group(find_device(device)))
+        progress = progress if processes.leads else silent
+        classifier, training, validation = prepare(plan, processes)
         stack.enter_context(classifier.cores())
         versions, out_of_date = current_versions(), set_status(samples.path).warning
         checkpoint = Checkpoint(output, plan.fingerprint(versions))
-        attempt = fit(classifier, training, validation, seed, team, checkpoint, progress, on_epoch)
+        attempt = fit(classifier, training, validation, seed, processes, checkpoint, progress, on_epoch)
         if out_of_date:
             attempt.notes.append(out_of_date)
-        if team.leads:
+        if processes.leads:
             write_run(
                 output,
                 plan,
                 classifier,
                 attempt,
-                team,
+                processes,
                 versions=versions,
                 report=report,
                 force=force,
                 progress=progress,
             )
             checkpoint.discard()
-        team.agree(0)  # The other processes wait here for the folder.
+        processes.agree(0)  # The other processes wait here for the folder.
     return read_run(output)
 
 

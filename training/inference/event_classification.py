@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...daq import Recording
-from ...daq.dsp.event_detection import find_switchings
+from ...daq.dsp.event_detection import detect_events
 from ...daq.dsp.step_detection import size_va
 from ...dataset.preprocessing.clamp_polarity import Signs
 from ...dataset.preprocessing.event_stream import iter_events
@@ -23,7 +23,7 @@ def name_activations(
 ) -> Iterator[tuple[Span, int, float]]:
     """Pair the switchings, and yield each pair's span with the class that its events vote for and its probability."""
     recipe = run.info.dataset.recipe
-    switchings = find_switchings(recording, mains=fitting_mains(recording, recipe), progress=progress)
+    switchings = detect_events(recording, mains=fitting_mains(recording, recipe), progress=progress)
     activations = gather_evidence(recording, switchings).activations([], progress)
     # In training, a change between two states bears the name of the one that draws more.
     by_size = sorted(activations, key=lambda each: size_va(each.signature))

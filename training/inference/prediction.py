@@ -14,7 +14,7 @@ from .timeline import Period, Timeline
 
 if TYPE_CHECKING:
     from ..runs.run import Run
-    from .status_estimates import Readings
+    from .status_estimates import StatusEstimates
 
 _TABLE, _PLOT = "timeline.csv", "timeline.svg"
 _COLUMNS = list(Period.__annotations__)
@@ -51,16 +51,16 @@ def _predict(run: "StrPath | Run", path: Path, progress: Progress) -> tuple[Time
     with Recording(path) as recording:
         require_extra("train", "torch")
         from ..runs.run import Run
-        from .status_estimates import take_readings
+        from .status_estimates import estimate_status
 
         run = run if isinstance(run, Run) else Run(run)
-        readings = take_readings(run, recording, progress)
+        readings = estimate_status(run, recording, progress)
         if readings is None:
             raise InputError(f"{path} has no stretch of mains as long as the run's window; give a longer recording.")
         return _timeline(run, recording, readings), readings.rows.middle / recording.sample_rate_hz, readings.rows.watts
 
 
-def _timeline(run: "Run", recording: Recording, readings: "Readings") -> Timeline:
+def _timeline(run: "Run", recording: Recording, readings: "StatusEstimates") -> Timeline:
     (start, end, watts, stretch), probabilities, on = readings
     rate_hz, classes = recording.sample_rate_hz, run.info.classes
 

@@ -12,7 +12,7 @@ _AT_CHANGE, _ELSEWHERE = 2.0, 60.0
 """The evidence that a switching needs, in log-odds summed over rows: a sure row brings 3.9."""
 
 
-def steadied(probabilities: NDArray[np.float32], at_change: Mask, at_gap: Mask) -> NDArray[np.float32]:
+def smooth_probabilities(probabilities: NDArray[np.float32], at_change: Mask, at_gap: Mask) -> NDArray[np.float32]:
     """Weigh each row of (rows, classes) with all others, as the likeliest path of a two-state Markov chain does.
 
     The masks say for each row but the first whether the current steps there, and whether a gap comes before it.

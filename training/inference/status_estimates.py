@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...daq import Recording, iter_cycles
-from ...daq.dsp.event_detection import find_switchings
+from ...daq.dsp.event_detection import detect_events
 from ...dataset.preprocessing.clamp_polarity import Signs, recording_signs
 from ...dataset.set_file import Numbers
 from ...dataset.streaming import WindowStream, fitting_mains
@@ -15,13 +15,13 @@ from ...schemas.low_rate import LowRate
 from ..runs.run import Run
 from ..scoring.metrics import decide_on
 from .event_classification import name_activations
-from .smoothing import steadied
+from .smoothing import smooth_probabilities
 
 _ROW_CYCLES = 10
 _JUDGED_EVERY_S = 1.0
 
 
-class Rows(NamedTuple):
+class StatusRows(NamedTuple):
     """A recording cut into a few cycles at a time, or into the steps of low-rate power."""
 
     start: Numbers
@@ -35,21 +35,21 @@ class Rows(NamedTuple):
         return (self.start + self.end) / 2
 
 
-class Readings(NamedTuple):
-    rows: Rows
+class StatusEstimates(NamedTuple):
+    rows: StatusRows
     probabilities: NDArray[np.float32]
     on: NDArray[np.bool_]
 
 
-def take_readings(run: Run, recording: Recording, progress: Progress) -> Readings | None:
+def estimate_status(run: Run, recording: Recording, progress: Progress) -> StatusEstimates | None:
     """Return None if no part of the recording can be judged."""
     read = {"windows": _read_windows, "events": _read_events, "low-rate": _read_steps}[run.info.dataset.kind]
     return read(run, recording, progress)
 
 
-def _read_windows(run: Run, recording: Recording, progress: Progress) -> Readings | None:
+def _read_windows(run: Run, recording: Recording, progress: Progress) -> StatusEstimates | None:
     recipe = run.info.dataset.recipe
-    switchings = find_switchings(recording, mains=fitting_mains(recording, recipe), progress=progress)
+    switchings = detect_events(recording, mains=fitting_mains(recording, recipe), progress=progress)
     changes = np.unique([*recording.segment_edges, *(switching.sample for switching in switchings)])
     signs, pace = recording_signs(recording.path), _JUDGED_EVERY_S * recording.sample_rate_hz
 
@@ -66,16 +66,16 @@ def _read_windows(run: Run, recording: Recording, progress: Progress) -> Reading
         return None
     judged_at, probabilities = map(np.concatenate, zip(*blocks, strict=True))
     has_a_window = np.isin(rows.stretch, rows.stretch[_nearest(rows.middle, judged_at)])
-    rows = Rows._make(part[has_a_window] for part in rows)
+    rows = StatusRows._make(part[has_a_window] for part in rows)
     # A row goes by the nearest window on its own side of every change.
     windows, places = (each + changes.searchsorted(each) * recording.samples for each in (judged_at, rows.middle))
     probabilities = probabilities[_nearest(windows, places)]
     at_change, at_gap = np.diff(changes.searchsorted(rows.middle)) > 0, np.diff(rows.stretch) > 0
-    on = decide_on(steadied(probabilities, at_change, at_gap), run.task, rows.watts)
-    return Readings(rows, probabilities, on)
+    on = decide_on(smooth_probabilities(probabilities, at_change, at_gap), run.task, rows.watts)
+    return StatusEstimates(rows, probabilities, on)
 
 
-def _read_events(run: Run, recording: Recording, progress: Progress) -> Readings | None:
+def _read_events(run: Run, recording: Recording, progress: Progress) -> StatusEstimates | None:
     signs = recording_signs(recording.path)
     named = list(name_activations(run, recording, signs, progress))
     if not (rows := _power_rows(recording, signs, np.unique([span for span, _, _ in named]))):
@@ -83,12 +83,12 @@ def _read_events(run: Run, recording: Recording, progress: Progress) -> Readings
     middle, probabilities = rows.middle, np.zeros((len(rows.start), len(run.info.classes)), np.float32)
     for span, number, probability in named:
         probabilities[slice(*middle.searchsorted(span)), number] = probability
-    return Readings(rows, probabilities, probabilities > 0)
+    return StatusEstimates(rows, probabilities, probabilities > 0)
 
 
-def _read_steps(run: Run, recording: Recording, progress: Progress) -> Readings | None:
+def _read_steps(run: Run, recording: Recording, progress: Progress) -> StatusEstimates | None:
     from ...dataset.preprocessing.power_windows import cut_samples, read_mains
-    from ...dataset.preprocessing.status import tidy_decisions
+    from ...dataset.preprocessing.status import apply_min_durations
 
     recipe = run.info.dataset.recipe
     series, low_rate = read_mains(recording, recipe), recipe.low_rate or LowRate()
@@ -96,12 +96,12 @@ def _read_steps(run: Run, recording: Recording, progress: Progress) -> Readings 
         return None
     samples, read = cut_samples(series, low_rate)
     probabilities = run.probabilities(samples, progress)
-    on = tidy_decisions(probabilities > run.info.settings["threshold"], run.info.classes, low_rate)
-    rows = Rows(series.start, series.end, series.aggregate, series.steps - np.arange(len(series.steps)))
-    return Readings(rows, probabilities.swapaxes(1, 2)[read], on.swapaxes(1, 2)[read])
+    on = apply_min_durations(probabilities > run.info.settings["threshold"], run.info.classes, low_rate)
+    rows = StatusRows(series.start, series.end, series.aggregate, series.steps - np.arange(len(series.steps)))
+    return StatusEstimates(rows, probabilities.swapaxes(1, 2)[read], on.swapaxes(1, 2)[read])
 
 
-def _power_rows(recording: Recording, signs: Signs, cuts: NDArray[Any]) -> Rows | None:
+def _power_rows(recording: Recording, signs: Signs, cuts: NDArray[Any]) -> StatusRows | None:
     """Return the active power of every few cycles. No row spans one of the `cuts`."""
     blocks = []
     for cycles in iter_cycles(recording):
@@ -116,7 +116,7 @@ def _power_rows(recording: Recording, signs: Signs, cuts: NDArray[Any]) -> Rows 
         return None
     segment = np.searchsorted(recording.segment_edges, (start + end) / 2)
     stretch = segment + np.append(0, start[1:] - end[:-1] > 1).cumsum()
-    return Rows(np.ceil(start).astype(np.int64), np.ceil(end).astype(np.int64), watts, stretch)
+    return StatusRows(np.ceil(start).astype(np.int64), np.ceil(end).astype(np.int64), watts, stretch)
 
 
 def _nearest(ordered: NDArray[Any], values: NDArray[Any]) -> NDArray[np.intp]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 S = TypeVar("S", bound=TrainingSettings)
 
-Variation = Callable[[Any, np.random.Generator], Any]
+Augmentation = Callable[[Any, np.random.Generator], Any]
 """Changes a batch of samples at random."""
 
 Inputs = tuple[NDArray[np.float32], ...]
@@ -72,15 +72,15 @@ class Preset(Generic[S]):
     network: Callable[[Shapes, S], Network]
     published: Mapping[str, Any] = field(default_factory=dict)
     """The overrides that give the paper's own settings, for `--published`."""
-    condense: Callable[[Any], Any] = lambda samples: samples
+    reduce: Callable[[Any], Any] = lambda samples: samples
     """Drops from samples what `features` has no use for, so that training has less to hold and to vary."""
     mixes: bool = False
     """Whether it mixes unasked, on a set whose combinations are few of those that it will meet."""
-    variation: "Callable[[SampleSet[Any], NDArray[np.intp], S], Variation | None] | None" = None
+    variation: "Callable[[SampleSet[Any], NDArray[np.intp], S], Augmentation | None] | None" = None
     """From a set and its training indices, makes what varies each training batch before `features` sees it."""
     variation_name: Callable[[S], str] = lambda _: "the model's own augmentation"
     """What reports call it, with its strength: a study fits its baselines once for each name."""
-    network_variation: Callable[[S], Mapping[str, Variation]] = lambda _: {}
+    network_variation: Callable[[S], Mapping[str, Augmentation]] = lambda _: {}
     """By name, what the network itself does to its inputs in training, as a change of samples for the baselines."""
     unaugmented: Mapping[str, Any] = field(default_factory=dict)
     """The overrides that turn both kinds of variation off, so that a study's rows learn from the same samples."""

@@ -11,7 +11,7 @@ from ...dataset import Samples
 from ...dataset.features.fryze import conductance
 from ...dataset.features.phasors import phasors, synthesise
 from ...schemas.run import TrainingSettings
-from .base import Inputs, Network, Preset, Shapes, Variation
+from .base import Augmentation, Inputs, Network, Preset, Shapes
 
 _KNEE_A = 0.02  # Currents count by their ratio above this, and by their difference below.
 _OCTAVES = (2.0, 4.0, 8.0)
@@ -22,7 +22,7 @@ _GAIN, _TILT, _DELAY, _NOISE = 0.2, 0.15, 0.06, 0.01
 _MILDEST = 0.03
 
 
-class Settings(TrainingSettings):
+class DefaultSettings(TrainingSettings):
     harmonics: int = Field(default=15, ge=1, le=100)
     width: int = Field(default=256, ge=8, le=4096)
     variation: float = Field(default=1.0, ge=0, le=10)
@@ -37,7 +37,7 @@ class HarmonicNetwork(Network):
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, shapes: Shapes, settings: Settings) -> None:
+    def __init__(self, shapes: Shapes, settings: DefaultSettings) -> None:
         super().__init__()
         phases, harmonics, _ = shapes.inputs[0]
         views, width = phases * (5 * harmonics + 2 * len(_OCTAVES)), settings.width
@@ -107,7 +107,7 @@ def _vary_samples(scale: float, samples: Samples, random: np.random.Generator) -
     return samples._replace(current=synthesise(current, points)[:, :, None])
 
 
-def _network_variation(settings: Settings) -> dict[str, Variation]:
+def _network_variation(settings: DefaultSettings) -> dict[str, Augmentation]:
     name = "random gain, delay and noise" + (f" (× {settings.variation:g})" if settings.variation != 1 else "")
     return {name: partial(_vary_samples, settings.variation)} if settings.variation else {}
 
@@ -116,7 +116,7 @@ def _mean_cycle(samples: Samples) -> Samples:
     return Samples(samples.voltage.mean(2, keepdims=True), samples.current.mean(2, keepdims=True), samples.targets)
 
 
-def _harmonics(samples: Samples, settings: Settings) -> Inputs:
+def _harmonics(samples: Samples, settings: DefaultSettings) -> Inputs:
     """Return the phasors that each phase's mean cycle would have under a pure sine, and its RMS voltage."""
     cycles = samples.voltage.mean(2), samples.current.mean(2)
     voltage, current = (phasors(cycle, settings.harmonics)[..., 1:] for cycle in cycles)
@@ -131,7 +131,7 @@ PRESETS = {
         description="A small network on the current's harmonics",
         kinds=("windows", "events"),
         task="multi-label",
-        settings=Settings(
+        settings=DefaultSettings(
             sample_budget=150_000,
             min_epochs=5,
             min_epoch_samples=4096,
@@ -144,7 +144,7 @@ PRESETS = {
         ),
         features=_harmonics,
         network=HarmonicNetwork,
-        condense=_mean_cycle,
+        reduce=_mean_cycle,
         mixes=True,
         network_variation=_network_variation,
         unaugmented={"variation": 0},

@@ -12,12 +12,12 @@ from .base import Inputs, Network, Preset, Shapes
 from .torchvision_nets import ImageNetwork
 
 
-class Settings(TrainingSettings):
+class EcaResnetSettings(TrainingSettings):
     image_size: int = Field(default=128, ge=32, le=512)
     time: bool = True
 
 
-def _network(shapes: Shapes, settings: Settings) -> Network:
+def _network(shapes: Shapes, settings: EcaResnetSettings) -> Network:
     body = resnet.resnet34()
     for block in [block for block in body.modules() if isinstance(block, resnet.BasicBlock)]:
         # Attention weighs the residual, before the shortcut is added.
@@ -25,16 +25,16 @@ def _network(shapes: Shapes, settings: Settings) -> Network:
     return ImageNetwork(body, shapes)
 
 
-def _images(samples: Samples, settings: Settings) -> Inputs:
+def _images(samples: Samples, settings: EcaResnetSettings) -> Inputs:
     return (hsv_trajectory(samples.voltage, samples.current, settings.image_size, settings.time),)
 
 
-def _preset(description: str, time: bool) -> Preset[Settings]:
+def _preset(description: str, time: bool) -> Preset[EcaResnetSettings]:
     return Preset(
         description=description,
         kinds=("events", "windows"),
         task="single-label",
-        settings=Settings(time=time, sample_budget=10_000, schedule="cosine"),
+        settings=EcaResnetSettings(time=time, sample_budget=10_000, schedule="cosine"),
         features=_images,
         network=_network,
         published={"epochs": 50, "schedule": "constant"},

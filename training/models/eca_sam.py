@@ -22,7 +22,7 @@ _POOL_AFTER = (1, 2, 4, 7)
 _EMBEDDING = 128
 
 
-class Settings(TrainingSettings):
+class EcaSamSettings(TrainingSettings):
     image_size: int = Field(default=64, ge=16, le=512)
     fryze: bool = True
     """Draw the non-active current in place of the whole."""
@@ -36,7 +36,7 @@ class Settings(TrainingSettings):
 class AngularHead(nn.Module):
     """Scores each class by the cosine between an embedding and the class's direction."""
 
-    def __init__(self, width: int, classes: int, settings: Settings) -> None:
+    def __init__(self, width: int, classes: int, settings: EcaSamSettings) -> None:
         super().__init__()
         self.settings = settings
         self.directions = nn.Parameter(nn.init.xavier_uniform_(torch.empty(classes, width)))
@@ -61,7 +61,7 @@ class AngularHead(nn.Module):
 
 
 class AttentionCNN(Network):
-    def __init__(self, shapes: Shapes, settings: Settings) -> None:
+    def __init__(self, shapes: Shapes, settings: EcaSamSettings) -> None:
         super().__init__()
         channel_attention = BottleneckChannelAttention if settings.attention == "cbam" else EfficientChannelAttention
         self.body = nn.Sequential()
@@ -85,19 +85,19 @@ class AttentionCNN(Network):
         )
 
 
-def _images(samples: Samples, settings: Settings) -> Inputs:
+def _images(samples: Samples, settings: EcaSamSettings) -> Inputs:
     voltage, current = samples.voltage.mean(2, keepdims=True), samples.current.mean(2, keepdims=True)
     return (
         vi_image(voltage, non_active_current(voltage, current) if settings.fryze else current, settings.image_size),
     )
 
 
-def _preset(description: str, **ablation: Any) -> Preset[Settings]:
+def _preset(description: str, **ablation: Any) -> Preset[EcaSamSettings]:
     return Preset(
         description=description,
         kinds=("events", "windows"),
         task="single-label",
-        settings=Settings(sample_budget=20_000, max_epochs=60, schedule="cosine", **ablation),
+        settings=EcaSamSettings(sample_budget=20_000, max_epochs=60, schedule="cosine", **ablation),
         features=_images,
         network=AttentionCNN,
         published={"epochs": 60, "batch_size": 10, "schedule": "step", "step_epochs": 3, "step_factor": 0.9},

@@ -14,14 +14,14 @@ from ...dataset.features.spectrum import spectrum_image
 from ...dataset.features.vi_image import colour_vi_image, vi_image
 from ...schemas.run import TrainingSettings
 from ..augmentation.blending import blend
-from .base import Inputs, Network, Preset, Shapes, Variation
+from .base import Augmentation, Inputs, Network, Preset, Shapes
 from .sparse_convolution import PooledConvolution
 
 _SLOPE = 0.1
 _SQUEEZE = 4
 
 
-class Settings(TrainingSettings):
+class Fd2dcnnSettings(TrainingSettings):
     image_size: int = Field(default=128, ge=80, le=512)
     scale: Literal["fixed", "sample"] = "fixed"
     """Whether colours and the spectrum's axis keep amplitude, or are stretched for each sample as published."""
@@ -43,7 +43,7 @@ class SqueezeExcitation(nn.Module):
 
 
 class FD2DCNN(Network):
-    def __init__(self, shapes: Shapes, settings: Settings) -> None:
+    def __init__(self, shapes: Shapes, settings: Fd2dcnnSettings) -> None:
         super().__init__()
         side = ((((settings.image_size - 8) // 4 - 2) // 2 - 2) // 2 - 1) // 2
         width = 20 * side**2
@@ -78,7 +78,7 @@ def _branch(channels: int, width: int, attention: bool) -> nn.Sequential:
     return nn.Sequential(*layers, *([SqueezeExcitation(width)] if attention else []))
 
 
-def _images(samples: Samples, settings: Settings) -> Inputs:
+def _images(samples: Samples, settings: Fd2dcnnSettings) -> Inputs:
     size, fixed = settings.image_size, settings.scale == "fixed"
     if settings.colour:
         trajectory = colour_vi_image(samples.voltage, samples.current, size, "watts" if fixed else "sample")
@@ -87,16 +87,16 @@ def _images(samples: Samples, settings: Settings) -> Inputs:
     return (trajectory, spectrum_image(samples.current, size, fixed)) if settings.spectrum else (trajectory,)
 
 
-def _blending(samples: SampleSet, training: NDArray[np.intp], settings: Settings) -> Variation | None:
+def _blending(samples: SampleSet, training: NDArray[np.intp], settings: Fd2dcnnSettings) -> Augmentation | None:
     return partial(blend, samples.read(training)) if len(training) < settings.blend_below else None
 
 
-def _preset(description: str, colour: bool, spectrum: bool, attention: bool) -> Preset[Settings]:
+def _preset(description: str, colour: bool, spectrum: bool, attention: bool) -> Preset[Fd2dcnnSettings]:
     return Preset(
         description=description,
         kinds=("windows", "events"),
         task="multi-label",
-        settings=Settings(
+        settings=Fd2dcnnSettings(
             colour=colour,
             spectrum=spectrum,
             attention=attention,

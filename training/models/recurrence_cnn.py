@@ -21,14 +21,14 @@ _HIDDEN = 1024
 _TRANSFORMS = {"fortescue": symmetrical_components, "authors": instantaneous_components}
 
 
-class Settings(TrainingSettings):
+class RecurrenceCnnSettings(TrainingSettings):
     image_size: int = Field(default=50, ge=29, le=256)
     """The papers' w: the points that a cycle is reduced to, and so the side of the image."""
     transform: Literal["none", "fortescue", "authors"] = "none"
     """What three phases of current become: themselves, symmetrical components, or the authors' variant of those."""
 
 
-class GraphSettings(Settings):
+class GraphSettings(RecurrenceCnnSettings):
     gain: float = Field(default=10.0, gt=0)
     """The papers' lambda: steps per ampere."""
     ceiling: float = Field(default=10.0, gt=0)
@@ -40,7 +40,7 @@ class GraphSettings(Settings):
 class GraphCNN(Network):
     """The network of the WRG paper."""
 
-    def __init__(self, shapes: Shapes, settings: Settings) -> None:
+    def __init__(self, shapes: Shapes, settings: RecurrenceCnnSettings) -> None:
         super().__init__()
         self.body = nn.Sequential(
             *(nn.Conv2d(shapes.inputs[0][0], 16, 3, stride=2, padding=1), nn.LeakyReLU()),
@@ -91,7 +91,7 @@ def _dense(side: int, dropout: float, activation: nn.Module) -> list[nn.Module]:
     return [nn.Flatten(), nn.Dropout(dropout), nn.Linear(64 * side**2, _HIDDEN), activation, nn.Dropout(dropout)]
 
 
-def _mean_cycle(samples: Samples, settings: Settings) -> tuple[Signals, Signals]:
+def _mean_cycle(samples: Samples, settings: RecurrenceCnnSettings) -> tuple[Signals, Signals]:
     """Return voltage and current as (samples, phases, points)."""
     voltage, current = samples.voltage.mean(2), samples.current.mean(2)
     if settings.transform == "none":
@@ -104,7 +104,7 @@ def _mean_cycle(samples: Samples, settings: Settings) -> tuple[Signals, Signals]
     return np.broadcast_to(voltage[:, :1], voltage.shape), _TRANSFORMS[settings.transform](current)
 
 
-def _trajectories(samples: Samples, settings: Settings) -> Inputs:
+def _trajectories(samples: Samples, settings: RecurrenceCnnSettings) -> Inputs:
     voltage, current = _mean_cycle(samples, settings)
     return (vi_image(voltage[:, :, None], current[:, :, None], settings.image_size),)
 
@@ -121,7 +121,7 @@ def _graphs(samples: Samples, settings: GraphSettings) -> Inputs:
 def _presets(
     name: str,
     description: str,
-    settings: Settings,
+    settings: RecurrenceCnnSettings,
     features: Callable[[Samples, Any], Inputs],
     network: Callable[[Shapes, Any], Network],
     published: Mapping[str, Any],
@@ -146,7 +146,9 @@ _WRG = _WRG_SCHEDULE | {"voltage_graph": True}
 _AWRG = {"epochs": 300, "patience": 100}
 
 PRESETS = {
-    **_presets("vi-cnn", "CNN on the binary V-I image", Settings(), _trajectories, GraphCNN, _WRG_SCHEDULE),
+    **_presets(
+        "vi-cnn", "CNN on the binary V-I image", RecurrenceCnnSettings(), _trajectories, GraphCNN, _WRG_SCHEDULE
+    ),
     **_presets("rg", "CNN on the binary recurrence graph", GraphSettings(ceiling=1), _graphs, GraphCNN, _WRG),
     **_presets("wrg", "CNN on the weighted recurrence graph", GraphSettings(ceiling=20), _graphs, GraphCNN, _WRG),
     **_presets("awrg", "CNN on the adaptive recurrence graph", GraphSettings(), _distances, AdaptiveGraphCNN, _AWRG),

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from ...dataset import SampleSet
 from ...dataset.features.power import VIEW_STRIDE, centred_power, power_levels, views
-from ...dataset.preprocessing.status import tidy_decisions
+from ...dataset.preprocessing.status import apply_min_durations
 from ...dataset.sample_set import PowerSamples
 from ...schemas.low_rate import STEPS, LowRate
 from ...schemas.run import TrainingSettings
@@ -27,7 +27,7 @@ _HEAD_SLOPES = ((0.15, 2.0), (2.0, 0.15), (0.5, 0.5), (0.06, 0.06))
 """How fast each head's attention falls off towards the past and towards the future."""
 
 
-class Settings(TrainingSettings):
+class TemporalPoolingSettings(TrainingSettings):
     width: int = Field(default=24, ge=1, le=1024)
     """The channels of the encoder's first block."""
     channels: int = Field(default=64, ge=4, le=2048, multiple_of=4)
@@ -89,7 +89,7 @@ class _TransformerLayer(nn.Module):
 class PoolingNetwork(Network):
     """The encoder, temporal pooling and decoder that both models share. They differ in `relate`."""
 
-    def __init__(self, shapes: Shapes, settings: Settings, decoded_channels: int) -> None:
+    def __init__(self, shapes: Shapes, settings: TemporalPoolingSettings, decoded_channels: int) -> None:
         super().__init__()
         width, channels, dropout = settings.width, settings.channels, settings.dropout
         layers: list[nn.Module] = []
@@ -134,7 +134,7 @@ class PoolingNetwork(Network):
 
 
 class TransformerNetwork(PoolingNetwork):
-    def __init__(self, shapes: Shapes, settings: Settings) -> None:
+    def __init__(self, shapes: Shapes, settings: TemporalPoolingSettings) -> None:
         channels = settings.channels
         super().__init__(shapes, settings, channels)
         self.fully_connected = nn.Linear(channels, channels)
@@ -150,7 +150,7 @@ class TransformerNetwork(PoolingNetwork):
 
 
 class LstmNetwork(PoolingNetwork):
-    def __init__(self, shapes: Shapes, settings: Settings) -> None:
+    def __init__(self, shapes: Shapes, settings: TemporalPoolingSettings) -> None:
         channels = settings.channels
         super().__init__(shapes, settings, 2 * channels)
         self.lstm = nn.LSTM(channels, channels // 2, settings.layers, batch_first=True, bidirectional=True)
@@ -160,26 +160,28 @@ class LstmNetwork(PoolingNetwork):
         return torch.cat([sequence, self.pool(sequence)], 1)
 
 
-def _features(samples: PowerSamples, settings: Settings) -> Inputs:
+def _features(samples: PowerSamples, settings: TemporalPoolingSettings) -> Inputs:
     scale = power_levels if settings.inputs == "levels" else centred_power
     return (scale(views(samples.aggregate, settings.shifted_views)),)
 
 
-def _decide(probabilities: NDArray[np.float32], samples: SampleSet, settings: Settings) -> NDArray[np.bool_]:
+def _decide(
+    probabilities: NDArray[np.float32], samples: SampleSet, settings: TemporalPoolingSettings
+) -> NDArray[np.bool_]:
     info = samples.info
-    return tidy_decisions(probabilities > settings.threshold, info.classes, info.recipe.low_rate or LowRate())
+    return apply_min_durations(probabilities > settings.threshold, info.classes, info.recipe.low_rate or LowRate())
 
 
-def _augmentation_name(settings: Settings) -> str:
+def _augmentation_name(settings: TemporalPoolingSettings) -> str:
     share = settings.invented_share
     return f"random crops with {share:.0%} synthetic households and distractor loads" if share else "random crops"
 
 
 _preset = partial(
-    Preset[Settings],
+    Preset[TemporalPoolingSettings],
     kinds=("low-rate",),
     task="status",
-    settings=Settings(
+    settings=TemporalPoolingSettings(
         sample_budget=100_000,
         batch_size=16,
         min_epoch_samples=4096,

@@ -15,7 +15,7 @@ from ...schemas.run import TrainingSettings
 from .base import Inputs, Network, Preset, Shapes
 
 
-class Settings(TrainingSettings):
+class TorchvisionSettings(TrainingSettings):
     image_size: int = Field(default=128, ge=32, le=512)
     scale: Literal["fixed", "sample"] = "fixed"
     """Whether colours keep amplitude, or are stretched for each sample as published."""
@@ -56,17 +56,17 @@ def _vgg16(image_size: int) -> nn.Module:
     return body
 
 
-def _images(samples: Samples, settings: Settings) -> Inputs:
+def _images(samples: Samples, settings: TorchvisionSettings) -> Inputs:
     scale = "watts" if settings.scale == "fixed" else "sample"
     return (colour_vi_image(samples.voltage, samples.current, settings.image_size, scale),)
 
 
-def _preset(name: str, body: Callable[[int], Any], learning_rate: float = 1e-3) -> Preset[Settings]:
+def _preset(name: str, body: Callable[[int], Any], learning_rate: float = 1e-3) -> Preset[TorchvisionSettings]:
     return Preset(
         description=f"{name} on the colour V-I image",
         kinds=("windows", "events"),
         task="multi-label",
-        settings=Settings(sample_budget=20_000, learning_rate=learning_rate, schedule="cosine"),
+        settings=TorchvisionSettings(sample_budget=20_000, learning_rate=learning_rate, schedule="cosine"),
         features=_images,
         network=lambda shapes, settings: ImageNetwork(body(settings.image_size), shapes),
         published={"epochs": 50, "schedule": "constant", "scale": "sample"},

@@ -15,7 +15,7 @@ from ..scoring.metrics import absent_class_notes, class_scores
 INFO = "run.json"
 WEIGHTS = "weights.safetensors"
 PREDICTIONS = "predictions.npz"
-LESSONS = "yardsticks.npz"
+BASELINE_FEATURES = "yardsticks.npz"
 REPORT = "report.html"
 
 
@@ -53,7 +53,7 @@ def _rescored(info: RunInfo, stored: Evaluation) -> Evaluation:
 
 def earlier_run(folder: Path) -> tuple[str, ...]:
     """Return the files that a new run may replace. Files of those names beside no run.json of ours are refused."""
-    names = (INFO, WEIGHTS, PREDICTIONS, LESSONS, REPORT)
+    names = (INFO, WEIGHTS, PREDICTIONS, BASELINE_FEATURES, REPORT)
     if taken := [folder / name for name in names if (folder / name).exists()]:
         try:
             RunInfo.load(folder / INFO)

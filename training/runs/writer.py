@@ -7,23 +7,23 @@ from safetensors.torch import save
 
 from ...schemas import Progress, StrPath, atomic_folder
 from ...schemas.run import RunInfo
-from ..engine.checkpoint import Attempt
+from ..engine.checkpoint import TrainingState
 from ..engine.classifier import Classifier
-from ..engine.device import Team
-from ..engine.plan import Plan
+from ..engine.device import ProcessGroup
+from ..engine.plan import TrainingPlan
 from ..inference.energy import typical_power_w
 from ..reports.run_report import render_report
 from ..scoring.assessment import assess, usable_indices
-from ..scoring.baselines import read_lessons
-from .folder import INFO, LESSONS, PREDICTIONS, REPORT, WEIGHTS, earlier_run, read_run
+from ..scoring.baselines import read_train_features
+from .folder import BASELINE_FEATURES, INFO, PREDICTIONS, REPORT, WEIGHTS, earlier_run, read_run
 
 
 def write_run(
     output: StrPath,
-    plan: Plan,
+    plan: TrainingPlan,
     classifier: Classifier,
-    attempt: Attempt,
-    team: Team,
+    attempt: TrainingState,
+    processes: ProcessGroup,
     *,
     versions: dict[str, str],
     report: bool,
@@ -32,7 +32,7 @@ def write_run(
 ) -> None:
     samples, weights = plan.samples, save(attempt.best_weights)
     augmentations = plan.augmentations()
-    lessons = read_lessons(plan, list(augmentations.values())) if report else None
+    train_features = read_train_features(plan, list(augmentations.values())) if report else None
     evaluation = predictions = None
     inherited = ()
     if earlier := plan.transfer and read_run(plan.transfer):
@@ -42,7 +42,7 @@ def write_run(
             classifier,
             samples,
             test,
-            lessons,
+            train_features,
             augmentation=tuple(augmentations),
             seed=plan.seed,
             learned=inherited,
@@ -64,7 +64,7 @@ def write_run(
         input_shapes=classifier.shapes.inputs,
         parameters=classifier.parameters,
         weights_sha256=hashlib.sha256(weights).hexdigest(),
-        hardware=team.description,
+        hardware=processes.description,
         versions=versions,
         train_samples=len(plan.training),
         learned_from=tuple(np.unique(learned_from).tolist()),
@@ -78,7 +78,7 @@ def write_run(
     with atomic_folder(output, force=force, replaces=earlier_run) as folder:
         (folder / WEIGHTS).write_bytes(weights)
         info.save(folder / INFO)
-        for name, arrays in ((LESSONS, lessons), (PREDICTIONS, predictions)):
+        for name, arrays in ((BASELINE_FEATURES, train_features), (PREDICTIONS, predictions)):
             if arrays is not None:
                 np.savez(folder / name, **arrays._asdict())
         if report:

@@ -12,7 +12,7 @@ from ...schemas import Progress
 from ...schemas.run import Evaluation, Task
 from ...schemas.set_info import SetSource, known_recordings
 from ..runs.folder import Predictions
-from .baselines import Clues, yardstick_votes
+from .baselines import BaselineFeatures, baseline_probabilities
 from .metrics import absent_class_notes, score
 from .power_errors import mae_notes
 
@@ -32,16 +32,16 @@ def assess(
     classifier: "Classifier",
     samples: SampleSet,
     indices: NDArray[Any],
-    lessons: Clues | None,
+    train_features: BaselineFeatures | None,
     *,
     augmentation: tuple[str, ...] | None,
     seed: int,
     learned: Sequence[SetSource],
     progress: Progress,
 ) -> tuple[Evaluation, Predictions]:
-    """Score these test samples; with `lessons` to fit them on, the baselines too.
+    """Score these test samples; with `train_features` to fit them on, the baselines too.
 
-    `augmentation` is what both the model and `lessons` had.
+    `augmentation` is what both the model and `train_features` had.
     `learned` are the recordings that the model knows from outside this set's own split.
     """
     info, task, extra_scores = samples.info, classifier.task, classifier.preset.extra_scores
@@ -51,8 +51,8 @@ def assess(
     decisions = classifier.decisions(probabilities, samples)
     scores = score(targets, decisions, info.classes, task)
     forest = control = None
-    if lessons is not None:
-        votes = yardstick_votes(lessons, samples, indices, seed, progress)
+    if train_features is not None:
+        votes = baseline_probabilities(train_features, samples, indices, seed, progress)
         forest, control = (score(targets, classifier.decisions(each, samples), info.classes, task) for each in votes)
     notes = [] if info.kind == "low-rate" else control_note(scores.f1_macro, control.f1_macro if control else None)
     scored = set(samples.column("recording")[indices].tolist())
@@ -73,7 +73,7 @@ def assess(
         trained_on=tuple(trained_on),
         forest=forest,
         control=control,
-        baseline_augmentation=None if lessons is None else augmentation,
+        baseline_augmentation=None if train_features is None else augmentation,
         extra=extra,
         ms_per_sample=ms_per_sample,
         notes=tuple(notes),

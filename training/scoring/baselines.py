@@ -14,8 +14,8 @@ from .control_baseline import CURRENT_NOISE, read_control
 from .low_rate_baselines import scored_steps, status_probabilities, training_steps
 
 if TYPE_CHECKING:
-    from ..engine.plan import Plan
-    from ..models.base import Variation
+    from ..engine.plan import TrainingPlan
+    from ..models.base import Augmentation
 
 _HARMONICS = 25
 _TREES = 100
@@ -25,7 +25,7 @@ _BLOCK = 128
 _MIXED_ROWS, _VARIED_ROWS, _MAX_VARIED_COPIES = 20_000, 2_000, 10
 
 
-class Clues(NamedTuple):
+class BaselineFeatures(NamedTuple):
     """What the baselines see, one row per sample, or of a low-rate set per step."""
 
     harmonics: NDArray[np.float32]
@@ -34,56 +34,69 @@ class Clues(NamedTuple):
     targets: NDArray[np.uint8]
 
 
-def read_clues(samples: SampleSet[Any], indices: NDArray[Any]) -> Clues:
+def read_features(samples: SampleSet[Any], indices: NDArray[Any]) -> BaselineFeatures:
     """Return the clues of samples as they were recorded."""
     if samples.info.kind == "low-rate":
-        return Clues(*scored_steps(samples, indices))
-    return _waveform_clues(samples, indices, lambda block: [block])
+        return BaselineFeatures(*scored_steps(samples, indices))
+    return _waveform_features(samples, indices, lambda block: [block])
 
 
-def read_lessons(plan: "Plan", augmentations: Sequence["Variation"]) -> Clues:
+def read_train_features(plan: "TrainingPlan", augmentations: Sequence["Augmentation"]) -> BaselineFeatures:
     """Return the clues of the plan's training samples, as recorded and after the model's augmentations."""
     if plan.samples.info.kind == "low-rate":
-        return Clues(*training_steps(plan.samples, plan.training, augmentations, plan.seed))  # pyright: ignore[reportArgumentType]
+        return BaselineFeatures(*training_steps(plan.samples, plan.training, augmentations, plan.seed))  # pyright: ignore[reportArgumentType]
     random, count = np.random.default_rng(plan.seed), len(plan.training)
     copies = -(-_MIXED_ROWS // count) if plan.mix else min(-(-_VARIED_ROWS // count), _MAX_VARIED_COPIES)
 
     def augmented_copies(recorded: Samples) -> Iterator[Samples]:
-        condensed = plan.preset.condense(recorded)
-        yield condensed  # A forest does not carry over from noisy samples to clean ones, as a network does.
+        reduced = plan.preset.reduce(recorded)
+        yield reduced  # A forest does not carry over from noisy samples to clean ones, as a network does.
         for _ in range(copies if augmentations else 0):
-            block = condensed
+            block = reduced
             for vary in augmentations:
                 block = vary(block, random)
             yield block
 
-    return _waveform_clues(plan.samples, plan.training, augmented_copies)
+    return _waveform_features(plan.samples, plan.training, augmented_copies)
 
 
-def with_control_of(lessons: Clues, stored_names: Sequence[str], samples: SampleSet) -> Clues:
-    """Return a run's stored lessons with the control columns of another set, which may be of another version."""
+def with_control_of(
+    train_features: BaselineFeatures, stored_names: Sequence[str], samples: SampleSet
+) -> BaselineFeatures:
+    """Return a run's stored features with the control columns of another set, which may be of another version."""
     if samples.info.kind == "low-rate":
-        return lessons
-    stored = dict(zip(stored_names, lessons.control.T, strict=True))
+        return train_features
+    stored = dict(zip(stored_names, train_features.control.T, strict=True))
     stored.pop(CURRENT_NOISE, None)
-    unknown = np.full(len(lessons.control), np.nan, np.float32)
-    return lessons._replace(control=np.column_stack([stored.get(name, unknown) for name in samples.info.control_names]))
+    unknown = np.full(len(train_features.control), np.nan, np.float32)
+    return train_features._replace(
+        control=np.column_stack([stored.get(name, unknown) for name in samples.info.control_names])
+    )
 
 
-def yardstick_votes(
-    lessons: Clues, samples: SampleSet, indices: NDArray[Any], seed: int = 0, progress: Progress = silent
+def baseline_probabilities(
+    train_features: BaselineFeatures,
+    samples: SampleSet,
+    indices: NDArray[Any],
+    seed: int = 0,
+    progress: Progress = silent,
 ) -> list[NDArray[Any]]:
     """Return the probabilities of the forest and of the control for these samples, shaped like a model's."""
-    test, votes = read_clues(samples, indices), []
-    seen = ~(np.isnan(lessons.control).all(0) | np.isnan(test.control).all(0))
-    for known, asked in ((lessons.harmonics, test.harmonics), (lessons.control[:, seen], test.control[:, seen])):
+    test, votes = read_features(samples, indices), []
+    seen = ~(np.isnan(train_features.control).all(0) | np.isnan(test.control).all(0))
+    for known, asked in (
+        (train_features.harmonics, test.harmonics),
+        (train_features.control[:, seen], test.control[:, seen]),
+    ):
         progress("Baselines", len(votes), 2)
-        votes.append(_forest_votes(known, lessons.targets, asked, seed))
+        votes.append(_forest_probabilities(known, train_features.targets, asked, seed))
     progress("Baselines", 2, 2)
     return list(map(status_probabilities, votes)) if samples.info.kind == "low-rate" else votes
 
 
-def _waveform_clues(samples: SampleSet, indices: NDArray[Any], copies: Callable[[Samples], Iterable[Samples]]) -> Clues:
+def _waveform_features(
+    samples: SampleSet, indices: NDArray[Any], copies: Callable[[Samples], Iterable[Samples]]
+) -> BaselineFeatures:
     """An augmented copy has the control values of the sample that it was made from."""
     control, parts = read_control(samples, indices), []
     for first in range(0, len(indices), _BLOCK):
@@ -91,17 +104,17 @@ def _waveform_clues(samples: SampleSet, indices: NDArray[Any], copies: Callable[
             current = phasors(block.current.mean(2), _HARMONICS)[..., 1:].reshape(len(block.current), -1)
             harmonics = np.hstack([current.real, current.imag, np.abs(current)])
             parts.append((harmonics, control[first : first + _BLOCK], block.targets))
-    return Clues._make(map(np.concatenate, zip(*parts, strict=True)))
+    return BaselineFeatures._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _forest_votes(known: NDArray[Any], targets: NDArray[Any], asked: NDArray[Any], seed: int) -> NDArray[Any]:
+def _forest_probabilities(known: NDArray[Any], targets: NDArray[Any], asked: NDArray[Any], seed: int) -> NDArray[Any]:
     from sklearn.ensemble import RandomForestRegressor
 
     if (targets == UNKNOWN).any():  # Each class learns from the rows in which it is known.
         votes = np.zeros((len(asked), targets.shape[1]))
         for number, told in enumerate(targets.T != UNKNOWN):
             if told.any():
-                votes[:, [number]] = _forest_votes(known[told], targets[told][:, [number]], asked, seed)
+                votes[:, [number]] = _forest_probabilities(known[told], targets[told][:, [number]], asked, seed)
         return votes
     # On targets of 0 and 1, squared error is Gini impurity: these are a classifier's trees, grown faster.
     forest = RandomForestRegressor(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...schemas import InputError, Progress, StrPath, require_extra, silent
 from ...schemas.run import DeviceName, Evaluation, RunInfo
-from ..runs.folder import LESSONS, REPORT, read_arrays, read_run, read_weights
+from ..runs.folder import BASELINE_FEATURES, REPORT, read_arrays, read_run, read_weights
 
 
 def evaluate(
@@ -42,7 +42,7 @@ def _evaluate_lab(
     from ...dataset.building.api import build_for_scoring
     from ..reports.run_report import render_report
     from .assessment import assess, usable_indices
-    from .baselines import Clues, with_control_of
+    from .baselines import BaselineFeatures, with_control_of
 
     with ExitStack() as stack:
         page = None if report is None else stack.enter_context(output_file(report, ".html", ".htm", force=force))
@@ -58,15 +58,15 @@ def _evaluate_lab(
             )
         from ..runs.run import Run  # PyTorch takes seconds to load, which a refusal need not wait for.
 
-        lessons = None
-        if (run / LESSONS).exists():
-            stored = Clues(*read_arrays(run / LESSONS, Clues._fields))
-            lessons = with_control_of(stored, info.dataset.control_names, samples)
+        train_features = None
+        if (run / BASELINE_FEATURES).exists():
+            stored = BaselineFeatures(*read_arrays(run / BASELINE_FEATURES, BaselineFeatures._fields))
+            train_features = with_control_of(stored, info.dataset.control_names, samples)
         evaluation, predictions = assess(
             Run(run, device),
             samples,
             indices,
-            lessons,
+            train_features,
             augmentation=info.augmentation,
             seed=info.seed,
             learned=info.learned_sources,

@@ -13,7 +13,7 @@ from ...schemas.low_rate import STEPS, LowRate
 from ...schemas.run import UNKNOWN
 from .metrics import by_class
 
-Rows = tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.uint8]]
+StepRows = tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.uint8]]
 """Rolling statistics of power for the forest, the hour of the day for the control, and the targets."""
 
 _WINDOWS = 1000
@@ -22,7 +22,7 @@ _EDGE_STEPS = 60
 """An augmented window has little context, so its statistics are whole only this far from the ends."""
 
 
-def scored_steps(samples: SampleSet[Any], indices: NDArray[Any]) -> Rows:
+def scored_steps(samples: SampleSet[Any], indices: NDArray[Any]) -> StepRows:
     """Return a row for every step of these samples."""
     return _rows(samples.read(indices), samples)
 
@@ -32,7 +32,7 @@ def training_steps(
     training: NDArray[Any],
     augmentations: Sequence[Callable[[Any, np.random.Generator], Any]],
     seed: int = 0,
-) -> Rows:
+) -> StepRows:
     """Return a draw of steps from the windows that a network with these augmentations learns from."""
     random = np.random.default_rng(seed)
     chosen = random.permutation(training)
@@ -51,7 +51,7 @@ def status_probabilities(votes: NDArray[Any]) -> NDArray[np.float32]:
     return votes.reshape(-1, STEPS, votes.shape[1]).swapaxes(1, 2).astype(np.float32)
 
 
-def _rows(windows: PowerSamples, samples: SampleSet[Any]) -> Rows:
+def _rows(windows: PowerSamples, samples: SampleSet[Any]) -> StepRows:
     step_s = (samples.info.recipe.low_rate or LowRate()).chosen_step_s
     times_s = np.nan_to_num(windows.start_s)[:, None] + np.arange(STEPS) * step_s
     hours = (times_s.reshape(-1, 1) // 3600 % 24).astype(np.float32)

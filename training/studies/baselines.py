@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from ...dataset import SampleSet
 from ...schemas.run import Scores, Task, augmentation_text
 from ...schemas.study import Line
-from ..engine.plan import Plan
+from ..engine.plan import TrainingPlan
 from ..runs.folder import read_run
 from ..scoring.assessment import usable_indices
-from ..scoring.baselines import read_lessons, yardstick_votes
+from ..scoring.baselines import baseline_probabilities, read_train_features
 from ..scoring.metrics import decide, score
 from .experiment import Cell
 from .trials import Trial
@@ -62,11 +62,11 @@ class Baselines:
         plan = trial.plan
         test = usable_indices(plan.samples, "test", plan.task)
         if (key := (plan.samples, read_run(trial.folder).augmentation)) not in self._votes:
-            lessons = read_lessons(plan, list(plan.augmentations().values()))
-            self._votes[key] = yardstick_votes(lessons, plan.samples, test, plan.seed)
+            train_features = read_train_features(plan, list(plan.augmentations().values()))
+            self._votes[key] = baseline_probabilities(train_features, plan.samples, test, plan.seed)
         return [plan.samples.read_array("targets", test), *(self._decide(votes, plan) for votes in self._votes[key])]
 
-    def _decide(self, votes: NDArray[Any], plan: Plan) -> NDArray[np.bool_]:
+    def _decide(self, votes: NDArray[Any], plan: TrainingPlan) -> NDArray[np.bool_]:
         if plan.preset.decide is None or self._task == "single-label":
             return decide(votes, self._task)
         return plan.preset.decide(votes, plan.samples, plan.settings)

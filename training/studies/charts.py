@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from ...dataset.features.raster import unit_range
 from ...schemas.study import TableResult
-from ..engine.plan import Plan
+from ..engine.plan import TrainingPlan
 from ..reports.figures import png_uri, svg_points
 from ..scoring.metrics import precision_recall
-from .scoring import Outcome
+from .scoring import TrialOutcome
 
 _MAX_DOTS = 400
 _COMPONENTS = 30
@@ -35,7 +35,7 @@ class Chart:
         return list(dict.fromkeys(name for name, _ in (*self.lines, *self.marks)))
 
 
-def precision_recall_chart(outcomes: Mapping[str, Outcome]) -> Chart:
+def precision_recall_chart(outcomes: Mapping[str, TrialOutcome]) -> Chart:
     """Return one curve for each row, over the decisions for all classes together."""
     lines = []
     for label, outcome in outcomes.items():
@@ -46,7 +46,7 @@ def precision_recall_chart(outcomes: Mapping[str, Outcome]) -> Chart:
     return Chart("Precision against recall, all classes together", (0, 0.5, 1), (0, "recall", 1), lines)
 
 
-def history_charts(outcomes: Mapping[str, Outcome]) -> list[Chart]:
+def history_charts(outcomes: Mapping[str, TrialOutcome]) -> list[Chart]:
     histories = {label: outcome.runs[0].history for label, outcome in outcomes.items()}
     if (last := max(map(len, histories.values()))) == 1:
         return []
@@ -85,7 +85,7 @@ def sweep_chart(table: TableResult) -> Chart:
     return Chart("Macro F1", (f"{low:g}", f"{(low + 1) / 2:g}", 1), labels, lines, marks)
 
 
-def tsne_chart(label: str, plan: Plan) -> Chart:
+def tsne_chart(label: str, plan: TrainingPlan) -> Chart:
     """Return a map of what the row's network is given, before any learning, coloured by appliance."""
     from sklearn.decomposition import PCA
     from sklearn.manifold import TSNE
@@ -101,7 +101,7 @@ def tsne_chart(label: str, plan: Plan) -> Chart:
     return Chart(label, (), (), marks=[(name, _strokes(x[on], y[on], y[on])) for name, on in members.items()])
 
 
-def example_images(plan: Plan) -> list[tuple[str, list[str]]]:
+def example_images(plan: TrainingPlan) -> list[tuple[str, list[str]]]:
     """Return for each class the pictures that the row's network is given of one sample, if it is given pictures."""
     targets, examples = plan.samples.read_array("targets"), []
     for name, column in list(zip(plan.samples.info.classes, targets.T, strict=True))[:_MAX_EXAMPLES]:

@@ -21,7 +21,7 @@ Values = dict[str, dict[Metric, float | None]]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialOutcome:
     """One seed of a cell."""
 
     runs: tuple[RunInfo, ...]
@@ -29,13 +29,13 @@ class Outcome:
     scores: Scores
 
 
-def read_outcome(folds: Sequence[Trial], task: Task) -> Outcome:
+def read_outcome(folds: Sequence[Trial], task: Task) -> TrialOutcome:
     runs = tuple(read_run(trial.folder) for trial in folds)
     parts = [read_predictions(trial.folder) for trial in folds]
     pooled = Predictions(*(np.concatenate(column) for column in zip(*parts, strict=True)))
     if task == "single-label":  # Also for a model that could name several, so that all rows decide alike.
         pooled = pooled._replace(decisions=decide(pooled.probabilities, task))
-    return Outcome(runs, pooled, score(pooled.targets, pooled.decisions, runs[0].classes, task))
+    return TrialOutcome(runs, pooled, score(pooled.targets, pooled.decisions, runs[0].classes, task))
 
 
 def table_lines(
@@ -113,7 +113,7 @@ def _values(scores: Scores) -> Values:
     return values
 
 
-def _outcome_values(outcome: Outcome) -> Values:
+def _outcome_values(outcome: TrialOutcome) -> Values:
     values, runs = _values(outcome.scores), outcome.runs
     evaluations = [run.evaluation for run in runs if run.evaluation]
     values[""]["parameters"] = runs[0].parameters

@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 
 from ...schemas import InputError, Progress, silent
 from ...schemas.run import DeviceName
-from ..engine.plan import Plan
+from ..engine.plan import TrainingPlan
 from ..engine.trainer import train
 from ..runs.folder import INFO, WEIGHTS
 
@@ -18,11 +18,11 @@ _STAGE = "Study"
 
 @dataclass(frozen=True)
 class Trial:
-    plan: Plan
+    plan: TrainingPlan
     folder: Path
 
     @classmethod
-    def under(cls, parent: Path, plan: Plan, versions: Mapping[str, str]) -> "Trial":
+    def under(cls, parent: Path, plan: TrainingPlan, versions: Mapping[str, str]) -> "Trial":
         return cls(plan, parent / f"{plan.model}-{plan.fingerprint(versions)[:12]}")
 
     @property

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from .connection import Connection
 
-State = Literal["stopped", "waiting", "busy"]
+TriggerState = Literal["stopped", "waiting", "busy"]
 """`waiting` is for a trigger."""
 
 _EMPTY_PAGE_PAUSES_S = (0.05, 0.2, 1.0)
 
 
-class Trace(NamedTuple):
+class ScopeTrace(NamedTuple):
     """One channel of a capture: volts = zero_v + code x step_v."""
 
     codes: NDArray[Any]
@@ -36,7 +36,7 @@ class Dialect(ABC):
     """Start one acquisition; the last is a query that is answered once they are taken in."""
     force_command: ClassVar[str]
     state_query: ClassVar[str]
-    states: ClassVar[dict[str, State]]
+    states: ClassVar[dict[str, TriggerState]]
     """By the first four letters of the answer; any other is `busy`."""
     hole_code: ClassVar[int | None] = None
     """The code that stands for no sample."""
@@ -50,10 +50,10 @@ class Dialect(ABC):
         """Switch these channels on, and set the depth and the format of transfers."""
 
     @abstractmethod
-    def fetch(self, port: int) -> Trace:
+    def fetch(self, port: int) -> ScopeTrace:
         """Read one channel of the stopped acquisition, with its own scaling."""
 
-    def state(self) -> State:
+    def state(self) -> TriggerState:
         return self.states.get(self.connection.ask(self.state_query).upper()[:4], "busy")
 
     @staticmethod

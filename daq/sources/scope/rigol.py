@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from .dialect import Dialect, State, Trace
+from .dialect import Dialect, ScopeTrace, TriggerState
 
 _PAGE_BYTES = 250_000  # The most that a DS1000Z sends at once.
 
@@ -14,14 +14,14 @@ class Rigol(Dialect):
     arm_commands = (":SING", "*OPC?")
     force_command = ":TFOR"
     state_query = ":TRIG:STAT?"
-    states: ClassVar[dict[str, State]] = {"STOP": "stopped", "WAIT": "waiting"}
+    states: ClassVar[dict[str, TriggerState]] = {"STOP": "stopped", "WAIT": "waiting"}
 
     def prepare(self, ports: Sequence[int], points: int | None) -> None:
         # The depth can be set only while it runs.
         depth = [":RUN", f":ACQ:MDEP {points}"] if points else []
         self.connection.write(*(f":CHAN{port}:DISP ON" for port in ports), *depth)
 
-    def fetch(self, port: int) -> Trace:
+    def fetch(self, port: int) -> ScopeTrace:
         width = 2 if self.model.startswith(("DHO", "HDO", "MHO")) else 1
         form = "WORD" if width == 2 else "BYTE"
         preamble = self._ten_field_preamble(f":WAV:SOUR CHAN{port}", ":WAV:MODE RAW", f":WAV:FORM {form}")
@@ -37,4 +37,4 @@ class Rigol(Dialect):
         )
         # Rigol sends yorigin in codes, Keysight in volts.
         zero_v = -(preamble.y_origin + preamble.y_reference) * preamble.y_increment
-        return Trace(codes, rate, zero_v, preamble.y_increment, (0, 0xFFF0 if width == 2 else 0xFF))
+        return ScopeTrace(codes, rate, zero_v, preamble.y_increment, (0, 0xFFF0 if width == 2 else 0xFF))

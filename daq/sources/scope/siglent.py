@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from .dialect import Dialect, State, Trace
+from .dialect import Dialect, ScopeTrace, TriggerState
 
-_STATES: dict[str, State] = {"STOP": "stopped", "READ": "waiting"}
+_STATES: dict[str, TriggerState] = {"STOP": "stopped", "READ": "waiting"}
 # From byte 156: volts per division, offset, codes per division, the converter's bits, the interval, the probe.
 _DESCRIPTOR = struct.Struct("<156x fff 4x h 2x f 148x f")
 _BYTE_ORDER_AT = 34
@@ -22,13 +22,13 @@ class Siglent(Dialect):
     arm_commands = (":TRIG:MODE SING", "*OPC?")
     force_command = ":TRIG:MODE FTRIG"
     state_query = ":TRIG:STAT?"
-    states: ClassVar[dict[str, State]] = _STATES
+    states: ClassVar[dict[str, TriggerState]] = _STATES
 
     def prepare(self, ports: Sequence[int], points: int | None) -> None:
         depth = [":TRIG:MODE AUTO", f":ACQ:MDEP {_with_prefix(points)}"] if points else []
         self.connection.write(*(f":CHAN{port}:SWIT ON" for port in ports), *depth, ":WAV:INT 1")
 
-    def fetch(self, port: int) -> Trace:
+    def fetch(self, port: int) -> ScopeTrace:
         descriptor = self.connection.block(f":WAV:SOUR C{port}", ":WAV:STAR 0", ":WAV:PRE?")
         if len(descriptor) < _DESCRIPTOR.size:
             raise self.connection.nonsense(":WAV:PRE?", f"only {len(descriptor)} bytes")
@@ -48,7 +48,7 @@ class Siglent(Dialect):
         )
         step_v = probe * division_v / (division_bytes * scale)
         rate = self._rate(float(f"{interval_s:.7g}"))  # It comes as a float32.
-        return Trace(codes, rate, -probe * offset_v, step_v, (-127 * scale, 127 * scale))
+        return ScopeTrace(codes, rate, -probe * offset_v, step_v, (-127 * scale, 127 * scale))
 
     def _true_size(self, asked_bytes: int, left_bytes: int, stated: int | None) -> int:
         # Some firmware states the length of 16-bit data in samples.
@@ -65,17 +65,17 @@ class SiglentLegacy(Dialect):
     arm_commands = ("TRMD SINGLE", "*OPC?")
     force_command = "FRTR"
     state_query = "SAST?"
-    states: ClassVar[dict[str, State]] = _STATES
+    states: ClassVar[dict[str, TriggerState]] = _STATES
 
     def prepare(self, ports: Sequence[int], points: int | None) -> None:
         depth = ["TRMD AUTO", f"MSIZ {_with_prefix(points)}"] if points else []
         self.connection.write("CHDR OFF", *(f"C{port}:TRA ON" for port in ports), *depth, "WFSU SP,0,NP,0,FP,0")
 
-    def fetch(self, port: int) -> Trace:
+    def fetch(self, port: int) -> ScopeTrace:
         division_v, offset_v, rate = map(self.connection.number, (f"C{port}:VDIV?", f"C{port}:OFST?", "SARA?"))
         # Two's complement; the manual's "subtract 255" is a count off.
         codes = np.frombuffer(self.connection.block(f"C{port}:WF? DAT2"), np.int8)
-        return Trace(codes, rate, -offset_v, division_v / 25, (-127, 127))
+        return ScopeTrace(codes, rate, -offset_v, division_v / 25, (-127, 127))
 
 
 def _with_prefix(points: int) -> str:

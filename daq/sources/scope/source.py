@@ -14,7 +14,7 @@ from ....schemas.rig import ScopeSettings
 from ..base import Block, SamplesLostError
 from ..restarting import RestartingSource
 from .connection import Connection
-from .dialect import Dialect, Trace
+from .dialect import Dialect, ScopeTrace
 from .keysight import Keysight
 from .rigol import Rigol
 from .siglent import Siglent, SiglentLegacy
@@ -130,7 +130,7 @@ class ScopeSource(RestartingSource):
         self._last_end_ns = start_ns + round((last - first) / rate * 1e9)
         return self._header(traces), Block(codes[:, first:last], start_ns)
 
-    def _header(self, traces: Sequence[Trace]) -> RecordingHeader:
+    def _header(self, traces: Sequence[ScopeTrace]) -> RecordingHeader:
         channels = tuple(
             wired.channel(polynomial=(trace.zero_v, trace.step_v), code_range=trace.code_range)
             for wired, trace in zip(self._settings.channels, traces, strict=True)

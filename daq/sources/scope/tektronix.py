@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar
 
-from .dialect import Dialect, State, Trace
+from .dialect import Dialect, ScopeTrace, TriggerState
 
 _PAGE_POINTS = 1_000_000
 
@@ -15,7 +15,12 @@ class Tektronix(Dialect):
     arm_commands = ("ACQ:STOPA SEQ", "ACQ:STATE ON", "ACQ:STATE?")  # *OPC? would wait for the trigger.
     force_command = "TRIG FORC"
     state_query = "TRIG:STATE?"
-    states: ClassVar[dict[str, State]] = {"SAVE": "stopped", "SAV": "stopped", "READ": "waiting", "REA": "waiting"}
+    states: ClassVar[dict[str, TriggerState]] = {
+        "SAVE": "stopped",
+        "SAV": "stopped",
+        "READ": "waiting",
+        "REA": "waiting",
+    }
 
     def prepare(self, ports: Sequence[int], points: int | None) -> None:
         is_old = re.match(r"(TDS|TPS) ?[12]\d\d|TBS ?1\d{3}(?!C)", self.model)
@@ -30,7 +35,7 @@ class Tektronix(Dialect):
             "DAT:WID 2",
         )
 
-    def fetch(self, port: int) -> Trace:
+    def fetch(self, port: int) -> ScopeTrace:
         points = round(self.connection.number(f"DAT:SOU CH{port}", "HOR:RECO?"))
         # By name, since the order of the whole preamble's fields varies by model.
         interval_s, step_v, offset_codes, zero_v = (
@@ -39,4 +44,4 @@ class Tektronix(Dialect):
         codes = self._read_pages(
             points, _PAGE_POINTS, "<i2", lambda start, end: (f"DAT:STAR {start + 1}", f"DAT:STOP {end}", "CURV?")
         )
-        return Trace(codes, self._rate(interval_s), zero_v - offset_codes * step_v, step_v, (-0x7F00, 0x7F00))
+        return ScopeTrace(codes, self._rate(interval_s), zero_v - offset_codes * step_v, step_v, (-0x7F00, 0x7F00))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ....daq.dsp.zero_crossings import Phasors
 from ....schemas.set_info import SetSource
 from ...set_file import Mask, Numbers
-from ..candidates import Reason, Table, quantile_rows
+from ..candidates import Candidates, Reason, quantile_rows
 from ..survey import NOTHING_ON
 from .label_checks import SMALLEST_LOAD_A, STANDBY_A, magnitude, median_phasors, resembles, with_clamp_signs
 
@@ -32,7 +32,7 @@ class Background(NamedTuple):
     """Whether a labelled load is seen on top of it, so that it is at least not that load."""
 
 
-class Trace(NamedTuple):
+class WindowTrace(NamedTuple):
     """One recording's windows that were measured without a fault, in order of time."""
 
     rows: Numbers
@@ -44,7 +44,7 @@ class Trace(NamedTuple):
     power_w: NDArray[np.float32]
 
     @classmethod
-    def of(cls, table: Table, rows: Numbers, source: SetSource) -> "Trace":
+    def of(cls, table: Candidates, rows: Numbers, source: SetSource) -> "WindowTrace":
         rows = rows[np.isin(table["reason"][rows], (Reason.KEPT, Reason.TRANSIENT))]
         current = with_clamp_signs(table["signature"][rows], np.array(source.clamp_signs))
         return cls(rows, current, table["loads"][rows], table["part"][rows], table["power_w"][rows])
@@ -72,7 +72,7 @@ class Stretches(NamedTuple):
         return entries[quantile_rows(self.loads[entries], magnitude(self.added[entries]))]
 
 
-def own_background(trace: Trace) -> Background | None:
+def own_background(trace: WindowTrace) -> Background | None:
     """Return the lowest steady current of a recording's idle windows, if it has any."""
     idle = trace.loads == NOTHING_ON
     if not idle.any():
@@ -93,7 +93,7 @@ def own_background(trace: Trace) -> Background | None:
     return background._replace(is_confirmed=_is_confirmed(trace, background))
 
 
-def _is_confirmed(trace: Trace, background: Background) -> bool:
+def _is_confirmed(trace: WindowTrace, background: Background) -> bool:
     """A labelled load that only drifts or wavers does not count: it must switch at a label's edge, or be large."""
     idle, added_a = trace.loads == NOTHING_ON, magnitude(trace.current - background.current)
     on_top = ~idle & (added_a > background.tolerance_a) & (trace.power_w > background.power_w - _LITTLE_W)
@@ -102,7 +102,9 @@ def _is_confirmed(trace: Trace, background: Background) -> bool:
     return bool(switches.any() or (on_top & (added_a > magnitude(background.current))).sum() >= _STEADY_WINDOWS)
 
 
-def measure_stretches(table: Table, recording: int, trace: Trace, background: Background | None) -> Stretches:
+def measure_stretches(
+    table: Candidates, recording: int, trace: WindowTrace, background: Background | None
+) -> Stretches:
     windows = np.flatnonzero((trace.loads != NOTHING_ON) & (table["reason"][trace.rows] == Reason.KEPT))
     added = trace.current[windows] - (background.current if background else 0)
     sizes = magnitude(added)

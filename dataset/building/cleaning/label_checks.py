@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ....daq import Cycles
 from ....daq.dsp.zero_crossings import Phasors
 from ...set_file import Mask
-from ..candidates import Reason, Table, drop, kept, quantile_rows
+from ..candidates import Candidates, Reason, drop, kept, quantile_rows
 from ..survey import NOTHING_ON
 
 _TRANSIENT_SHARE = 0.15
@@ -52,7 +52,7 @@ def measure_levels(cycles: Cycles, count: int) -> dict[str, NDArray[Any]]:
     }
 
 
-def drop_without_current(table: Table, in_amperes: bool) -> None:
+def drop_without_current(table: Candidates, in_amperes: bool) -> None:
     """Leave out the labelled samples that hold only what a disconnected clamp gives: noise, and a little hum."""
     labelled, size_a = table["loads"] != NOTHING_ON, magnitude(table["signature"])
     silent = table["only_noise"].copy()
@@ -67,7 +67,7 @@ def drop_without_current(table: Table, in_amperes: bool) -> None:
     drop(table, labelled & silent, Reason.NO_CURRENT)
 
 
-def unsettled(windows: Table, level_beyond_a: float, reach: int) -> int:
+def unsettled(windows: Candidates, level_beyond_a: float, reach: int) -> int:
     """Count the windows at a stretch's start, at most `reach`, that are unlike those which follow.
 
     `level_beyond_a` is the RMS current on the event's other side. Pass the windows reversed for the stretch's end.

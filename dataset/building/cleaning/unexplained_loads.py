@@ -9,14 +9,14 @@ from ....daq.dsp.zero_crossings import Phasors
 from ....schemas import Load
 from ....schemas.set_info import SetSource
 from ...set_file import Mask, Numbers
-from ..candidates import Table, quantile_rows
-from ..survey import NOTHING_ON, Survey
+from ..candidates import Candidates, quantile_rows
+from ..survey import NOTHING_ON, LabSurvey
 from .backgrounds import (
     SCATTERS,
     STEP_SHARE,
     Background,
     Stretches,
-    Trace,
+    WindowTrace,
     corrected_backgrounds,
     measure_stretches,
     own_background,
@@ -29,13 +29,14 @@ _BEYOND_OWN, _FAR_BEYOND_OWN = 1.5, 3
 _FOLLOWED_WINDOWS = 20_000  # About an hour, which keeps the work linear in a house that is never idle.
 
 
-def find_unexplained(table: Table, survey: Survey, sources: Sequence[SetSource]) -> Mask:
+def find_unexplained(table: Candidates, survey: LabSurvey, sources: Sequence[SetSource]) -> Mask:
     """Say which windows of a lab draw more than their labels and a steady background account for."""
     edges = np.searchsorted(table["recording"], np.arange(len(sources) + 1))
 
-    def traces() -> Iterator[Trace]:
+    def traces() -> Iterator[WindowTrace]:
         return (
-            Trace.of(table, np.arange(*span), source) for span, source in zip(pairwise(edges), sources, strict=True)
+            WindowTrace.of(table, np.arange(*span), source)
+            for span, source in zip(pairwise(edges), sources, strict=True)
         )
 
     backgrounds, measured = [], []
@@ -69,7 +70,7 @@ class _Takes:
         self._types = [{load.appliance for load in on} for on in loads]
         self._alone = stretches.usual(np.array([len(on) == 1 for on in loads])[stretches.loads])
 
-    def others(self, trace: Trace, recording: int, window: int) -> Stretches:
+    def others(self, trace: WindowTrace, recording: int, window: int) -> Stretches:
         """Return the other stretches in which the same loads are on as in this window."""
         takes = self._stretches.select(self._stretches.loads == trace.loads[window])
         return takes.select((takes.recording != recording) | (takes.part != trace.part[window]))
@@ -92,7 +93,7 @@ class _Takes:
         return any(not self._types[other] & self._types[loads] for other in self._stretches.loads[alike])
 
 
-def _raised(trace: Trace, idle: Mask, background: Background) -> Mask:
+def _raised(trace: WindowTrace, idle: Mask, background: Background) -> Mask:
     """Say which idle windows have left the background by a step, or too far for a drift."""
     current, size_a = trace.current[idle], magnitude(background.current)
     distance = magnitude(current - background.current)
@@ -104,7 +105,7 @@ def _raised(trace: Trace, idle: Mask, background: Background) -> Mask:
     return (distance > background.tolerance_a) & (has_stepped | (distance > size_a))
 
 
-def _steps_under_labels(trace: Trace) -> Phasors:
+def _steps_under_labels(trace: WindowTrace) -> Phasors:
     """Return each labelled window's change from the one before, where that is a step and no label changes."""
     steps = np.diff(trace.current, axis=0, prepend=trace.current[:1])
     steps[(np.diff(trace.loads, prepend=-1) != 0) | (trace.loads == NOTHING_ON)] = 0
@@ -115,7 +116,7 @@ def _steps_under_labels(trace: Trace) -> Phasors:
     return steps
 
 
-def _stepped_up(trace: Trace, added: Phasors, steps: Phasors, takes: _Takes, recording: int) -> Mask:
+def _stepped_up(trace: WindowTrace, added: Phasors, steps: Phasors, takes: _Takes, recording: int) -> Mask:
     """Find the levels inside a labelled stretch that its loads do not reach in their other takes.
 
     An appliance may switch by itself, so the step must also be another appliance's current, or go far beyond them all.
@@ -148,7 +149,7 @@ def _stepped_up(trace: Trace, added: Phasors, steps: Phasors, takes: _Takes, rec
     return found
 
 
-def _still_on(trace: Trace, added: Phasors, steps: Phasors, raised: Mask, takes: _Takes, recording: int) -> Mask:
+def _still_on(trace: WindowTrace, added: Phasors, steps: Phasors, raised: Mask, takes: _Takes, recording: int) -> Mask:
     """Follow a load that is unexplained in idle time into the labelled time beside it."""
     found, labelled = np.zeros(len(added), bool), trace.loads != NOTHING_ON
     if not raised.any():
@@ -166,7 +167,7 @@ def _still_on(trace: Trace, added: Phasors, steps: Phasors, raised: Mask, takes:
     return found
 
 
-def _labelled_beyond(trace: Trace, edge: int, direction: int) -> Numbers:
+def _labelled_beyond(trace: WindowTrace, edge: int, direction: int) -> Numbers:
     """Return the windows from the one next to `edge` up to the nearest idle one, in that direction of time."""
     windows = np.arange(
         edge + direction, np.clip(edge + direction * _FOLLOWED_WINDOWS, -1, len(trace.loads)), direction
@@ -182,7 +183,7 @@ def _until_switched(load: Phasors, windows: Numbers, steps: Phasors, direction: 
 
 
 def _is_labelled_load(
-    load: Phasors, trace: Trace, added: Phasors, inward: Numbers, takes: _Takes, recording: int
+    load: Phasors, trace: WindowTrace, added: Phasors, inward: Numbers, takes: _Takes, recording: int
 ) -> bool:
     """Say whether a current beside a label is that label's own, because it starts late or ends early."""
     edge = inward[:_HELD_WINDOWS]

@@ -7,8 +7,8 @@ import numpy as np
 from ....schemas import Grid
 from ....schemas.recipe import Cleaning
 from ...set_file import Mask
-from ..candidates import Reason, Table, kept, quantile_rows, stretch_keys
-from ..survey import NOTHING_ON, Source
+from ..candidates import Candidates, Reason, kept, quantile_rows, stretch_keys
+from ..survey import NOTHING_ON, RecordingSurvey
 
 _MAINS_V = (75.0, 530.0)  # From a weak 100 V grid to 480 V between two lines, with its tolerance.
 _GRID_TOLERANCE = 0.25
@@ -16,7 +16,9 @@ _SOCKET_A, _LARGEST_APPLIANCE_A, _MAIN_FUSE_A = 16.0, 35.0, 80.0
 _BEYOND_LAB = 20
 
 
-def drop_wrong_scales(table: Table, sources: Sequence[Source], grid: Grid, max_current_a: float) -> Iterator[str]:
+def drop_wrong_scales(
+    table: Candidates, sources: Sequence[RecordingSurvey], grid: Grid, max_current_a: float
+) -> Iterator[str]:
     """Leave out whole recordings, since a wrong factor spoils their idle time too. Yield a note for each cause."""
     volts = table["voltage_v"]
     is_mains = (volts >= _MAINS_V[0]) & (volts <= _MAINS_V[1]) | (np.abs(volts / grid.voltage_v - 1) < _GRID_TOLERANCE)
@@ -50,7 +52,7 @@ def drop_wrong_scales(table: Table, sources: Sequence[Source], grid: Grid, max_c
         )
 
 
-def _too_large(stretches: Table, max_current_a: float) -> Mask:
+def _too_large(stretches: Candidates, max_current_a: float) -> Mask:
     """Below the limit, a small load with a wrong factor shows by the other recordings of its lab."""
     loads, found = stretches["loads"], stretches["current_a"] > max_current_a
     labelled = loads != NOTHING_ON
@@ -70,5 +72,5 @@ def _too_large(stretches: Table, max_current_a: float) -> Mask:
     return found
 
 
-def _named(rows: Table, readings: Sequence[str], sources: Sequence[Source]) -> str:
+def _named(rows: Candidates, readings: Sequence[str], sources: Sequence[RecordingSurvey]) -> str:
     return ", ".join(f"{sources[row['recording']].name} ({text})" for row, text in zip(rows, readings, strict=True))

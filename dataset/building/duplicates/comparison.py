@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ....daq import Recording
 from ....daq.dsp.zero_crossings import Phasors
 from ....daq.storage.reader import Signals
-from .noise_hashes import ROUNDING_ERROR, Frames, Span, changes, even_harmonics, measure_frames, read_span
+from .noise_hashes import ROUNDING_ERROR, Frames, SignalSpan, changes, even_harmonics, measure_frames, read_span
 
 _SPANS_S = (2.0, 0.5, 0.125)  # Coarse rounding needs a long span, and a file joined from pieces a short one.
 _TRIED_PLACES, _TRIED_LEADS = 3, 6
@@ -27,7 +27,7 @@ _STEADIER_THAN_A_GRID, _UNPATTERNED = 3e-6, 0.2
 _SIGNIFICANT = 7.0  # Standard deviations.
 
 
-class Lead(NamedTuple):
+class HashMatch(NamedTuple):
     """Another recording that has some of the same hashes, `shift_s` later."""
 
     original: int
@@ -36,13 +36,13 @@ class Lead(NamedTuple):
     times_s: NDArray[np.float64]
 
 
-class Suspect(NamedTuple):
+class CopyCandidate(NamedTuple):
     number: int
     path: Path
-    leads: list[Lead]
+    leads: list[HashMatch]
 
 
-class Repeat(NamedTuple):
+class RepeatedSpan(NamedTuple):
     """A span of the recording `copy`, whose signal `original` has `shift_s` later. Times do not count gaps."""
 
     copy: int
@@ -53,9 +53,9 @@ class Repeat(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def find_repeats(suspect: Suspect) -> list[Repeat]:
+def find_repeats(suspect: CopyCandidate) -> list[RepeatedSpan]:
     """Follow the leads in their order, until too many have come to nothing."""
-    repeats: list[Repeat] = []
+    repeats: list[RepeatedSpan] = []
     failures = 0
     with Recording(suspect.path) as copy:
         for lead in suspect.leads:
@@ -65,7 +65,7 @@ def find_repeats(suspect: Suspect) -> list[Repeat]:
             if len(times_s):
                 with Recording(lead.path) as original:
                     spans = list(_Pair(copy, original, lead.shift_s).shared_spans(times_s))
-                repeats += [Repeat(suspect.number, lead.original, *span, lead.shift_s) for span in spans]
+                repeats += [RepeatedSpan(suspect.number, lead.original, *span, lead.shift_s) for span in spans]
                 failures += not spans
             if failures == _TRIED_LEADS:
                 break
@@ -144,7 +144,7 @@ class _Pair:
         return _is_one_signal(voltages, currents, self._is_resampled, rise_together)
 
 
-def _exceeds_rounding(span: Span, frames: Frames, is_short: bool) -> bool:
+def _exceeds_rounding(span: SignalSpan, frames: Frames, is_short: bool) -> bool:
     """Say whether a signal has more noise than its own rounding makes. Computed signals are in one order by chance."""
     phasors = frames.voltage if is_short else frames.current  # A load has even harmonics of its own.
     noise = (even_harmonics if is_short else changes)(phasors[:, 0])
@@ -157,7 +157,7 @@ def _rounding_step(signal: Signals) -> float:
     return float(np.diff(np.unique(signal[:_ORDERED_SAMPLES])).min(initial=np.inf))
 
 
-def _rise_together(first: Span, second: Span, shift_s: float) -> bool:
+def _rise_together(first: SignalSpan, second: SignalSpan, shift_s: float) -> bool:
     """Say whether in each channel both put their samples in one order, as any scaling and rounding of one signal do."""
     if first.sample_rate_hz > second.sample_rate_hz:
         first, second, shift_s = second, first, -shift_s

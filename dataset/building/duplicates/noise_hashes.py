@@ -32,7 +32,7 @@ _FEW_FRAMES = 12
 _LOADED = 30  # Times the noise, which the fundamental of an idle or a switching cycle does not reach.
 
 
-class Span(NamedTuple):
+class SignalSpan(NamedTuple):
     """Signal without a gap."""
 
     signals: Signals
@@ -59,16 +59,16 @@ class NoiseHashes(NamedTuple):
     """For `SetSource`."""
 
 
-def read_span(recording: Recording, start_s: float, end_s: float, phases: int = 3) -> Span:
+def read_span(recording: Recording, start_s: float, end_s: float, phases: int = 3) -> SignalSpan:
     mains, rate = require_mains(recording), recording.sample_rate_hz
     start, chosen = max(round(start_s * rate), 0), [*mains.voltage[:phases], *mains.current[:phases]]
     with np.errstate(invalid="ignore", over="ignore"):
         signals = to_signals(recording.read_codes(start, round(end_s * rate)), recording.header.channels, chosen)
-    return Span(signals, start / rate, rate)
+    return SignalSpan(signals, start / rate, rate)
 
 
 @np.errstate(invalid="ignore", over="ignore")  # A missing sample spoils only its own frames.
-def measure_frames(span: Span, harmonics: int) -> Frames:
+def measure_frames(span: SignalSpan, harmonics: int) -> Frames:
     signals, start_s, rate = span
     edges = cycle_edges(signals[0], rate)
     if len(edges) < 2:
@@ -136,7 +136,7 @@ def sketch_of(keys: NDArray[np.uint64]) -> str:
     return " ".join(f"{key >> 16 & 0xFFFFFFFF:08x}" for key in values[counts == 1][:_SKETCH_SIZE].tolist())
 
 
-def _blocks(recording: Recording) -> Iterator[tuple[Span, bool]]:
+def _blocks(recording: Recording) -> Iterator[tuple[SignalSpan, bool]]:
     rate = recording.sample_rate_hz
     step = max(_BLOCK_SAMPLES, int(_MIN_BLOCK_S * rate))
     for start, end, _ in recording.segments:

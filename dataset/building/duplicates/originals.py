@@ -11,10 +11,10 @@ from ...splits.group_names import same_names
 from ...splits.stored_splits import remembered_names
 
 if TYPE_CHECKING:
-    from ..survey import Source
+    from ..survey import RecordingSurvey
 
 
-def originals_first(lab: Lab, sources: Sequence["Source"]) -> list[int]:
+def originals_first(lab: Lab, sources: Sequence["RecordingSurvey"]) -> list[int]:
     """Return the recordings' numbers, ordered so that a copy comes after its original.
 
     One that an earlier build knew stays the original, so that a new copy moves nothing. File managers and
@@ -32,7 +32,7 @@ def originals_first(lab: Lab, sources: Sequence["Source"]) -> list[int]:
     return sorted(range(len(sources)), key=doubts)
 
 
-def identify_sources(lab: Lab, sources: Sequence["Source"]) -> tuple["Source", ...]:
+def identify_sources(lab: Lab, sources: Sequence["RecordingSurvey"]) -> tuple["RecordingSurvey", ...]:
     """Spell each house and day one way, and give a replay or a copied file those of its original."""
     files = defaultdict[str, list[int]](list)
     for number in originals_first(lab, sources):

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from ....daq import Cycles
 from ....schemas.set_info import SetSource
 from ...set_file import first_copies
-from ..candidates import Reason, Table, kept, runs
+from ..candidates import Candidates, Reason, kept, runs
 from ..cleaning.signal_faults import Excerpt
-from ..survey import NOTHING_ON, Source, Survey
-from ..workers import Job
-from .comparison import Lead, Repeat, Suspect, find_repeats
+from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey
+from ..workers import BuildJob
+from .comparison import CopyCandidate, HashMatch, RepeatedSpan, find_repeats
 from .noise_hashes import hash_recording
 from .originals import originals_first, tie_copies
 
-__all__ = ["Repeat", "find_copies", "fingerprints", "mark_copies"]
+__all__ = ["RepeatedSpan", "find_copies", "fingerprints", "mark_copies"]
 
 _EARLIER_HOLDERS = 3  # Recordings made side by side share their voltage's hashes, so the last may not be the original.
 _SAME_SHIFT_S = 0.005
@@ -25,7 +25,9 @@ _SURE_VOTES, _DOUBTFUL_LEADS, _FEW_HASHES = 4, 30, 100
 _OVERLAP_S = 0.005
 
 
-def find_copies(job: Job, survey: Survey, sources: Sequence[SetSource]) -> tuple[tuple[SetSource, ...], list[Repeat]]:
+def find_copies(
+    job: BuildJob, survey: LabSurvey, sources: Sequence[SetSource]
+) -> tuple[tuple[SetSource, ...], list[RepeatedSpan]]:
     """Return the sources with each copy tied to its original, and the spans that they repeat, originals first."""
     order = originals_first(job.lab, survey.sources)
     hashed = list(job.map("Looking for copies", hash_recording, [survey.sources[number].path for number in order]))
@@ -43,7 +45,7 @@ def find_copies(job: Job, survey: Survey, sources: Sequence[SetSource]) -> tuple
     return tie_copies(sketched, original_of), repeats
 
 
-def _suspects(survey: Survey, order: Sequence[int], hashes: Sequence[Table]) -> Iterator[Suspect]:
+def _suspects(survey: LabSurvey, order: Sequence[int], hashes: Sequence[Candidates]) -> Iterator[CopyCandidate]:
     """Yield the recordings that share hashes with one before them in `order`, at one distance in time."""
     sizes = np.array([len(table) for table in hashes])
     keys, times_s = (np.concatenate([table[field] for table in hashes]) for field in ("key", "time_s"))
@@ -63,15 +65,15 @@ def _suspects(survey: Survey, order: Sequence[int], hashes: Sequence[Table]) -> 
     chance = np.where(hits[2, firsts] == 0, 0, sizes[copies[firsts]] * sizes[originals[firsts]] / votes**4)
     doubtful = min(_DOUBTFUL_LEADS + (chance[~is_sure] == 0).sum() + (sizes < _FEW_HASHES).sum(), 2 * len(sizes) + 10)
     likely = np.lexsort((chance, ~is_sure))[: is_sure.sum() + doubtful]
-    leads = defaultdict[int, list[Lead]](list)
+    leads = defaultdict[int, list[HashMatch]](list)
     for lead in likely[np.lexsort((-votes[likely], copies[firsts[likely]]))].tolist():
         own, original = in_order[edges[lead] : edges[lead + 1]], order[originals[firsts[lead]]]
         shift_s = float(shifts_s[own[len(own) // 2]])
-        leads[order[copies[own[0]]]].append(Lead(original, survey.sources[original].path, shift_s, times_s[own]))
-    return (Suspect(number, survey.sources[number].path, own) for number, own in leads.items())
+        leads[order[copies[own[0]]]].append(HashMatch(original, survey.sources[original].path, shift_s, times_s[own]))
+    return (CopyCandidate(number, survey.sources[number].path, own) for number, own in leads.items())
 
 
-def _is_loaded(repeat: Repeat, sources: Sequence[Source]) -> bool:
+def _is_loaded(repeat: RepeatedSpan, sources: Sequence[RecordingSurvey]) -> bool:
     """Say whether either recording has something on in the span, beyond the error of its edges."""
     for source, shift_s in ((sources[repeat.copy], 0), (sources[repeat.original], repeat.shift_s)):
         start, end = ((time_s + shift_s) * source.sample_rate_hz for time_s in (repeat.start_s, repeat.end_s))
@@ -96,7 +98,7 @@ def fingerprints(excerpt: Excerpt, cycles: Cycles, count: int) -> NDArray[np.uin
 
 
 def mark_copies(
-    table: Table, sources: Sequence[SetSource], leave_out: bool, repeats: Sequence[Repeat] = ()
+    table: Candidates, sources: Sequence[SetSource], leave_out: bool, repeats: Sequence[RepeatedSpan] = ()
 ) -> tuple[SetSource, ...]:
     """Give samples that share signal one fingerprint, and with `leave_out` keep only the original's.
 
@@ -122,7 +124,11 @@ def mark_copies(
 
 
 def _overlapping(
-    table: Table, sources: Sequence[SetSource], repeat: Repeat, copies: NDArray[np.intp], originals: NDArray[np.intp]
+    table: Candidates,
+    sources: Sequence[SetSource],
+    repeat: RepeatedSpan,
+    copies: NDArray[np.intp],
+    originals: NDArray[np.intp],
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Return the copy's rows that share signal with a row of the original, and the nearest such row for each."""
     own_s, other_s = (

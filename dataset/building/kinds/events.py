@@ -11,21 +11,21 @@ from ....daq import Recording
 from ....schemas import Load
 from ....schemas.recipe import Recipe
 from ....schemas.set_info import SetInfo, SetSource
-from ...preprocessing.event_currents import Event, cut_events, measure_events
-from ..candidates import Reason, Table, kept
+from ...preprocessing.event_currents import LabelledEvent, cut_events, measure_events
+from ..candidates import Candidates, Reason, kept
 from ..cleaning.label_checks import magnitude, resembles, with_clamp_signs
 from ..pipeline import WaveformKind, write_waveform_set
-from ..survey import NOTHING_ON, Source, Survey
+from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey
 from ..tasks import Scan, bundle
-from ..workers import Job
+from ..workers import BuildJob
 
 
-def write_set(job: Job, file: Any) -> SetInfo:
+def write_set(job: BuildJob, file: Any) -> SetInfo:
     kind = WaveformKind(lambda survey: (1, ""), _plan, _scan, _judge, _compare, cut_events)
     return write_waveform_set(job, file, kind)
 
 
-def _plan(survey: Survey, recipe: Recipe) -> tuple[Survey, list[list[Scan[Event]]]]:
+def _plan(survey: LabSurvey, recipe: Recipe) -> tuple[LabSurvey, list[list[Scan[LabelledEvent]]]]:
     """Find the events, and put what they switch in place of the survey's table of what is on."""
     numbers: dict[tuple[Load, ...], int] = {(): NOTHING_ON}
     tasks = [list(bundle(source.path, recipe, _events(source, survey, recipe, numbers))) for source in survey.sources]
@@ -33,8 +33,8 @@ def _plan(survey: Survey, recipe: Recipe) -> tuple[Survey, list[list[Scan[Event]
 
 
 def _events(
-    source: Source, survey: Survey, recipe: Recipe, numbers: dict[tuple[Load, ...], int]
-) -> Iterator[tuple[Event, int]]:
+    source: RecordingSurvey, survey: LabSurvey, recipe: Recipe, numbers: dict[tuple[Load, ...], int]
+) -> Iterator[tuple[LabelledEvent, int]]:
     began_at: dict[Load, int] = {}
     for number, (before, after) in enumerate(pairwise(source.parts), 1):
         if not after.after_event:
@@ -48,21 +48,21 @@ def _events(
         targets = (numbers.setdefault(ended, len(numbers)), numbers.setdefault(began, len(numbers)))
         switched_on = (max((began_at.pop(load, 0) for load in ended), default=0), after.start)
         began_at |= dict.fromkeys(began, after.start)
-        event = Event((before.start, after.start, after.end), targets, switched_on, number, reason)
+        event = LabelledEvent((before.start, after.start, after.end), targets, switched_on, number, reason)
         first, last = event.searched(recipe, source.sample_rate_hz)
         yield event, last - first
 
 
-def _scan(task: Scan[Event]) -> Table:
+def _scan(task: Scan[LabelledEvent]) -> Candidates:
     with Recording(task.path) as recording:
         return measure_events(recording, task.pieces, task.recipe)
 
 
-def _judge(table: Table, source: Source, recipe: Recipe) -> Table:
+def _judge(table: Candidates, source: RecordingSurvey, recipe: Recipe) -> Candidates:
     return table
 
 
-def _compare(table: Table, survey: Survey, sources: Sequence[SetSource], recipe: Recipe) -> None:
+def _compare(table: Candidates, survey: LabSurvey, sources: Sequence[SetSource], recipe: Recipe) -> None:
     """Leave out an event whose label lies at its load's usual step, but whose sample includes a later step too."""
     if not recipe.cleaning.unexplained:
         return

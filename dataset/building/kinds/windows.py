@@ -14,30 +14,30 @@ from ....schemas.set_info import SetInfo, SetSource
 from ...preprocessing.alignment import condition, control_values, read_aligned
 from ...preprocessing.clamp_polarity import Signs
 from ...preprocessing.offsets import OffsetReadings, read_offsets, settle_offsets
-from ..candidates import Reason, Table, candidate_fields, drop, kept, runs
+from ..candidates import Candidates, Reason, candidate_fields, drop, kept, runs
 from ..cleaning.label_checks import STANDBY_A, magnitude, measure_levels, same_as_idle, unsettled
 from ..cleaning.signal_faults import find_faults, read_excerpt
 from ..cleaning.unexplained_loads import find_unexplained
 from ..duplicates.search import fingerprints
 from ..pipeline import WaveformKind, write_waveform_set
-from ..survey import NOTHING_ON, Source, Survey
+from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey
 from ..tasks import TASK_SAMPLES, Scan, bundle
-from ..workers import Job
+from ..workers import BuildJob
 
 _SLOWEST_HZ = 49.5
 
 
-class Piece(NamedTuple):
+class WindowSpan(NamedTuple):
     part: int
     start: int
     end: int
 
 
-def write_set(job: Job, file: Any) -> SetInfo:
+def write_set(job: BuildJob, file: Any) -> SetInfo:
     return write_waveform_set(job, file, WaveformKind(_choose_cycles, _plan, _scan, _judge, _compare, _cut))
 
 
-def _choose_cycles(survey: Survey) -> tuple[int, str]:
+def _choose_cycles(survey: LabSurvey) -> tuple[int, str]:
     """Take the default, unless most labelled spans are shorter: then the longest that nine in ten hold."""
     spans_s = [
         (part.end - part.start) / source.sample_rate_hz
@@ -54,11 +54,11 @@ def _choose_cycles(survey: Survey) -> tuple[int, str]:
     return cycles, f"Most labelled spans are shorter than {DEFAULT_CYCLES} cycles, so a window has {cycles}."
 
 
-def _plan(survey: Survey, recipe: Recipe) -> tuple[Survey, list[list[Scan[Piece]]]]:
+def _plan(survey: LabSurvey, recipe: Recipe) -> tuple[LabSurvey, list[list[Scan[WindowSpan]]]]:
     return survey, [list(bundle(source.path, recipe, _pieces(source, recipe))) for source in survey.sources]
 
 
-def _pieces(source: Source, recipe: Recipe) -> Iterator[tuple[Piece, int]]:
+def _pieces(source: RecordingSurvey, recipe: Recipe) -> Iterator[tuple[WindowSpan, int]]:
     needed = ((recipe.cycles or 1) + 1) / _SLOWEST_HZ * source.sample_rate_hz
     for number, part in enumerate(source.parts):
         if part.reviewed:
@@ -67,15 +67,15 @@ def _pieces(source: Source, recipe: Recipe) -> Iterator[tuple[Piece, int]]:
             start, end = part.start + edge * part.after_event, part.end - edge * part.before_event
             count = int((end - start) // max(TASK_SAMPLES, 4 * needed)) + 1
             for low, high in pairwise(start + (end - start) * step // count for step in range(count + 1)):
-                yield Piece(number, low, high), high - low
+                yield WindowSpan(number, low, high), high - low
 
 
-def _scan(task: Scan[Piece]) -> Table:
+def _scan(task: Scan[WindowSpan]) -> Candidates:
     with Recording(task.path) as recording:
         return np.concatenate([_measure(recording, piece, task.recipe) for piece in task.pieces])
 
 
-def _measure(recording: Recording, piece: Piece, recipe: Recipe) -> Table:
+def _measure(recording: Recording, piece: WindowSpan, recipe: Recipe) -> Candidates:
     count, phases = recipe.cycles or 1, recipe.phases or 1
     fields = [
         *candidate_fields(phases),
@@ -101,7 +101,7 @@ def _measure(recording: Recording, piece: Piece, recipe: Recipe) -> Table:
     return table
 
 
-def _unusable(piece: Piece, needed: float, count: int, fields: list[Any], codes: Signals) -> Table:
+def _unusable(piece: WindowSpan, needed: float, count: int, fields: list[Any], codes: Signals) -> Candidates:
     """Stand for the windows of a piece in which none was found."""
     length = piece.end - piece.start
     table = np.zeros(max(int(length / needed * (count + 1) / count), 1), fields)
@@ -112,7 +112,7 @@ def _unusable(piece: Piece, needed: float, count: int, fields: list[Any], codes:
     return table
 
 
-def _judge(table: Table, source: Source, recipe: Recipe) -> Table:
+def _judge(table: Candidates, source: RecordingSurvey, recipe: Recipe) -> Candidates:
     """Apply the rules that need a whole recording."""
     cleaning = recipe.cleaning
     table["loads"], segments = np.array([(part.loads, part.segment) for part in source.parts])[table["part"]].T
@@ -130,7 +130,7 @@ def _judge(table: Table, source: Source, recipe: Recipe) -> Table:
     return require_fields(table, np.dtype(candidate_fields(recipe.phases or 1)))
 
 
-def _drop_transients(table: Table, source: Source, recipe: Recipe) -> None:
+def _drop_transients(table: Candidates, source: RecordingSurvey, recipe: Recipe) -> None:
     reach = int(recipe.cleaning.settle_s * 50 / (recipe.cycles or 1)) + 1
     by_part = runs(table["part"], kept(table))
     for number, rows in by_part.items():
@@ -143,7 +143,7 @@ def _drop_transients(table: Table, source: Source, recipe: Recipe) -> None:
                 table["reason"][inward[: unsettled(table[inward], level_a, reach)]] = Reason.TRANSIENT
 
 
-def _compare(table: Table, survey: Survey, sources: Sequence[SetSource], recipe: Recipe) -> None:
+def _compare(table: Candidates, survey: LabSurvey, sources: Sequence[SetSource], recipe: Recipe) -> None:
     """Unexplained loads go first, so that labelled windows are then compared with windows that are really idle."""
     if recipe.cleaning.unexplained:
         drop(table, find_unexplained(table, survey, sources), Reason.UNEXPLAINED_LOAD)
@@ -152,7 +152,7 @@ def _compare(table: Table, survey: Survey, sources: Sequence[SetSource], recipe:
             _drop_same_as_idle(table[first:end], recipe.cleaning)
 
 
-def _drop_same_as_idle(table: Table, cleaning: Cleaning) -> None:
+def _drop_same_as_idle(table: Candidates, cleaning: Cleaning) -> None:
     """Compare each stretch with the idle windows nearest to it, since a background may drift."""
     idle = np.flatnonzero(kept(table) & (table["loads"] == NOTHING_ON))
     labelled = kept(table) & (table["loads"] != NOTHING_ON)
@@ -167,6 +167,6 @@ def _drop_same_as_idle(table: Table, cleaning: Cleaning) -> None:
         table["reason"][idle[magnitude(table["signature"][idle]) > STANDBY_A]] = Reason.UNEXPLAINED_LOAD
 
 
-def _cut(recording: Recording, rows: Table, signs: Signs, recipe: Recipe) -> Sequence[Signals]:
+def _cut(recording: Recording, rows: Candidates, signs: Signs, recipe: Recipe) -> Sequence[Signals]:
     aligned = read_aligned(recording, rows["start"], rows["end"], (recipe.cycles or 1, recipe.points_per_cycle))
     return condition(aligned, rows["offset_a"], signs, recipe.denoise), control_values(aligned, rows["offset_a"])

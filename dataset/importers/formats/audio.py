@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ....schemas import ImportOptions, InputError
-from ..items import Block, Capture, reading
+from ..items import Capture, CaptureBlock, reading
 from ..text.columns import Column, choose_channels
 from ..text.time_base import rate_notes
 
@@ -36,11 +36,11 @@ def read_audio(path: Path, options: ImportOptions) -> Iterator[Capture]:
         yield Capture(tuple(channels.values()), file.samplerate, dtype, blocks, notes, names, source=facts)
 
 
-def _blocks(file: Any, chosen: list[int], dtype: str, bits: int | None) -> Iterator[Block]:
+def _blocks(file: Any, chosen: list[int], dtype: str, bits: int | None) -> Iterator[CaptureBlock]:
     while len(frames := file.read(_BLOCK_VALUES // file.channels, dtype, always_2d=True)):
         if bits:
             frames >>= 8 * np.dtype(dtype).itemsize - bits  # libsndfile puts the code in the top bits.
-        yield Block(frames[:, chosen].T, done=file.tell() / file.frames)
+        yield CaptureBlock(frames[:, chosen].T, done=file.tell() / file.frames)
 
 
 def _is_cut_wav(path: Path) -> bool:

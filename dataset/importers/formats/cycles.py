@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ....schemas import ImportOptions, InputError, Load
 from ....schemas.load_names import named_loads
-from ..items import Block, Capture, Found, Item, Mark, with_defaults
+from ..items import Capture, CaptureBlock, Found, ImportedSpan, Item, with_defaults
 from ..text.columns import Column, choose_channels
 from .npy import load_array
 
@@ -72,13 +72,16 @@ def _read(
         loaded = [np.concatenate([volts, amperes])] * _LOADED_CYCLES
         idle = [np.concatenate([volts, np.zeros_like(amperes)])] * _IDLE_CYCLES
         signals = np.concatenate(idle + loaded if on else loaded + idle, axis=1, dtype=np.float32)
-        blocks.append(Block(signals[list(channels)], start_ns=0))
+        blocks.append(CaptureBlock(signals[list(channels)], start_ns=0))
     yield Capture(tuple(channels.values()), options.sample_rate or 1, "float32", blocks, [*notes], names)
 
 
-def _marks(loads: tuple[Load, ...], switched_on: list[Any], cycle_s: float) -> tuple[Mark, ...]:
+def _marks(loads: tuple[Load, ...], switched_on: list[Any], cycle_s: float) -> tuple[ImportedSpan, ...]:
     firsts = [(_IDLE_CYCLES + _LOADED_CYCLES) * n + (_IDLE_CYCLES if on else 0) for n, on in enumerate(switched_on)]
-    return (Mark(()), *(Mark(loads, first * cycle_s, (first + _LOADED_CYCLES) * cycle_s) for first in firsts))
+    return (
+        ImportedSpan(()),
+        *(ImportedSpan(loads, first * cycle_s, (first + _LOADED_CYCLES) * cycle_s) for first in firsts),
+    )
 
 
 def _names(letter: str, phases: int) -> list[str]:

@@ -23,7 +23,7 @@ from ....schemas import (
     StrPath,
     subtract_spans,
 )
-from ....schemas.appliances import folded
+from ....schemas.appliances import normalize_name
 from ....schemas.import_options import DecimalMark
 from ....schemas.label_history import commit_labels
 from ....schemas.labels import Ids
@@ -31,12 +31,12 @@ from ....schemas.load_names import NEVER_NAMES, checked_loads, known_names, name
 from ....schemas.transaction import transaction
 from ....schemas.wording import counted
 from ...csv_text import unguarded
-from ..items import Found, Mark, Merge
+from ..items import Found, ImportedSpan, Merge
 from ..label_merge import Conflicts, differences, first_overlap, identity, spans_by
 from ..report import Conflict, Imported, LeftOut
 from ..store import to_span, todays_names
 from ..text.cells import key
-from ..text.sheets import Row, read_sheet, title_lines
+from ..text.sheets import SheetRow, read_sheet, title_lines
 
 _REQUIRED = ("recording", "start_s", "end_s")
 _REPLACEABLE = ("imported", "simulated")
@@ -129,7 +129,7 @@ def import_labels(
     settings = lab.settings.including(today.values())
     ids = {load: settings.ids_of(name) for load, name in today.items()}
     on = {line: [ids[load] for load in loads] for line, loads in written.items()}
-    by_name: defaultdict[str, list[Row]] = defaultdict(list)
+    by_name: defaultdict[str, list[SheetRow]] = defaultdict(list)
     for row in rows:
         by_name[_text(row, "recording")].append(row)
     paths = {path.stem: path for path in lab.recording_paths()}
@@ -154,7 +154,7 @@ def import_labels(
     ]
 
 
-def _entries(rows: list[Row], recording: Recording, on: dict[int, list[Ids]]) -> _Entries:
+def _entries(rows: list[SheetRow], recording: Recording, on: dict[int, list[Ids]]) -> _Entries:
     """`on` holds, by line, what each row of labels names."""
     entries = _Entries(has_origins="origin" in rows[0].columns)
     origins: dict[str, Origin] = {origin: origin for origin in get_args(Origin)}
@@ -162,7 +162,7 @@ def _entries(rows: list[Row], recording: Recording, on: dict[int, list[Ids]]) ->
         start_s, end_s = row.number("start_s"), row.number("end_s")
         if start_s is None or end_s is None:
             raise InputError(f"{row.place} lacks its start_s or end_s; fill it in.")
-        times = Mark((), start_s, end_s)
+        times = ImportedSpan((), start_s, end_s)
         span = to_span(times, recording.sample_rate_hz, recording.samples, f"{row.place}: {recording.name}")
         match _kind(row):
             case "label" if not on[row.line]:
@@ -181,14 +181,14 @@ def _entries(rows: list[Row], recording: Recording, on: dict[int, list[Ids]]) ->
     return entries
 
 
-def _loads(row: Row, known: set[str]) -> tuple[Load, ...]:
+def _loads(row: SheetRow, known: set[str]) -> tuple[Load, ...]:
     if not (text := _text(row, "appliance")):
         raise InputError(f"{row.place} names no appliance; fill it in.")
     unit = re.sub(r"^(\d+)[.,]0+$", r"\1", _text(row, "unit"))  # pandas saves a column with blanks as 1.0, 2.0.
     state = _text(row, "state") or "on"
     try:
         # An exported name is one appliance, whatever signs it holds.
-        is_whole = folded(text) in known and folded(text) not in NEVER_NAMES
+        is_whole = normalize_name(text) in known and normalize_name(text) not in NEVER_NAMES
         named = (Load(text, state=""),) if is_whole else named_loads(text, "")
         loads = checked_loads(named, known)
     except InputError as error:
@@ -198,9 +198,9 @@ def _loads(row: Row, known: set[str]) -> tuple[Load, ...]:
     return tuple(Load(name, (unit or own) if own == "1" else own, its or state) for name, own, its in loads)
 
 
-def _kind(row: Row) -> str:
+def _kind(row: SheetRow) -> str:
     return _text(row, "kind").lower() or "label"
 
 
-def _text(row: Row, column: str) -> str:
+def _text(row: SheetRow, column: str) -> str:
     return unguarded(row.cells.get(column, ""))

@@ -11,9 +11,9 @@ from unicodedata import normalize
 
 from ....schemas import ImportOptions, InputError
 from ....schemas.appliances import BLANKS
-from ..items import Found, Item, Mark, data_in, marks_of
+from ..items import Found, ImportedSpan, Item, data_in, marks_of
 from ..report import LeftOut, PassedOver
-from ..text.sheets import Row, read_sheet, title_lines
+from ..text.sheets import SheetRow, read_sheet, title_lines
 
 _NAME = re.compile(r"manifest.*\.(csv|tsv|txt|xlsx?|ods)", re.IGNORECASE)
 _LABEL_TITLES = {"appliances", "appliance", "label", "labels"}
@@ -44,7 +44,7 @@ def manifest_items(path: Path, options: ImportOptions, find: Callable[[Path, Imp
     )
     if not rows:
         raise InputError(f"{manifest} lists no files; add a row for each.")
-    by_file: defaultdict[Path, list[Row]] = defaultdict(list)
+    by_file: defaultdict[Path, list[SheetRow]] = defaultdict(list)
     for row in rows:
         if "file" in row.cells:
             by_file[_locate(manifest.parent / row.cells["file"].strip('"').replace("\\", "/"))].append(row)
@@ -86,10 +86,12 @@ def _locate(path: Path) -> Path:
     return path
 
 
-def _settings(rows: list[Row], options: ImportOptions) -> tuple[ImportOptions, tuple[Mark, ...], tuple[str, ...]]:
+def _settings(
+    rows: list[SheetRow], options: ImportOptions
+) -> tuple[ImportOptions, tuple[ImportedSpan, ...], tuple[str, ...]]:
     """Return a file's options, its marks, and the row of each mark."""
     shared: dict[str, Any] = {}
-    marks: dict[str, Mark] = {}
+    marks: dict[str, ImportedSpan] = {}
     for row in rows:
         values = {
             column: row.number(column) if column in _NUMBERS else cell.lower() if column in _KEYWORDS else cell

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....schemas import ImportOptions, InputError
-from ..items import Block, Capture, reading
+from ..items import Capture, CaptureBlock, reading
 from ..text.columns import Column, choose_channels
 from ..text.time_base import no_time_base
 
@@ -30,7 +30,7 @@ def read_array(path: Path, options: ImportOptions) -> Iterator[Capture]:
     dtype = "int16" if array.dtype == np.int16 else "float32"
     length, step = array.shape[1], _BLOCK_VALUES // len(channels)
     blocks = (
-        Block(array[list(channels), start : start + step].astype(dtype), done=start / length)
+        CaptureBlock(array[list(channels), start : start + step].astype(dtype), done=start / length)
         for start in range(0, length, step)
     )
     yield Capture(tuple(channels.values()), options.sample_rate, dtype, blocks, columns=names)

@@ -20,10 +20,10 @@ from ..power_logs.meter_rows import (
     tag_positions,
 )
 from ..power_logs.readings import PowerTable, power_readings
-from ..power_logs.regular_grid import AGGREGATE, Meters, on_grid
+from ..power_logs.regular_grid import AGGREGATE, MeterChannels, on_grid
 from ..text.cells import UNREADABLE, key, not_text
 from ..text.columns import INDEX_NAME, Column, named_column
-from ..text.layout import Layout, find_layout, text_column_note
+from ..text.layout import TextLayout, find_layout, text_column_note
 from .waveform_csv import SlowReadings, read_waveform
 
 # A longer number is a date: home_202401.
@@ -72,12 +72,12 @@ def read_meters(
     table: PowerTable, names: list[str], house: str, options: ImportOptions, notes: list[str]
 ) -> Iterator[Capture]:
     with closing(power_readings(table, options, notes)) as readings:
-        meters = [Meters(range(len(names)), readings, table.on_change)]
+        meters = [MeterChannels(range(len(names)), readings, table.on_change)]
         with on_grid(table.layout.path, names, meters, house, options, notes) as capture:
             yield capture
 
 
-def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManager[Capture]:
+def _read_power(layout: TextLayout, options: ImportOptions) -> AbstractContextManager[Capture]:
     path, times, notes = layout.path, _time_positions(layout), []
     if not layout.header or not (times or layout.clocks):
         raise InputError(f"{path} has no column named time or timestamp; add a header such as time,aggregate,fridge.")
@@ -92,7 +92,7 @@ def _read_power(layout: Layout, options: ImportOptions) -> AbstractContextManage
     return read_meters(table, names, house or house_in(stem_of(path)), options, notes)
 
 
-def _power_table(layout: Layout, time: int | None, notes: list[str]) -> tuple[PowerTable, str]:
+def _power_table(layout: TextLayout, time: int | None, notes: list[str]) -> tuple[PowerTable, str]:
     """Find the meters, in the columns or named in the rows, and the house if a column gives it."""
     positions = tag_positions(layout)
     titles = [key(layout.header[position]) for position in positions]
@@ -144,7 +144,7 @@ def _row_meter(cells: list[str], value: Column) -> Column:
     return replace(meter, unit=unit.unit, factor=unit.factor) if unit.unit and not meter.unit else meter
 
 
-def _time_positions(layout: Layout) -> list[int]:
+def _time_positions(layout: TextLayout) -> list[int]:
     return [
         position
         for position, column in layout.columns.items()
@@ -152,7 +152,7 @@ def _time_positions(layout: Layout) -> list[int]:
     ]
 
 
-def _value_columns(layout: Layout) -> dict[int, Column]:
+def _value_columns(layout: TextLayout) -> dict[int, Column]:
     others = {*layout.clocks, *_time_positions(layout)}
     return {
         position: column

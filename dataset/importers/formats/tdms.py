@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....schemas import ImportOptions, InputError
-from ..items import Block, Capture, reading
+from ..items import Capture, CaptureBlock, reading
 from ..text.columns import Column, choose_channels, named_column
 from ..text.time_base import Timed, Times, fit_step, no_time_base, plainest_rate, rate_notes, rate_of, segments
 from ..text.time_units import time_unit_s
@@ -106,13 +106,13 @@ def _values(channels: list[Any], dtype: str) -> Iterator[tuple[int, NDArray[Any]
         yield start, np.stack(parts).astype(dtype, copy=False), start / length
 
 
-def _blocks(channels: list[Any], dtype: str) -> Iterator[Block]:
+def _blocks(channels: list[Any], dtype: str) -> Iterator[CaptureBlock]:
     began, offset_s = (channels[0].properties.get(name) for name in ("wf_start_time", "wf_start_offset"))
     # A relative time is written as LabVIEW's epoch, 1904.
     began_s = began.astype("datetime64[us]").astype(np.int64) / 1e6 if isinstance(began, np.datetime64) else 0.0
     start_ns = round((began_s + (offset_s or 0)) * 1e6) * 1000 if 0 < began_s < 9e9 else 0
     for start, values, done in _values(channels, dtype):
-        yield Block(values, None if start else start_ns, done)
+        yield CaptureBlock(values, None if start else start_ns, done)
 
 
 def _timed(channels: list[Any], time: Any, dtype: str) -> Iterator[Timed]:

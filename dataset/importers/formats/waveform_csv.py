@@ -14,13 +14,13 @@ from ..items import Capture
 from ..text.cells import cell_at, key, split, to_number, words
 from ..text.columns import INDEX_NAME, TIME_NAME, Column, choose_channels
 from ..text.instrument_header import require_one_time_base, stated_rows, stated_step_s, zone_statement
-from ..text.layout import Layout, find_layout
+from ..text.layout import TextLayout, find_layout
 from ..text.missing_codes import blank_waveform_codes
-from ..text.numeric_rows import Rows, read_rows
+from ..text.numeric_rows import NumericRows, read_rows
 from ..text.time_base import (
     UNIX_YEARS_S,
-    Step,
     Timed,
+    TimeStep,
     fit_step,
     no_time_base,
     plainest_rate,
@@ -30,7 +30,7 @@ from ..text.time_base import (
     usual_rate,
 )
 from ..text.time_units import stated_unit_s, time_unit_s
-from ..text.timestamps import Clock
+from ..text.timestamps import TimestampParser
 
 _FASTEST_LOG_HZ = 100.0  # No more than two samples in a mains cycle.
 _CHANNEL_WORD = re.compile(r"\d+|[vuiab]|voltage|current|ch(annel)?")
@@ -48,7 +48,7 @@ def read_waveform_text(path: Path, options: ImportOptions) -> AbstractContextMan
 
 
 @contextmanager
-def read_waveform(layout: Layout, options: ImportOptions, may_be_power: bool = False) -> Iterator[Capture]:
+def read_waveform(layout: TextLayout, options: ImportOptions, may_be_power: bool = False) -> Iterator[Capture]:
     path = layout.path
     axis, is_index, signals = _sort_columns(layout)
     columns = [replace(column, name=column.name or f"CH{number}") for number, column in enumerate(signals.values(), 1)]
@@ -57,7 +57,7 @@ def read_waveform(layout: Layout, options: ImportOptions, may_be_power: bool = F
     clocks = layout.stamp if axis is None else ()
     notes = _empty_column_notes(layout)
     with closing(read_rows(layout, positions if axis is None else [*positions, axis], clocks, notes)) as rows:
-        clock = Clock(path, options, zone_statement(layout, clocks))
+        clock = TimestampParser(path, options, zone_statement(layout, clocks))
         parts = _timed(rows, len(positions), clock, layout, options)
         first = next(parts, None)
         if first is None:
@@ -77,7 +77,7 @@ def read_waveform(layout: Layout, options: ImportOptions, may_be_power: bool = F
         yield Capture(tuple(channels.values()), rate_hz, "float32", blocks, notes, tuple(c.name for c in columns))
 
 
-def _sort_columns(layout: Layout) -> tuple[int | None, bool, dict[int, Column]]:
+def _sort_columns(layout: TextLayout) -> tuple[int | None, bool, dict[int, Column]]:
     """Return the position of the time or the sample number, whether it is the latter, and the signals."""
     filled = {
         position: column
@@ -128,7 +128,7 @@ def _without_channel(column: Column) -> list[str]:
     return [word for word in words(column.title) if not _CHANNEL_WORD.fullmatch(word)]
 
 
-def _require_same_times(layout: Layout, positions: list[int]) -> None:
+def _require_same_times(layout: TextLayout, positions: list[int]) -> None:
     steps = [_step(layout, position) or 0 for position in positions]
     starts = [to_number(layout.cells(position)[0], layout.decimal) or 0 for position in positions]
     if (differ := len({f"{step:.3e}" for step in steps}) > 1) or np.ptp(starts) > steps[0] > 0:
@@ -138,7 +138,7 @@ def _require_same_times(layout: Layout, positions: list[int]) -> None:
         )
 
 
-def _empty_column_notes(layout: Layout) -> list[str]:
+def _empty_column_notes(layout: TextLayout) -> list[str]:
     return [
         f"The column '{column.title:.40}' has no reading in its first {len(layout.rows)} rows and was left out; "
         "if it has some later, delete the rows before them."
@@ -147,7 +147,7 @@ def _empty_column_notes(layout: Layout) -> list[str]:
     ]
 
 
-def _step(layout: Layout, position: int) -> float | None:
+def _step(layout: TextLayout, position: int) -> float | None:
     """Return the step of a column whose first values rise evenly."""
     values = np.array([to_number(cell, layout.decimal) for cell in layout.cells(position)], float)
     step = fit_step(values) if len(values) > 2 and np.mean(np.diff(values) > 0) > 0.5 else None
@@ -159,7 +159,9 @@ def _step(layout: Layout, position: int) -> float | None:
     return float(f"{step.value:.9e}")
 
 
-def _timed(blocks: Iterable[Rows], width: int, clock: Clock, layout: Layout, options: ImportOptions) -> Iterator[Timed]:
+def _timed(
+    blocks: Iterable[NumericRows], width: int, clock: TimestampParser, layout: TextLayout, options: ImportOptions
+) -> Iterator[Timed]:
     count = 0
     for numbers, clocks, done in blocks:
         if clocks:
@@ -205,7 +207,7 @@ def _refuse_slow_readings(
 
 
 def _measured_rate(
-    step: Step, first: Timed, layout: Layout, axis: int | None, options: ImportOptions
+    step: TimeStep, first: Timed, layout: TextLayout, axis: int | None, options: ImportOptions
 ) -> tuple[float, float]:
     """Return the rate and the seconds in a unit of time. A stated rate has more digits than rounded times give."""
     stated, given_s = stated_step_s(layout), options.sample_rate and 1 / options.sample_rate
@@ -216,7 +218,7 @@ def _measured_rate(
     return next((rate_of(one) for one in stated_s if step_s.allows(one)), plainest_rate(step_s)), unit_s
 
 
-def _stated_rate(step_s: Step, options: ImportOptions, path: Path) -> float:
+def _stated_rate(step_s: TimeStep, options: ImportOptions, path: Path) -> float:
     """LabVIEW writes the step of 44,100 Hz as 0.000023, which is that of 43,478 Hz."""
     rate_hz, usual_hz = rate_of(step_s.value), usual_rate(step_s)
     if options.sample_rate and step_s.allows(1 / options.sample_rate) and not rate_hz.is_integer():
@@ -231,7 +233,7 @@ def _stated_rate(step_s: Step, options: ImportOptions, path: Path) -> float:
     )
 
 
-def _given_rate(has_uneven_times: bool, layout: Layout, options: ImportOptions) -> float:
+def _given_rate(has_uneven_times: bool, layout: TextLayout, options: ImportOptions) -> float:
     if not has_uneven_times and (stated_s := stated_step_s(layout)):
         return _stated_rate(stated_s, options, layout.path)
     if options.sample_rate:

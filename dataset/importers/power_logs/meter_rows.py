@@ -13,7 +13,7 @@ from ....schemas.channels import MAX_CHANNELS
 from ..text.arrow import to_numpy
 from ..text.cells import Cells, cell_at, key, words
 from ..text.columns import Column
-from ..text.layout import Layout
+from ..text.layout import TextLayout
 from ..text.numeric_rows import read_rows
 
 Tags = tuple[str, ...]
@@ -29,7 +29,7 @@ _LABEL_TITLE = re.compile("appliance(name)?|name|item|type")  # Beside named met
 _VALUE_WORD = re.compile("state|value|val|reading|mean|active|real|power|p|k?w|watts?|consumption|leistung|功率")
 
 
-def is_home_assistant(layout: Layout) -> bool:
+def is_home_assistant(layout: TextLayout) -> bool:
     """Its logs get a row only when a value changes."""
     return {"entityid", "state"} <= set(map(key, layout.header))
 
@@ -39,7 +39,7 @@ def is_value(column: Column) -> bool:
     return all(map(_VALUE_WORD.fullmatch, words(column.name) or ["?"]))
 
 
-def tag_positions(layout: Layout) -> list[int]:
+def tag_positions(layout: TextLayout) -> list[int]:
     has_value = any(map(is_value, layout.columns.values()))
 
     def is_tag(position: int, name: str) -> bool:
@@ -56,7 +56,7 @@ def tag_positions(layout: Layout) -> list[int]:
     return [position for position, title in enumerate(layout.header) if title and is_tag(position, key(title))]
 
 
-def distinct_tags(layout: Layout, positions: Sequence[int], time: int | None, values: Sequence[int]) -> list[Tags]:
+def distinct_tags(layout: TextLayout, positions: Sequence[int], time: int | None, values: Sequence[int]) -> list[Tags]:
     """Return the tags of the rows that have a time and these values, and so are no row of totals.
 
     The whole file is read, as one that is sorted by meter shows only one at its start.
@@ -89,7 +89,7 @@ def coded_tags(columns: Sequence[Any]) -> tuple[list[Tags], Any]:
     return [tuple(map(str.strip, text.split("\n"))) for text in coded.dictionary.to_pylist()], coded.indices
 
 
-def several(layout: Layout, positions: Sequence[int], tags: Sequence[Tags]) -> InputError:
+def several(layout: TextLayout, positions: Sequence[int], tags: Sequence[Tags]) -> InputError:
     varied: Cells = [layout.header[n] for n, *cells in zip(positions, *tags, strict=True) if len(set(cells)) > 1]
     title = next((title for title in varied if HOUSE_TITLE.fullmatch(key(title))), varied[0])
     what = "houses" if HOUSE_TITLE.fullmatch(key(title)) else "units" if UNIT_TITLE.fullmatch(key(title)) else "meters"

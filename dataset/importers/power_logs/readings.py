@@ -12,11 +12,11 @@ from ....schemas import ImportOptions, InputError
 from ..text.arrow import to_numpy
 from ..text.columns import Column
 from ..text.instrument_header import zone_statement
-from ..text.layout import Layout
+from ..text.layout import TextLayout
 from ..text.missing_codes import power_codes
 from ..text.numeric_rows import read_rows
 from ..text.time_base import SECONDS, UNIX_YEARS_S, Timed, Times
-from ..text.timestamps import Clock
+from ..text.timestamps import TimestampParser
 from .meter_columns import JOULES, is_surely_power, meter_name
 from .meter_rows import Tags, coded_tags
 from .regular_grid import AGGREGATE, UNAVAILABLE
@@ -34,7 +34,7 @@ _FEWEST_CHANGES = 10
 
 @dataclass(frozen=True)
 class PowerTable:
-    layout: Layout
+    layout: TextLayout
     time: int | None
     """The position of the time; None if it is in the columns of dates."""
     positions: list[int]
@@ -63,7 +63,7 @@ def _readings(table: PowerTable, options: ImportOptions, notes: list[str]) -> Ge
     stamp, numbered = (layout.stamp, table.positions) if time is None else ((), [*table.positions, time])
     if time is not None:
         _require_all_digits(layout, time)
-    clock = Clock(layout.path, options, zone_statement(layout, stamp if time is None else [time]))
+    clock = TimestampParser(layout.path, options, zone_statement(layout, stamp if time is None else [time]))
     factors = np.array([meter.factor for meter in table.meters])[:, None]
     mains = [row for row, meter in enumerate(table.meters) if meter_name(meter) == AGGREGATE]
     untimed = coded = 0
@@ -162,7 +162,7 @@ def _energy_as_power(readings: Iterable[Timed], table: PowerTable, notes: list[s
     notes.append(f"Each row's energy was taken as used in the {interval_s:g} s from its time on, and stored as power.")
 
 
-def _require_all_digits(layout: Layout, position: int) -> None:
+def _require_all_digits(layout: TextLayout, position: int) -> None:
     """A spreadsheet saves a number as it shows it, which for a Unix time may be 1.70679E+09."""
     cells = layout.cells(position)
     if len(cells) > len(set(cells)) and all("e+" in cell.lower() for cell in cells):
@@ -186,7 +186,7 @@ def _require_whole_stamps(times: Times, path: Path) -> None:
         )
 
 
-def _seconds(values: Times, layout: Layout, position: int, clock: Clock, options: ImportOptions) -> Times:
+def _seconds(values: Times, layout: TextLayout, position: int, clock: TimestampParser, options: ImportOptions) -> Times:
     column, read = layout.columns[position], np.isfinite(values)
     if not read.any():
         return values

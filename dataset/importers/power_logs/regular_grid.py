@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ....schemas import Channel, ImportOptions, InputError, Load, fresh_id
 from ....schemas.channels import MAX_CHANNELS
 from ..appliance_names import plain_name
-from ..items import Block, Capture
+from ..items import Capture, CaptureBlock
 from ..text.time_base import Timed, Times, require_possible
 
 AGGREGATE = "aggregate"
@@ -35,7 +35,7 @@ _DUPLICATES = "Duplicate times, averaged"
 Watts = NDArray[np.float32]
 
 
-class Meters(NamedTuple):
+class MeterChannels(NamedTuple):
     """Readings that share a time column."""
 
     channels: Sequence[int]
@@ -47,7 +47,12 @@ class Meters(NamedTuple):
 
 @contextmanager
 def on_grid(
-    path: Path, names: Sequence[str], sources: Sequence[Meters], house: str, options: ImportOptions, notes: list[str]
+    path: Path,
+    names: Sequence[str],
+    sources: Sequence[MeterChannels],
+    house: str,
+    options: ImportOptions,
+    notes: list[str],
 ) -> Iterator[Capture]:
     """Yield a capture of `aggregate` and of appliances by name. Each step holds the mean of its readings."""
     if len(names) > MAX_CHANNELS:
@@ -132,7 +137,7 @@ class _Grid:
     """Sorts readings into pages of a few days on disk, then turns page after page into steps."""
 
     def __init__(
-        self, path: Path, scratch: Path, sources: Sequence[Meters], period_s: float, options: ImportOptions
+        self, path: Path, scratch: Path, sources: Sequence[MeterChannels], period_s: float, options: ImportOptions
     ) -> None:
         self._path, self._scratch, self._sources = path, scratch, sources
         self._period_s, self._options = period_s, options
@@ -144,12 +149,12 @@ class _Grid:
         self._pages: set[int] = set()
         self._counts: Counter[str] = Counter()
 
-    def blocks(self, width: int, notes: list[str]) -> Iterator[Block]:
+    def blocks(self, width: int, notes: list[str]) -> Iterator[CaptureBlock]:
         readings = 0
         for number in range(len(self._sources)):
             for count, done in self._spill(number):
                 readings += count
-                yield Block(np.empty((width, 0), np.float32), done=0.8 * (number + done) / len(self._sources))
+                yield CaptureBlock(np.empty((width, 0), np.float32), done=0.8 * (number + done) / len(self._sources))
         reached, steps = None, 0
         for count, page in enumerate(sorted(self._pages)):
             records = [self._load(number, page) for number in range(len(self._sources))]
@@ -170,7 +175,7 @@ class _Grid:
                     watts[channel] += self._steps(own["time"], own["watts"][:, row], start, end, held, hold_s)
             self._counts["Steps in which some meter has no reading"] += int(np.isnan(watts).any(0).sum())
             start_ns = round(start * self._period_s * 1e6) * 1000 if begins else None
-            yield Block(watts, start_ns, 0.8 + 0.2 * count / len(self._pages))
+            yield CaptureBlock(watts, start_ns, 0.8 + 0.2 * count / len(self._pages))
         self._refuse_conflicts(readings)
         notes += [f"{what}: {count}." for what, count in self._counts.items() if count]
 

@@ -12,7 +12,7 @@ import numpy as np
 from ....schemas import ImportOptions, InputError, Load
 from ..appliance_names import appliance_name
 from ..formats.audio import read_audio
-from ..items import Block, Capture, Found, Item, with_defaults
+from ..items import Capture, CaptureBlock, Found, Item, with_defaults
 from ..report import LeftOut
 from ..text.cells import open_text, to_number
 from .onsets import while_drawing
@@ -72,7 +72,7 @@ def _read(voltage_path: Path, current_path: Path, options: ImportOptions) -> Ite
             raise InputError(f"{current_path} and {voltage_path.name} differ in rate or length; unpack both again.")
         channels = (voltage.channels[0].replace(name="V"), current.channels[0].replace(name="I"))
         blocks = (
-            Block(np.stack([volts.codes[0], amperes.codes[0]]), done=volts.done)
+            CaptureBlock(np.stack([volts.codes[0], amperes.codes[0]]), done=volts.done)
             for volts, amperes in zip(voltage.blocks, current.blocks, strict=True)
         )
         yield replace(voltage, channels=channels, blocks=blocks, columns=())

@@ -7,7 +7,7 @@ from pathlib import Path
 from ....schemas import ImportOptions, InputError, Load
 from ..appliance_names import appliance_name, plain_name
 from ..formats.tdms import read_tdms
-from ..items import Envelope, Found, Item, Mark, with_defaults
+from ..items import Envelope, Found, ImportedSpan, Item, with_defaults
 from .onsets import nearest_step_s, while_drawing
 
 _NAME = re.compile(r"(.+?)(?:_(\d+))?\.tdms")
@@ -53,7 +53,7 @@ def lilac_items(path: Path, options: ImportOptions) -> Found:
 
 def _as_scheduled(
     loads: list[Load], digits: str, schedule_s: tuple[int, ...], envelope: Envelope, notes: list[str]
-) -> tuple[Mark, ...]:
+) -> tuple[ImportedSpan, ...]:
     """The schedule is not LILAC's own word, so it labels a file only if the current jumps at each of its times."""
     ons, offs = digits[: len(loads)], digits[len(loads) :] or digits
     positions = [str(number) for number in range(1, len(loads) + 1)]
@@ -62,7 +62,7 @@ def _as_scheduled(
         notes.append("The current does not follow a known schedule, so the file is left unlabelled.")
         return ()
     runs = [
-        Mark((load,), times_s[ons.index(position)], times_s[len(loads) + offs.index(position)])
+        ImportedSpan((load,), times_s[ons.index(position)], times_s[len(loads) + offs.index(position)])
         for position, load in zip(positions, loads, strict=True)
     ]
-    return (Mark(()), *runs)
+    return (ImportedSpan(()), *runs)

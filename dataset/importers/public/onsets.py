@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ....daq.storage.reader import to_signals
 from ....schemas import Channel, Load
-from ..items import Block, Envelope, Mark
+from ..items import CaptureBlock, Envelope, ImportedSpan
 
 WINDOW_S = 0.02
 
@@ -26,7 +26,7 @@ class EnvelopeMeter:
         self._window_s = self._window / sample_rate_hz
         self._parts: list[NDArray[np.float32]] = [np.empty(0, np.float32)]
 
-    def watch(self, blocks: Iterable[Block]) -> Iterator[Block]:
+    def watch(self, blocks: Iterable[CaptureBlock]) -> Iterator[CaptureBlock]:
         rest = np.empty((len(self._currents), 0), np.float32)
         for block in blocks:
             current = np.concatenate([rest, to_signals(block.codes, self._channels, self._currents)], axis=1)
@@ -39,16 +39,18 @@ class EnvelopeMeter:
         return Envelope(np.concatenate(self._parts), self._window_s)
 
 
-def while_drawing(load: Load, envelope: Envelope, notes: list[str]) -> tuple[Mark, ...]:
+def while_drawing(load: Load, envelope: Envelope, notes: list[str]) -> tuple[ImportedSpan, ...]:
     """Label a lone appliance from the first to the last window that draws clearly more than the file's start."""
     rms_a, window_s = envelope
     idle_a = float(rms_a[:2].min()) if len(rms_a) else 0.0
     active = np.flatnonzero(rms_a > 2 * idle_a + 0.005)
     if not len(active) or idle_a > max(_IDLE_A, _IDLE_SHARE * rms_a.max()):
         notes.append("No switch-on was found, so the appliance is labelled as on throughout.")
-        return (Mark((load,)),)
+        return (ImportedSpan((load,)),)
     ends = len(rms_a) - active[-1] > _MIN_OFF_WINDOWS
-    return Mark(()), Mark((load,), float(active[0] * window_s), float((active[-1] + 1) * window_s) if ends else None)
+    return ImportedSpan(()), ImportedSpan(
+        (load,), float(active[0] * window_s), float((active[-1] + 1) * window_s) if ends else None
+    )
 
 
 def nearest_step_s(envelope: Envelope, near_s: float, within_s: float) -> float | None:

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from ....schemas import ImportOptions, InputError, Load
 from ..appliance_names import appliance_name, plain_name
 from ..formats.waveform_csv import read_waveform_text
-from ..items import Found, Item, Mark, reading, with_defaults
+from ..items import Found, ImportedSpan, Item, reading, with_defaults
 from ..report import LeftOut
 from .onsets import while_drawing
 
@@ -85,7 +85,7 @@ def _item(file: Path, part: str, entry: Entry, options: ImportOptions) -> Item:
     if "appliances" not in entry:
         return item(find_marks=partial(while_drawing, loads[0]))
     runs = [mark for pair in zip(loads, appliances, strict=True) for mark in _runs(*pair, rate_hz)]
-    return item(marks=(Mark(()), *runs))
+    return item(marks=(ImportedSpan(()), *runs))
 
 
 def _type(entry: Entry) -> str:
@@ -106,11 +106,11 @@ def _details(appliance: Entry) -> Entry:
     }
 
 
-def _runs(load: Load, appliance: Entry, rate_hz: float) -> Iterator[Mark]:
+def _runs(load: Load, appliance: Entry, rate_hz: float) -> Iterator[ImportedSpan]:
     """Sample numbers come as text such as `[37043]`, and a load that starts in two stages has two for one `off`."""
     ons, offs = ([int(n) / rate_hz for n in re.findall(r"\d+", str(appliance[edge]))] for edge in ("on", "off"))
     for on_s in ons or [0.0]:
-        yield Mark((load,), on_s, min((off_s for off_s in offs if off_s > on_s), default=None))
+        yield ImportedSpan((load,), on_s, min((off_s for off_s in offs if off_s > on_s), default=None))
 
 
 def _number(text: str) -> float:

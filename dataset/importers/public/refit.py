@@ -10,7 +10,7 @@ from ..items import Capture, Found, Item, with_defaults
 from ..power_logs.readings import PowerTable
 from ..power_logs.regular_grid import AGGREGATE
 from ..text.cells import key
-from ..text.layout import Layout, find_layout
+from ..text.layout import TextLayout, find_layout
 
 _FILE_NAME = re.compile(r".*?house[-_ ]?(\d+).*\.csv(?:\.gz)?", re.IGNORECASE)
 _PUBLISHED_NAME = re.compile(r"(?:clean_|raw_)?house_?\d+(?:_part\d+)?\.csv(?:\.gz)?", re.IGNORECASE)
@@ -61,7 +61,7 @@ def _house(path: Path) -> int:
     return int(match[1]) if (match := _FILE_NAME.fullmatch(path.name)) else 0
 
 
-def _meter_positions(layout: Layout) -> list[int]:
+def _meter_positions(layout: TextLayout) -> list[int]:
     """Return the positions of the time and the ten meters, which the first release has without a header."""
     titles = {key(column.name): position for position, column in layout.columns.items()}
     if set(_TITLES) <= titles.keys():

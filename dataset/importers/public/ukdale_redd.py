@@ -11,7 +11,7 @@ from ..appliance_names import appliance_name, plain_name
 from ..formats.power_csv import house_in
 from ..items import Capture, Found, Item, with_defaults
 from ..power_logs.readings import PowerTable, power_readings
-from ..power_logs.regular_grid import AGGREGATE, Meters, on_grid
+from ..power_logs.regular_grid import AGGREGATE, MeterChannels, on_grid
 from ..text.cells import open_text
 from ..text.layout import find_layout
 
@@ -95,5 +95,5 @@ def _read(meters: list[tuple[str, list[Path]]], house: str, path: Path, options:
                     raise InputError(f"{file} does not hold a time and watts on each line; copy it again.")
                 table = PowerTable(layout, 0, [1], [layout.columns[1]])
                 readings = stack.enter_context(closing(power_readings(table, options, notes)))
-                sources.append(Meters([channel], readings))
+                sources.append(MeterChannels([channel], readings))
         yield stack.enter_context(on_grid(path, [name for name, _ in meters], sources, house, options, notes))

@@ -8,8 +8,8 @@ from ....schemas import InputError
 from .cells import Cells, cell_at, is_number, key, kind_of, to_number
 from .columns import named_column, parse_unit
 from .headings import SOURCE_LABELS, UNIT_LABELS, find_facts, is_axis
-from .layout import Layout
-from .time_base import Step
+from .layout import TextLayout
+from .time_base import TimeStep
 from .time_zones import REGION
 
 _STEP_LABEL = re.compile("sampl(e|ing)(interval|period)|timeinterval|timestep|x?increment|deltax|deltat|dt|tinc")
@@ -19,18 +19,18 @@ ZONE_LABEL = re.compile("(time)?zone|tz|(utc|gmt)offset")
 _QUANTITY = re.compile(r"(?:\w+:)?\s*([-+]?[\d.,]+(?:[eE][-+]?\d+)?)\s*(\S*)")
 
 
-def stated_step_s(layout: Layout) -> Step | None:
+def stated_step_s(layout: TextLayout) -> TimeStep | None:
     """Return the step, with the error that its last digit leaves."""
     rate_hz = _fact(layout, _RATE_LABEL)
-    return _fact(layout, _STEP_LABEL) or (rate_hz and Step(1 / rate_hz.value, 0))
+    return _fact(layout, _STEP_LABEL) or (rate_hz and TimeStep(1 / rate_hz.value, 0))
 
 
-def stated_rows(layout: Layout) -> float | None:
+def stated_rows(layout: TextLayout) -> float | None:
     rows = _fact(layout, _LENGTH_LABEL)
     return rows and rows.value
 
 
-def zone_statement(layout: Layout, time_positions: Sequence[int]) -> str:
+def zone_statement(layout: TextLayout, time_positions: Sequence[int]) -> str:
     """Return the texts that may name the zone of the times: their titles, and any line or column for the zone."""
     titles = [cell_at(row, position) for row in layout.headings for position in time_positions]
     lines = [cells[0] for label, cells in layout.facts.items() if ZONE_LABEL.fullmatch(key(label))]
@@ -41,7 +41,7 @@ def zone_statement(layout: Layout, time_positions: Sequence[int]) -> str:
     return "; ".join([*titles, *lines, *columns, *regions])
 
 
-def require_one_time_base(layout: Layout, positions: Sequence[int], step_s: float) -> None:
+def require_one_time_base(layout: TextLayout, positions: Sequence[int], step_s: float) -> None:
     """LabVIEW and others state a step and a start above each channel, and put unlike channels side by side."""
     for label, cells in layout.facts.items():
         name = key(named_column(label).name)
@@ -56,7 +56,7 @@ def require_one_time_base(layout: Layout, positions: Sequence[int], step_s: floa
             )
 
 
-def changes_meaning(cells: Cells, layout: Layout) -> bool:
+def changes_meaning(cells: Cells, layout: TextLayout) -> bool:
     """Say whether a heading among the numbers gives them other columns, units or steps than the first one did."""
     cells = [cells[0].lstrip("#% "), *cells[1:]] if cells[0] not in ("#", "%") else cells[1:] or [""]
 
@@ -84,13 +84,13 @@ def _is_timing(name: str) -> bool:
     return bool(_STEP_LABEL.fullmatch(name) or _RATE_LABEL.fullmatch(name))
 
 
-def _quantity(text: str, layout: Layout) -> float | None:
+def _quantity(text: str, layout: TextLayout) -> float | None:
     match = _QUANTITY.fullmatch(text)
     value = match and (to_number(match[1], layout.decimal) or to_number(match[1], "point"))
     return None if match is None or value is None else value * (parse_unit(match[2]) or ("", 1.0))[1]
 
 
-def _fact(layout: Layout, wanted: re.Pattern[str]) -> Step | None:
+def _fact(layout: TextLayout, wanted: re.Pattern[str]) -> TimeStep | None:
     """Return the value of a line such as `Time interval:,0.40uS` in its base unit."""
     for label, cells in layout.facts.items():
         column = named_column(label)
@@ -103,5 +103,5 @@ def _fact(layout: Layout, wanted: re.Pattern[str]) -> Step | None:
             if value and value > 0 and (unit or not match[2]):
                 value *= unit[1] if unit else column.factor
                 digits = int(re.sub(r"\D", "", re.split("[eE]", match[1])[0]))
-                return Step(value, 0.5 * value / digits)
+                return TimeStep(value, 0.5 * value / digits)
     return None

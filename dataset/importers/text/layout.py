@@ -32,7 +32,7 @@ _RUN = 5
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     path: Path
     encoding: str
     delimiter: str
@@ -73,7 +73,7 @@ class Layout:
         return any(cell_at(row, position).lower() not in NO_READING for row in self.rows)
 
 
-def find_layout(path: Path, options: ImportOptions) -> Layout:
+def find_layout(path: Path, options: ImportOptions) -> TextLayout:
     with open_text(path, options.encoding) as file:
         head = file.read(_HEAD_CHARACTERS)
         if "\0" in head[:1000]:
@@ -118,7 +118,7 @@ def find_layout(path: Path, options: ImportOptions) -> Layout:
     decimal = options.decimal or decimal_mark(cells, delimiter, path)
     clocks = tuple(position for position, kind in kinds.items() if kind == "clock")
     preamble = frozenset(row[0] for row in above if kind_of(row[0]) == "text")
-    return Layout(
+    return TextLayout(
         path=path,
         encoding=options.encoding,
         delimiter=delimiter,

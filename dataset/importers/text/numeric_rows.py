@@ -18,7 +18,7 @@ from .arrow import to_numpy
 from .cells import NO_READING, decimal_mark, is_comment, is_number, open_text, split, to_number
 from .headings import whole_titles
 from .instrument_header import changes_meaning
-from .layout import Layout
+from .layout import TextLayout
 
 _BLOCK_CHARACTERS = 1 << 22
 _TAIL_LINES = 200
@@ -28,7 +28,7 @@ _PLAIN_ROW = re.compile(r'[ \t,;|"]*[-+]?\d[-+\d.,:;|\t "eE/T]*$')
 _Parsed = tuple[NDArray[np.float64], list[Any]]
 
 
-class Rows(NamedTuple):
+class NumericRows(NamedTuple):
     """A block of rows."""
 
     numbers: NDArray[np.float64]
@@ -39,8 +39,8 @@ class Rows(NamedTuple):
 
 
 def read_rows(
-    layout: Layout, numbers: Sequence[int], clocks: Sequence[int], notes: list[str]
-) -> Generator[Rows, None, None]:
+    layout: TextLayout, numbers: Sequence[int], clocks: Sequence[int], notes: list[str]
+) -> Generator[NumericRows, None, None]:
     """Yield the columns at these positions, in constant memory. The next block is parsed while this one is used."""
     with closing(_blocks(layout, numbers, clocks, notes)) as blocks, ThreadPoolExecutor(1) as parser:
         rows = next(blocks, None)
@@ -51,8 +51,8 @@ def read_rows(
 
 
 def _blocks(
-    layout: Layout, numbers: Sequence[int], clocks: Sequence[int], notes: list[str]
-) -> Generator[Rows, None, None]:
+    layout: TextLayout, numbers: Sequence[int], clocks: Sequence[int], notes: list[str]
+) -> Generator[NumericRows, None, None]:
     size = layout.path.stat().st_size
     notes += layout.notes
     with open_text(layout.path, layout.encoding) as file:
@@ -71,10 +71,10 @@ def _blocks(
             values, texts = parsed or _parse_cells(text, layout, numbers, clocks, line)
             line += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
             if values.shape[1]:
-                yield Rows(values, texts, os.lseek(file.fileno(), 0, os.SEEK_CUR) / size)
+                yield NumericRows(values, texts, os.lseek(file.fileno(), 0, os.SEEK_CUR) / size)
 
 
-def _only_rows(text: str, layout: Layout, first_line: int, notes: list[str]) -> str:
+def _only_rows(text: str, layout: TextLayout, first_line: int, notes: list[str]) -> str:
     """Empty the lines of comments, repeated headings and the footer, which leaves each row at its line number."""
 
     def is_aside(line: str, number: int) -> bool:
@@ -99,13 +99,13 @@ def _only_rows(text: str, layout: Layout, first_line: int, notes: list[str]) -> 
     return "\n".join(lines[: footer[-1]] if footer else lines)
 
 
-def _decimal_mark(text: str, layout: Layout, numbers: Sequence[int], first_line: int) -> DecimalMark | None:
+def _decimal_mark(text: str, layout: TextLayout, numbers: Sequence[int], first_line: int) -> DecimalMark | None:
     rows = enumerate((split(line, layout.delimiter) for line in text.split("\n")), first_line)
     cells = ((line, cell) for line, row in rows for position, cell in enumerate(row) if position in numbers)
     return decimal_mark(cells, layout.delimiter, layout.path)
 
 
-def _parse(content: bytes, layout: Layout, numbers: Sequence[int], clocks: Sequence[int]) -> _Parsed | None:
+def _parse(content: bytes, layout: TextLayout, numbers: Sequence[int], clocks: Sequence[int]) -> _Parsed | None:
     import pyarrow as pa
     from pyarrow import csv
 
@@ -135,7 +135,9 @@ def _single_spaced(content: bytes) -> bytes:
     return codes[1:][(codes[1:] != ord(" ")) | (codes[:-1] > ord(" "))].tobytes()
 
 
-def _parse_cells(text: str, layout: Layout, numbers: Sequence[int], clocks: Sequence[int], first_line: int) -> _Parsed:
+def _parse_cells(
+    text: str, layout: TextLayout, numbers: Sequence[int], clocks: Sequence[int], first_line: int
+) -> _Parsed:
     """Read ragged rows and grouped digits, or name the line that cannot be read."""
     import pyarrow as pa
 
@@ -158,7 +160,7 @@ def _parse_cells(text: str, layout: Layout, numbers: Sequence[int], clocks: Sequ
     return np.array(values, float).reshape(len(values), len(numbers)).T, columns
 
 
-def _value(cell: str, layout: Layout, line: int) -> float:
+def _value(cell: str, layout: TextLayout, line: int) -> float:
     value = to_number(cell, layout.decimal)
     if value is None and cell.lower() not in NO_READING:
         mark = f" with a decimal {layout.decimal}" if is_number(cell) else ""
@@ -166,7 +168,7 @@ def _value(cell: str, layout: Layout, line: int) -> float:
     return np.nan if value is None else value
 
 
-def _check_last_line(text: str, layout: Layout, first_line: int, notes: list[str]) -> None:
+def _check_last_line(text: str, layout: TextLayout, first_line: int, notes: list[str]) -> None:
     """A last line without a line end was cut if it ends as none before it does: 1.2 after 1.250 and 1.375."""
     *before, last = (split(line, layout.delimiter) for line in text.rsplit("\n", _TAIL_LINES)[-_TAIL_LINES:])
     shorter = [len(_ending(last[-1])) < len(_ending(cells[-1])) for cells in before if any(map(is_number, cells))]

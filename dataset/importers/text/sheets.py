@@ -33,7 +33,7 @@ _MEANT = {
 
 
 @dataclass(frozen=True)
-class Row:
+class SheetRow:
     path: Path
     line: int
     cells: Mapping[str, str]
@@ -76,7 +76,7 @@ def read_sheet(
     numbers: Collection[str] = (),
     decimal: DecimalMark | None = None,
     encoding: str = "utf-8-sig",
-) -> list[Row]:
+) -> list[SheetRow]:
     """Read the rows under the first line that names all `required` columns.
 
     Any delimiter, title, blank row and letter case will do. Other columns than `columns` are refused, unless they
@@ -95,7 +95,7 @@ def read_sheet(
         rows = list(_rows(lines, delimiter, header, names, header_line, path))
     numeric = ((line, cells[name]) for line, cells in rows for name in numbers if name in cells)
     decimal = decimal or decimal_mark(numeric, delimiter, path)
-    return [Row(path, line, cells, decimal, names.values()) for line, cells in rows]
+    return [SheetRow(path, line, cells, decimal, names.values()) for line, cells in rows]
 
 
 def _find_header(

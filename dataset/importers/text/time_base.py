@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....schemas import ImportOptions, InputError
-from ..items import Block
+from ..items import CaptureBlock
 
 Times = NDArray[np.float64]
 
@@ -26,7 +26,7 @@ _OVERLOAD = 9.8e37  # SCPI instruments write 9.9e37 for a reading out of range.
 _LATEST_S = 4.5e9  # Differences of nanoseconds must fit 64 bits.
 
 
-class Step(NamedTuple):
+class TimeStep(NamedTuple):
     value: float
     error: float
     residuals: Times | None = None
@@ -41,9 +41,9 @@ class Step(NamedTuple):
             return abs(excess) <= self.error
         return bool(np.ptp(self.residuals - excess * np.arange(len(self.residuals))) <= self.spread)
 
-    def scaled(self, factor: float) -> "Step":
+    def scaled(self, factor: float) -> "TimeStep":
         residuals = None if self.residuals is None else self.residuals * factor
-        return Step(self.value * factor, self.error * factor, residuals, self.spread * factor)
+        return TimeStep(self.value * factor, self.error * factor, residuals, self.spread * factor)
 
 
 class Timed(NamedTuple):
@@ -67,7 +67,7 @@ def require_possible(times: Times, unit_s: float, path: Path) -> None:
         raise InputError(f"{path} has the impossible time {extreme:g}; delete its row, or check the time's unit.")
 
 
-def fit_step(times: Times) -> Step | None:
+def fit_step(times: Times) -> TimeStep | None:
     """Return the step of evenly spaced times, a few gaps aside; None if they are not."""
     times = times[np.abs(times) < 1e30]
     if len(times) < 2:
@@ -93,10 +93,10 @@ def fit_step(times: Times) -> Step | None:
     # Rounding keeps all residuals within the last digit's worth. More than that is jitter.
     spread = float(np.ptp(residuals))
     spread = (quantum if spread < 1.5 * quantum else 1.5 * spread) + 2 * noise
-    return Step(step, error, residuals, spread) if step > 0 else None
+    return TimeStep(step, error, residuals, spread) if step > 0 else None
 
 
-def plainest_rate(step_s: Step) -> float:
+def plainest_rate(step_s: TimeStep) -> float:
     """Return the rate that takes the fewest digits to write, as a rate or a step, among those the times allow.
 
     A converter's usual rate, such as 44,100 Hz, or a rounder one takes its place if it fits the times better.
@@ -114,17 +114,19 @@ def plainest_rate(step_s: Step) -> float:
     return min(rivals, key=lambda rate: abs(1 / rate - step_s.value))
 
 
-def usual_rate(step_s: Step) -> float | None:
+def usual_rate(step_s: TimeStep) -> float | None:
     """Return the nearest of the rates that converters and sound cards run at, if the step allows it."""
     rate = float(_USUAL_RATES_HZ[np.abs(_USUAL_RATES_HZ * step_s.value - 1).argmin()])
     return rate if step_s.allows(1 / rate) else None
 
 
 def rate_of(stated_step_s: float) -> float:
-    return plainest_rate(Step(stated_step_s, 1e-12 * stated_step_s))
+    return plainest_rate(TimeStep(stated_step_s, 1e-12 * stated_step_s))
 
 
-def segments(parts: Iterable[Timed], step: float, unit_s: float, path: Path, notes: list[str]) -> Iterator[Block]:
+def segments(
+    parts: Iterable[Timed], step: float, unit_s: float, path: Path, notes: list[str]
+) -> Iterator[CaptureBlock]:
     """Cut rows into blocks, with a new segment after missing rows and wherever the time starts afresh."""
     first = previous = None
     zero = 0.0
@@ -157,7 +159,7 @@ def segments(parts: Iterable[Timed], step: float, unit_s: float, path: Path, not
         if drift > _MAX_DRIFT * step * len(even) or len(breaks) > max(2, 0.5 * len(steps)):
             raise InputError(f"{path} changes its sample rate after row {rows + 1}; split it where the rate changes.")
         for start, end in pairwise(sorted({0, *starts, len(times)})):
-            yield Block(values[:, start:end], starts.get(start), done)
+            yield CaptureBlock(values[:, start:end], starts.get(start), done)
         previous, rows, gaps = times[-1], rows + len(times), gaps + len(breaks)
     if unread:
         notes.append(f"Rows left out because a cell holds no reading: {unread}.")

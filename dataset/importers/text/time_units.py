@@ -9,7 +9,7 @@ import numpy as np
 from ....schemas import ImportOptions, InputError
 from .cells import key, words
 from .columns import Column
-from .time_base import SECONDS, Step, Timed
+from .time_base import SECONDS, Timed, TimeStep
 
 _SLOWEST_WAVEFORM_HZ = 400.0
 _OTHER_UNIT = re.compile("[mnuµμ]s(ecs?)?|(milli|micro|nano)[a-z]*|min(s|utes?)?|h(rs?|ours?)?|days?|ticks?")
@@ -24,7 +24,7 @@ def stated_unit_s(column: Column, options: ImportOptions) -> float | None:
 
 
 def time_unit_s(
-    column: Column, step: Step, first: Timed, known_s: float | None, options: ImportOptions, path: Path
+    column: Column, step: TimeStep, first: Timed, known_s: float | None, options: ImportOptions, path: Path
 ) -> float:
     """Return the seconds in one unit of the time column. `known_s` is the step that the file or the user states."""
     if unit_s := stated_unit_s(column, options):

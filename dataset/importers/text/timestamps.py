@@ -28,7 +28,7 @@ _QUARTER_S = 900
 _HOUR_S = 3600
 
 
-class Clock:
+class TimestampParser:
     """Reads a file's times block by block, and keeps count of the changes of the clocks."""
 
     def __init__(self, path: Path, options: ImportOptions, zone_statement: str) -> None:

@@ -9,7 +9,7 @@ from ...editing.edits import Edit
 from ...editing.time_axis import duration_text
 from ...widgets.basic import column, one_shot, text_label
 from ..commands import Commands
-from ..text_field import Field
+from ..text_field import TextField
 
 _TYPING_PAUSE_MS = 600
 
@@ -18,7 +18,7 @@ class DetailsTab(QWidget):
     def __init__(self, commands: Commands) -> None:
         super().__init__()
         self._commands, self._opened = commands, commands.opened
-        self.house, self.day, self.notes, self.polarity = Field(), Field(), QPlainTextEdit(), QComboBox()
+        self.house, self.day, self.notes, self.polarity = TextField(), TextField(), QPlainTextEdit(), QComboBox()
         self.house.setPlaceholderText("Where; splits keep a house together")
         self.day.setPlaceholderText("Which sitting; splits keep a day together")
         self.polarity.addItems(get_args(Polarity))

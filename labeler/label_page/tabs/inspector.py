@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QSizePolicy, QStackedWidget
 
-from ...app.jobs import Jobs, Newest
+from ...app.jobs import Jobs, LatestJobRunner
 from ...widgets.basic import column, row, text_label
 from ..commands import Commands
 
@@ -24,7 +24,7 @@ class Inspector(QFrame):
         self.title, self.level = text_label(role="heading"), text_label(role="muted")
         self.change = text_label()
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._worker = Newest(jobs, "Inspecting")
+        self._worker = LatestJobRunner(jobs, "Inspecting")
         self._asked: object = None
         self._blank = text_label(role="muted", wrap=True)
         self._blank.setAlignment(Qt.AlignmentFlag.AlignCenter)

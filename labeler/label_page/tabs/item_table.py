@@ -10,13 +10,13 @@ from ...editing.tracks import Item
 from ...widgets.theme import current_theme
 from ..commands import Commands
 
-Row = TypeVar("Row", bound="Item")
+TableRow = TypeVar("Row", bound="Item")
 
 _ROOT = QModelIndex()
 _ROW_HEIGHT = 23
 
 
-class _Rows(QAbstractTableModel):
+class _ItemModel(QAbstractTableModel):
     def __init__(self, table: "ItemTable[Any]", titles: Sequence[str], numeric: range) -> None:
         super().__init__(table)
         self._table, self._titles, self._numeric = table, titles, numeric
@@ -49,17 +49,17 @@ class _Rows(QAbstractTableModel):
         return side | Qt.AlignmentFlag.AlignVCenter if role == Qt.ItemDataRole.TextAlignmentRole else None
 
 
-class ItemTable(QTableView, Generic[Row]):
+class ItemTable(QTableView, Generic[TableRow]):
     """It shows the page's selection, and has none of its own."""
 
     def __init__(
-        self, commands: Commands, widths: dict[str, int], numeric: range, cell: Callable[[Row, int], str]
+        self, commands: Commands, widths: dict[str, int], numeric: range, cell: Callable[[TableRow, int], str]
     ) -> None:
         """`widths` is by each column's title; those of width 0 share the room that is left."""
         super().__init__()
         self.commands, self.cell = commands, cell
-        self.items: list[Row] = []
-        self._rows = _Rows(self, list(widths), numeric)
+        self.items: list[TableRow] = []
+        self._rows = _ItemModel(self, list(widths), numeric)
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setSelectionMode(QTableView.SelectionMode.NoSelection)
@@ -77,7 +77,7 @@ class ItemTable(QTableView, Generic[Row]):
         self.clicked.connect(self._click)
         commands.selection.changed.connect(self._follow)
 
-    def fill(self, items: list[Row]) -> None:
+    def fill(self, items: list[TableRow]) -> None:
         self._rows.beginResetModel()
         self.items = items
         self._rows.endResetModel()

@@ -8,7 +8,7 @@ from ...editing.time_axis import duration_text
 from ...editing.tracks import Item, kind_of
 from ...widgets.basic import column, text_label
 from ..commands import Commands
-from ..text_field import Field
+from ..text_field import TextField
 from .item_table import ItemTable
 
 
@@ -16,7 +16,7 @@ class LabelsTab(QWidget):
     def __init__(self, commands: Commands) -> None:
         super().__init__()
         self._opened = commands.opened
-        self.filter = Field()
+        self.filter = TextField()
         self.filter.setPlaceholderText("Filter: appliance, state, origin or “unreviewed”")
         self.filter.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.filter.textChanged.connect(self._fill)

@@ -15,7 +15,7 @@ from .signal_plots import SignalPlots
 _LANES_SHARE = 0.44
 
 
-class Timeline(QFrame):
+class TimelineView(QFrame):
     def __init__(self, commands: Commands, queue: SuggestionQueue) -> None:
         super().__init__()
         self.setObjectName("card")

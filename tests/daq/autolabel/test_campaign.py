@@ -4,14 +4,14 @@ import pytest
 
 from nilmlab.daq.autolabel import generate_campaign, load_campaign
 from nilmlab.daq.autolabel.campaign import register_loads
-from nilmlab.daq.autolabel.instructions import plan_moves
+from nilmlab.daq.autolabel.instructions import plan_instructions
 from nilmlab.schemas import InputError, Load
 from nilmlab.schemas.scenario import Campaign
 
 
 def moves_of(*steps):
     campaign = Campaign(hold_s=20, rest_s=5, scenarios=[{"name": "s", "steps": steps}])
-    return [(move.text, move.hold_s) for move in plan_moves(campaign, campaign.scenarios[0])]
+    return [(move.text, move.hold_s) for move in plan_instructions(campaign, campaign.scenarios[0])]
 
 
 def test_steps_become_one_switching_at_a_time_and_end_with_all_off():

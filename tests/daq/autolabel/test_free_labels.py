@@ -5,8 +5,8 @@ import pytest
 from signals import CHANNELS, CURRENTS, add_recording, add_signals, mains_angle, wave
 
 from nilmlab.daq import Recording
-from nilmlab.daq.autolabel.key_labels import Marks
-from nilmlab.daq.autolabel.label_writer import Notes, rewrite
+from nilmlab.daq.autolabel.key_labels import KeyLabels
+from nilmlab.daq.autolabel.label_writer import LabelWriter, rewrite
 from nilmlab.daq.autolabel.submeters import Submeters, register_submeters
 from nilmlab.schemas import Channel, Label, Labels, Load, NamedSpan, Span
 
@@ -26,7 +26,7 @@ def spans_s(notes):
 def test_a_key_finds_the_switching_that_it_means(lab):
     path = add_recording(lab, "free", [("kettle", 3.003, 9.507), ("fan", 8.2, 14.0)], 20, labelled=False)
     with Recording(path) as recording:
-        marks = Marks(recording, {})
+        marks = KeyLabels(recording, {})
         # The kettle's second key lies nearer to the fan's switching on than to its own switching off.
         for seconds, unit in [(3.9, "kettle"), (7.5, "fan"), (8.4, "kettle"), (14.6, "fan"), (17, "lamp")]:
             grow_to(recording, seconds)
@@ -40,7 +40,7 @@ def test_a_key_finds_the_switching_that_it_means(lab):
 
 def test_a_key_for_another_state_ends_the_first(lab):
     with Recording(add_recording(lab, "free", [], 12, labelled=False)) as recording:
-        marks = Marks(recording, {})
+        marks = KeyLabels(recording, {})
         for seconds, state in [(1, "low"), (5, "high"), (9, "high")]:
             grow_to(recording, seconds)
             marks.toggle("fan", state)
@@ -71,10 +71,10 @@ def test_labels_follow_a_submeter_whatever_else_runs(lab, states):
 
 def test_the_recorder_keeps_a_persons_edits():
     growing, theirs = Label("fan", "on", 0, 50, "scenario"), Label("kettle", "on", 90, 120)
-    old = Notes(labels=(growing,), flags=(NamedSpan("dealt with", 0, 5),))
+    old = LabelWriter(labels=(growing,), flags=(NamedSpan("dealt with", 0, 5),))
     file = Labels(recording_id="r", labels=[growing, theirs], reviewed=[(300, 400)], notes="mine")
     grown, clashing = Label("fan", "on", 0, 80, "scenario"), Label("kettle", "on", 100, 150, "scenario")
     flags = (*old.flags, NamedSpan("odd", 10, 20))
-    file = rewrite(file, old, Notes(labels=(grown, clashing), reviewed=(Span(5, 200),), flags=flags))
+    file = rewrite(file, old, LabelWriter(labels=(grown, clashing), reviewed=(Span(5, 200),), flags=flags))
     assert (file.labels, file.notes, file.flags) == ((grown, theirs), "mine", flags[1:])
     assert file.reviewed == ((5, 10), (20, 100), (150, 200), (300, 400))

@@ -113,7 +113,7 @@ def test_the_run_waits_until_the_bench_is_idle(lab):
 
 @pytest.mark.parametrize(("action", "finished"), [("redo", ["s0", "s1"]), ("skip", ["s1"])])
 def test_a_discarded_take_leaves_no_labels(lab, action, finished):
-    press = once_on("kettle", lambda session, bench: session.obey(Command(action=action)))
+    press = once_on("kettle", lambda session, bench: session.handle_command(Command(action=action)))
     run = GuidedRun(lab.root, campaign(["kettle"], ["laptop"]), press, thermostat_speed=0)
     assert_true(run)
     assert (takes(run), len(run.labels.labels), len(run.truth)) == (finished, len(finished), len(finished) + 1)
@@ -195,7 +195,7 @@ def test_a_take_that_was_reviewed_while_it_ran_is_unreviewed_when_it_is_discarde
     def review_and_redo(session, bench):
         file = DocumentFile(labels_path(session.status.path), Labels(recording_id=""))
         file.update(lambda labels: labels.replace(reviewed=[(0, bench.position)]))
-        session.obey(Command(action="redo"))
+        session.handle_command(Command(action="redo"))
 
     run = GuidedRun(lab.root, campaign(["kettle"]), once_on("kettle", review_and_redo), thermostat_speed=0)
     assert_true(run)

@@ -8,8 +8,8 @@ from signals import CHANNELS, CURRENTS, add_signals, mains_angle, wave
 
 from nilmlab.daq import Recorder, Recording, record
 from nilmlab.daq.autolabel import campaign_progress, save_campaign
-from nilmlab.daq.recorder.messages import Job
-from nilmlab.daq.recorder.session import Session
+from nilmlab.daq.recorder.messages import RecordingJob
+from nilmlab.daq.recorder.session import RecordingSession
 from nilmlab.schemas import Channel, Lab, Load, NamedSpan, Rig, parse_loads
 from nilmlab.schemas.scenario import Campaign
 
@@ -38,7 +38,9 @@ def test_old_names_of_an_appliance_a_unit_and_a_state_label_the_renamed_ones(lab
     for old, new in (("fan", "ventilator"), ("1", "desk"), ("speed_1", "low")):
         rename(lab, old, new)
     listed = campaign("fan:speed_1")
-    session = Session(Job(lab=lab.root, rig=Rig(source={"kind": "simulated", "speed": 0}), campaign=listed))
+    session = RecordingSession(
+        RecordingJob(lab=lab.root, rig=Rig(source={"kind": "simulated", "speed": 0}), campaign=listed)
+    )
     session.run()
     assert names(lab) == ["ventilator#desk:low"]
     assert labelled(session.status.path) == [("fan#1", "speed_1")]
@@ -58,7 +60,9 @@ def test_a_name_that_is_new_to_the_lab_is_named_before_it_is_added(lab, cli, tmp
     lab.register([Load("heater", state="high")])
     save_campaign(listed := campaign("heater:high", "kettle"), path := tmp_path / "list.toml")
     assert "Recording adds kettle to lab.toml" in cli("scenario", lab.root, path).out
-    session = Session(Job(lab=lab.root, rig=Rig(source={"kind": "simulated", "speed": 0}), campaign=listed, seconds=1))
+    session = RecordingSession(
+        RecordingJob(lab=lab.root, rig=Rig(source={"kind": "simulated", "speed": 0}), campaign=listed, seconds=1)
+    )
     session.run()
     assert "Recording adds kettle to lab.toml" in session.status.warning
     assert "Recording adds" not in cli("scenario", lab.root, path).out

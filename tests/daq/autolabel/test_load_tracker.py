@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from nilmlab.daq.autolabel.load_tracker import Change, Ledger
-from nilmlab.daq.dsp.event_detection import Switching
+from nilmlab.daq.autolabel.load_tracker import LoadChange, LoadTracker
+from nilmlab.daq.dsp.event_detection import SwitchingEvent
 
 RATE_HZ = 1000
 
@@ -15,32 +15,34 @@ def watts(power_w):
 
 def book(*entries, known=None):
     """Each entry is seconds, the power before and after, and what is asked for then: `+unit`, `-unit` or nothing."""
-    ledger = Ledger(RATE_HZ, 5, known or {}, lambda unit, state: unit)
+    tracker = LoadTracker(RATE_HZ, 5, known or {}, lambda unit, state: unit)
     for seconds, before_w, after_w, asked in entries:
-        switching = Switching(seconds * RATE_HZ, seconds * RATE_HZ, watts(before_w), watts(after_w - before_w), 0.1)
-        ledger.enter(switching, Change(asked[1:], "on" if asked[0] == "+" else None) if asked else None, None)
-    return ledger
+        switching = SwitchingEvent(
+            seconds * RATE_HZ, seconds * RATE_HZ, watts(before_w), watts(after_w - before_w), 0.1
+        )
+        tracker.enter(switching, LoadChange(asked[1:], "on" if asked[0] == "+" else None) if asked else None, None)
+    return tracker
 
 
-def spans_s(ledger):
-    return {label.unit: (label.start / RATE_HZ, label.end / RATE_HZ) for label in ledger.labels(None)}
+def spans_s(tracker):
+    return {label.unit: (label.start / RATE_HZ, label.end / RATE_HZ) for label in tracker.labels(None)}
 
 
 def test_a_load_may_start_in_stages_drift_and_wander_a_little():
-    ledger = book((1, 0, 28, "+laptop"), (3, 28, 57, ""), (9, 57, 61, ""), (20, 25, 0, "-laptop"))
-    assert (spans_s(ledger), ledger.doubt, ledger.blurs) == ({"laptop": (1, 20)}, "", [])
+    tracker = book((1, 0, 28, "+laptop"), (3, 28, 57, ""), (9, 57, 61, ""), (20, 25, 0, "-laptop"))
+    assert (spans_s(tracker), tracker.doubt, tracker.blurs) == ({"laptop": (1, 20)}, "", [])
 
 
 def test_anothers_wandering_that_passed_for_a_switching_is_not_reviewed():
-    ledger = book((1, 0, 50, "+laptop"), (10, 50, 62, "+kettle"), (12, 62, 2062, ""))
-    ((start, end),) = ledger.blurs
+    tracker = book((1, 0, 50, "+laptop"), (10, 50, 62, "+kettle"), (12, 62, 2062, ""))
+    ((start, end),) = tracker.blurs
     assert start < 10 * RATE_HZ and end > 12 * RATE_HZ
 
 
 def test_a_thermostat_that_comes_before_the_operator_is_not_taken_for_them():
-    ledger = book((1, 0, 900, "+iron"), (8, 900, 1000, "+lamp"), (15, 1000, 100, "-lamp"), (16, 100, 0, "-lamp"))
-    assert (spans_s(ledger), ledger.doubt) == ({"iron": (1, 15), "lamp": (8, 16)}, "")
-    assert [flag.start for flag in ledger.flags(20 * RATE_HZ)] == [15 * RATE_HZ]
+    tracker = book((1, 0, 900, "+iron"), (8, 900, 1000, "+lamp"), (15, 1000, 100, "-lamp"), (16, 100, 0, "-lamp"))
+    assert (spans_s(tracker), tracker.doubt) == ({"iron": (1, 15), "lamp": (8, 16)}, "")
+    assert [flag.start for flag in tracker.flags(20 * RATE_HZ)] == [15 * RATE_HZ]
 
 
 @pytest.mark.parametrize(
@@ -57,5 +59,5 @@ def test_what_cannot_be_told_is_doubted(entries, doubt):
 
 
 def test_the_wrong_appliance_is_noticed_from_an_earlier_take():
-    ledger = book((1, 0, 40, "+kettle"), known={Change("kettle", "on"): watts(2000)})
-    assert ledger.doubt == "kettle is unlike itself: it draws 40 W, and 2000 W the last time"
+    tracker = book((1, 0, 40, "+kettle"), known={LoadChange("kettle", "on"): watts(2000)})
+    assert tracker.doubt == "kettle is unlike itself: it draws 40 W, and 2000 W the last time"

@@ -3,7 +3,7 @@ import pytest
 from signals import CHANNELS, CURRENTS, add_recording, add_signals, mains_angle, wave
 
 from nilmlab.daq import Recording, new_recording
-from nilmlab.daq.dsp.event_detection import find_switchings
+from nilmlab.daq.dsp.event_detection import detect_events
 from nilmlab.schemas import RecordingHeader
 
 RATE = 11_500
@@ -15,13 +15,13 @@ def switchings_of(lab, current, voltage=None, **label_fields):
     noise = np.random.default_rng(0).normal(0, 0.003, len(ANGLE))
     voltage = wave({1: (220, 0)}, ANGLE) if voltage is None else voltage
     with Recording(add_signals(lab, "r", [voltage, current + noise], **label_fields)) as recording:
-        return find_switchings(recording)
+        return detect_events(recording)
 
 
 def test_each_switching_is_timed_within_a_quarter_cycle_and_has_its_power(lab):
     path = add_recording(lab, "r", [("kettle", 2.003, 8.011), ("fan", 4.507, 10.2)], 12)
     with Recording(path) as recording:
-        found = find_switchings(recording)
+        found = detect_events(recording)
     fan_w, fan_var = 88 * np.cos(0.7), 88 * np.sin(0.7)
     assert [each.sample / RATE for each in found] == pytest.approx([2.003, 4.507, 8.011, 10.2], abs=0.005)
     assert [each.delta_w for each in found] == pytest.approx([1760, fan_w, -1760, -fan_w], abs=1)
@@ -112,7 +112,7 @@ def test_short_captures_that_each_begin_at_a_switch_on_have_no_switchings(lab):
         for second in (1, 2, 3):
             writer.append(np.float32([wave({1: (220, 0)}, angle), current]), second * 10**9)
     with Recording(writer.path) as recording:
-        assert (len(recording.segments), find_switchings(recording)) == (3, [])
+        assert (len(recording.segments), detect_events(recording)) == (3, [])
 
 
 @pytest.mark.parametrize(("at_s", "before", "after"), [(0.04, 0, 1), (0.08, 1, 0), (0.08, 1, 0.5), (1, 1, 0.5)])

@@ -11,7 +11,7 @@ import pytest
 from counting_source import BLOCK, RATE_HZ, counted
 
 from nilmlab.daq import recover
-from nilmlab.daq.recorder.messages import Job
+from nilmlab.daq.recorder.messages import RecordingJob
 from nilmlab.schemas import Lab, Rig
 
 MOST_LOST_S = 0.5
@@ -46,7 +46,7 @@ def lost_s(lab, blocks):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     with subprocess.Popen([sys.executable, "-P", "-c", RECORDER, str(blocks)], env=environment, **pipes) as process:
-        process.stdin.write(Job(lab=lab.root, rig=Rig(), name="run").model_dump_json().encode() + b"\n")
+        process.stdin.write(RecordingJob(lab=lab.root, rig=Rig(), name="run").model_dump_json().encode() + b"\n")
         process.stdin.flush()
         process.wait()
     assert len(recover(lab).recovered) == 1

@@ -101,7 +101,7 @@ def test_a_filling_disk_closes_the_file_in_time(lab, monkeypatch):
 def test_a_full_file_rolls_over_without_losing_a_sample(lab, monkeypatch):
     monkeypatch.setattr(live_file, "MAX_CHUNKS", 1)
     session = session_of(lab.root, CountingSource(250))
-    session.obey(Command(action="mark", load=Load("fridge")))
+    session.handle_command(Command(action="mark", load=Load("fridge")))
     session.run()
     paths = session.status.paths
     assert ([path.stem for path in paths], session.status.samples) == (["run", "run_2", "run_3"], 25_000)
@@ -139,7 +139,7 @@ def test_an_app_frozen_in_the_middle_of_an_edit_costs_no_samples(lab):
         1,
         lambda: wait_until(lambda: session.status.path),
         lock.acquire,
-        lambda: session.obey(Command(action="mark", load=Load("fan"))),
+        lambda: session.handle_command(Command(action="mark", load=Load("fan"))),
         400,
         lambda: wait_until(lambda: session.status.samples == 40_100),
         lock.release,

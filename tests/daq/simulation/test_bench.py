@@ -8,8 +8,8 @@ from bench_readings import bench_running, cycles_of, signals_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nilmlab.daq.simulation import Bench, Run
-from nilmlab.daq.simulation.household import random_switchings
+from nilmlab.daq.simulation import Bench, TrueActivation
+from nilmlab.daq.simulation.household import random_commands
 from nilmlab.daq.sources import simulated
 from nilmlab.daq.sources.simulated import SimulatedSource
 from nilmlab.schemas import Grid, InputError, Load
@@ -20,13 +20,13 @@ KETTLE = Load("kettle")
 LAMP = """
 [appliances.Lamp]
 states = { on = { filament = 1 } }
-units.desk.filament = { kind = "element", power_w = 60 }
+units.editor.filament = { kind = "element", power_w = 60 }
 """
 
 
 def busy_bench(**settings):
     bench = Bench(SimulatedSettings(thermostat_speed=1000, switchings_per_minute=60, submeter="kettle", **settings))
-    for load, on, at_sample in islice(random_switchings(bench), 20):
+    for load, on, at_sample in islice(random_commands(bench), 20):
         bench.switch(load, on, at_sample // 20)
     return bench
 
@@ -48,7 +48,7 @@ def test_current_flows_from_the_very_sample_of_the_switching_to_that_of_the_next
     bench.switch(KETTLE, True, 1_234)
     flowing = np.flatnonzero(bench.render(3_000)[1])
     assert (flowing[0], flowing[-1] + 1) == (1_234, 2_345)
-    assert bench.truth() == [Run(KETTLE, 1_234, 2_345)]
+    assert bench.truth() == [TrueActivation(KETTLE, 1_234, 2_345)]
 
 
 def test_a_unit_is_in_one_state_and_an_air_conditioner_in_one_mode():
@@ -58,7 +58,7 @@ def test_a_unit_is_in_one_state_and_an_air_conditioner_in_one_mode():
     bench.switch(Load("AIR_CONDITIONER_heating"), True, 20)
     bench.switch(cooling, False, 30)
     bench.render(40)
-    assert bench.truth() == [Run(cooling, 10, 20), Run(heating, 20, 40)]
+    assert bench.truth() == [TrueActivation(cooling, 10, 20), TrueActivation(heating, 20, 40)]
 
 
 def test_a_kettle_boils_a_rice_cooker_keeps_warm_and_a_fridge_cycles():
@@ -88,7 +88,7 @@ def test_the_truth_follows_the_current_and_switching_off_stops_a_resting_thermos
 def test_nothing_switches_itself_at_thermostat_speed_0():
     bench = bench_running("kettle", thermostat_speed=0, sample_rate_hz=1_000)
     bench.render(220_000)
-    assert bench.truth() == [Run(KETTLE, 0, 220_000)]
+    assert bench.truth() == [TrueActivation(KETTLE, 0, 220_000)]
 
 
 def test_the_submeter_sees_its_unit_alone():

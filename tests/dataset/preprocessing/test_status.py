@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nilmlab.dataset.features.power import centred_power, power_levels, rolling_statistics, views
-from nilmlab.dataset.preprocessing.status import status_of, tidy_decisions
+from nilmlab.dataset.preprocessing.status import apply_min_durations, status_of
 from nilmlab.schemas.low_rate import LowRate, StatusRule
 
 
@@ -52,7 +52,7 @@ def test_the_rule_agrees_with_a_plain_one(inner, pause, blip):
 def test_predictions_are_tidied_within_a_sample_and_kept_where_its_edge_cuts_them():
     recipe = LowRate(step_s=60, rules={"washer": StatusRule(min_off_s=600, min_on_s=120)})
     above = np.array([[[0, 1, 0, 0, 0]], [[0, 0, 0, 0, 1]], [[0, 1, 0, 1, 0]]], bool)
-    assert tidy_decisions(above, ["washer"], recipe)[:, 0].tolist() == [[0] * 5, [0, 0, 0, 0, 1], [0, 1, 1, 1, 0]]
+    assert apply_min_durations(above, ["washer"], recipe)[:, 0].tolist() == [[0] * 5, [0, 0, 0, 0, 1], [0, 1, 1, 1, 0]]
 
 
 def test_the_published_input_is_power_less_its_mean_over_2000_watts():

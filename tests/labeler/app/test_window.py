@@ -48,7 +48,7 @@ def test_the_demo_opens_when_it_is_made(qtbot, tmp_path, monkeypatch):
     qtbot.mouseClick(find_button(window, "Make the demo"), LEFT)
     wait_for_jobs(qtbot, window)
 
-    assert window.workspace.page("Label").desk.opened.recording.name == "demo"
+    assert window.workspace.page("Label").editor.opened.recording.name == "demo"
 
 
 def test_a_folder_that_is_no_lab_is_one_sentence_and_stays_untouched(qtbot, tmp_path):
@@ -107,8 +107,8 @@ def test_recordings_and_appliances_added_from_outside_appear(qtbot, tmp_path, la
     page = open_window(qtbot, tmp_path, lab, "Label").workspace.page("Label")
     add_recording(Lab(lab.root), "new", [("kettle", 0.2, 0.6)], 1)
 
-    qtbot.waitUntil(lambda: page.desk is not None)
-    assert [lane.title for lane in page.desk.opened.lanes.units] == ["kettle"]
+    qtbot.waitUntil(lambda: page.editor is not None)
+    assert [lane.title for lane in page.editor.opened.lanes.units] == ["kettle"]
 
 
 def test_help_lists_every_key_and_no_key_has_two_meanings(qtbot, tmp_path, lab):

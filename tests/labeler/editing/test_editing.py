@@ -8,7 +8,7 @@ from nilmlab.labeler.editing import edits
 from nilmlab.labeler.editing.edits import Edit
 from nilmlab.labeler.editing.time_axis import TimeAxis
 from nilmlab.labeler.editing.tracks import Track
-from nilmlab.labeler.editing.undo_history import History
+from nilmlab.labeler.editing.undo_history import UndoHistory
 from nilmlab.schemas import ConflictError, DocumentFile, Label, Labels, NamedSpan, Span
 
 EMPTY = Labels(recording_id="r")
@@ -42,7 +42,7 @@ def test_any_edit_is_valid_on_disk_and_its_inverse_restores_what_was_there(steps
 
 def test_undo_leaves_what_another_window_changed_and_still_reaches_earlier_edits(tmp_path):
     mine, theirs = (DocumentFile(tmp_path / "x.json", EMPTY) for _ in range(2))
-    first, second, history = Label("a", "on", 0, 5), Label("a", "on", 10, 15), History()
+    first, second, history = Label("a", "on", 0, 5), Label("a", "on", 10, 15), UndoHistory()
 
     def save(edit):
         mine.update(edit.applied_to)

@@ -33,10 +33,10 @@ def test_a_label_drawn_roughly_snaps_to_the_events_and_says_how_to_reach_a_datas
 
     (label,) = hands.saved().labels
     assert (label.start, label.end) == pytest.approx((2.013 * RATE, 6.007 * RATE), abs=0.002 * RATE)
-    assert "1 label stays out of datasets until reviewed" in hands.desk.timeline.advice.text()
+    assert "1 label stays out of datasets until reviewed" in hands.editor.timeline.advice.text()
     hands.qtbot.mouseClick(find_button(hands.page, "Review all"), LEFT)
     assert hands.saved().reviewed == ((0, 22 * RATE),)
-    assert hands.desk.timeline.advice.text().startswith("All reviewed")
+    assert hands.editor.timeline.advice.text().startswith("All reviewed")
 
 
 def test_away_from_events_edges_snap_to_rising_zero_crossings_unless_that_is_switched_off(hands):
@@ -45,9 +45,9 @@ def test_away_from_events_edges_snap_to_rising_zero_crossings_unless_that_is_swi
     hands.drag(20.0, 21.0, "kettle")
 
     snapped, free = hands.saved().labels
-    before, after = hands.desk.opened.recording.read(snapped.start - 3, snapped.start + 4)[0, [0, -1]]
+    before, after = hands.editor.opened.recording.read(snapped.start - 3, snapped.start + 4)[0, [0, -1]]
     assert before < 0 < after
-    assert free.start == hands.desk.timeline.lanes.sample_at(hands.aim(20.0)[1].x())
+    assert free.start == hands.editor.timeline.lanes.sample_at(hands.aim(20.0)[1].x())
 
 
 def test_every_mouse_edit_is_on_disk_at_once_and_can_be_undone_and_redone(hands):
@@ -111,14 +111,14 @@ def test_two_windows_keep_each_others_labels(hands, qtbot, tmp_path, lab):
 def test_naming_one_suggestion_names_its_look_alikes(hands, lab):
     hands.press("G")
     hands.settle()
-    assert hands.desk.queue.current.delta_w == pytest.approx(220 * 8, rel=0.02)
+    assert hands.editor.queue.current.delta_w == pytest.approx(220 * 8, rel=0.02)
     hands.press("Return", "Return")
-    assert hands.desk.commands.picker.isVisible(), "one Enter too many must not pick a name"
+    assert hands.editor.commands.picker.isVisible(), "one Enter too many must not pick a name"
     hands.type("kett")
     hands.settle()
-    assert hands.desk.queue.current.ids is None
+    assert hands.editor.queue.current.ids is None
     hands.press("Del")
-    assert hands.desk.queue.current.ids == ("kettle#1", "on")
+    assert hands.editor.queue.current.ids == ("kettle#1", "on")
     hands.press("Shift+Return")
 
     assert hands.spans() == [("kettle", 2, 6), ("kettle", 11, 14), ("kettle", 16, 19)]
@@ -126,7 +126,7 @@ def test_naming_one_suggestion_names_its_look_alikes(hands, lab):
 
     add_recording(lab, "next", [("kettle", 1, 3)], 5, labelled=False)
     hands.page.session.open_recording("next")
-    hands.qtbot.waitUntil(lambda: hands.desk.queue.current is not None, timeout=30_000)
+    hands.qtbot.waitUntil(lambda: hands.editor.queue.current is not None, timeout=30_000)
     hands.press("Return")
     assert hands.spans() == [("kettle", 1, 3)]
 
@@ -143,18 +143,18 @@ def test_a_trained_run_suggests_labels_by_name(hands, lab, tmp_path):
     hands.press("Shift+Return", "Shift+Return")
 
     assert hands.spans() == [("fan", 4, 9), ("kettle", 2, 6), ("kettle", 11, 14), ("kettle", 16, 19)]
-    assert not hands.desk.queue.waiting
+    assert not hands.editor.queue.waiting
 
 
 def test_dismissing_a_prediction_leaves_another_appliance_of_the_same_span(hands, monkeypatch):
     both = [Suggestion(0, RATE, (unit, "on"), group, 1, 0, None) for group, unit in enumerate(("fan#1", "kettle#1"))]
     monkeypatch.setattr(workflows, "predicted_labels", lambda *_: both)
-    hands.desk.queue.predict("run")
+    hands.editor.queue.predict("run")
     hands.settle()
     hands.press("Del", "Esc")
     hands.drag(20, 21, "Review")
 
-    assert hands.desk.queue.waiting == both[1:]
+    assert hands.editor.queue.waiting == both[1:]
 
 
 def test_the_inspector_shows_the_current_and_the_power_that_an_event_added(hands):
@@ -177,14 +177,14 @@ def test_the_wheel_zooms_about_the_pointer_down_to_a_cycle(hands):
         QApplication.sendEvent(plots, QWheelEvent(QPointF(point), QPointF(point), QPoint(), QPoint(0, 120), *buttons))
         plots.repaint()
 
-    assert hands.desk.view.width < RATE / 50
+    assert hands.editor.view.width < RATE / 50
     assert plots.sample_at(point.x()) == pytest.approx(under, abs=1)
 
 
 def test_the_table_sorts_filters_and_selects(hands):
     for name, start, end in SPANS:
         hands.drag(start, end, name)
-    tab = hands.desk.labels
+    tab = hands.editor.labels
     for _ in range(2):
         hands.qtbot.mouseClick(
             tab.table.header.viewport(), LEFT, pos=QPoint(tab.table.columnViewportPosition(3) + 20, 8)
@@ -222,7 +222,7 @@ def test_a_rename_reaches_the_labels_and_an_appliance_in_use_cannot_be_removed(h
     hands.qtbot.mouseClick(find_button(dialog, "Save"), LEFT)
     assert hands.spans() == [("<b>电热水壶", 2, 6)]
     assert [state.name for state in Lab(lab.root).settings.appliances[0].states] == ["on", "保温"]
-    assert hands.desk.labels.table.model().index(0, 0).data() == "<b>电热水壶"
+    assert hands.editor.labels.table.model().index(0, 0).data() == "<b>电热水壶"
 
     dialog = AppliancesDialog(hands.page, hands.page.session)
     dialog.open()
@@ -257,12 +257,12 @@ def test_a_reversed_clamp_is_shown_corrected_until_the_user_says_otherwise(qtbot
     hands = Hands(qtbot, open_window(qtbot, tmp_path, lab))
 
     def drawn_w():
-        return np.nanmedian(hands.desk.opened.panels.bounds(0, RATE, 100)[0][0, 2])
+        return np.nanmedian(hands.editor.opened.panels.bounds(0, RATE, 100)[0][0, 2])
 
     assert drawn_w() == pytest.approx(1760, rel=0.001)
     assert "Reversed clamp" in hands.page.remarks.text()
-    hands.desk.details.polarity.setCurrentText("normal")
-    hands.desk.details.save()
+    hands.editor.details.polarity.setCurrentText("normal")
+    hands.editor.details.save()
     hands.settle()
     assert drawn_w() == pytest.approx(-1760, rel=0.001)
 
@@ -273,16 +273,16 @@ def test_scope_captures_are_drawn_with_gaps_between_them(qtbot, tmp_path, lab):
         for second in range(1, 301):
             writer.append(np.float32([wave({1: (220, 0)}, angle), wave(CURRENTS["kettle"], angle)]), second * 10**9)
     hands = Hands(qtbot, open_window(qtbot, tmp_path, lab))
-    hands.desk.view.frame(0, 10_000, margin=0)
+    hands.editor.view.frame(0, 10_000, margin=0)
 
-    plots = hands.desk.timeline.plots
+    plots = hands.editor.timeline.plots
     image, colours = plots.grab().toImage(), {current_theme().colour(number).rgb() for number in range(4)}
 
     def has_signal(x):
         return any(image.pixel(round(plots.px_of(x)), y) in colours for y in range(image.height()))
 
     assert [has_signal(x) for x in (2500, 5250, 8000)] == [True, False, True]
-    assert hands.desk.view.axis.gap_lengths_s == pytest.approx(0.95)
+    assert hands.editor.view.axis.gap_lengths_s == pytest.approx(0.95)
 
 
 THREE_PHASES = [
@@ -312,11 +312,11 @@ def test_other_kinds_of_recording_open_and_zoom(qtbot, tmp_path, lab, signals, c
     add_signals(lab, "other", signals, rate, channels)
     hands = Hands(qtbot, open_window(qtbot, tmp_path, lab))
 
-    assert [panel.quantity for panel in hands.desk.opened.panels.shown] == plots
+    assert [panel.quantity for panel in hands.editor.opened.panels.shown] == plots
     assert hands.page.inspector.level.text() == level
     for key in ["+"] * 3 + ["C", "Ctrl+Right", "Z", "G"]:
         hands.press(key)
-        hands.desk.timeline.repaint()
+        hands.editor.timeline.repaint()
     wait_for_jobs(qtbot, hands.window)
     assert not hands.problem()
 
@@ -330,18 +330,18 @@ def test_a_damaged_file_is_one_sentence_and_the_other_recordings_still_open(qtbo
 
     assert window.problem.text().startswith(f"{damaged} is ")
     qtbot.keyClick(window, Qt.Key.Key_PageDown, CTRL)
-    assert window.workspace.page("Label").desk.opened.recording.name == "b"
+    assert window.workspace.page("Label").editor.opened.recording.name == "b"
     assert damaged.read_bytes() == content
 
 
 def test_undo_in_a_copied_recording_does_not_reach_for_the_originals_edits(hands, lab):
     shutil.copy(lab.recording_path("bench"), lab.recording_path("copy"))
     hands.press("Ctrl+Shift+R")
-    assert hands.desk.opened.history.done
+    assert hands.editor.opened.history.done
     hands.page.session.open_recording("copy")
-    assert not hands.desk.opened.history.done
+    assert not hands.editor.opened.history.done
     hands.page.session.open_recording("bench")
-    assert hands.desk.opened.history.done
+    assert hands.editor.opened.history.done
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows does not replace an open file")
@@ -349,4 +349,4 @@ def test_a_recording_that_is_replaced_while_open_is_read_again(hands, qtbot, tmp
     other = add_recording(Lab(tmp_path / "other", create=True), "bench", [], 1)
     for suffix in (".labels.json", ".h5"):
         other.with_suffix(suffix).replace(lab.recording_path("bench").with_suffix(suffix))
-    qtbot.waitUntil(lambda: hands.desk.opened.recording.samples == RATE, timeout=30_000)
+    qtbot.waitUntil(lambda: hands.editor.opened.recording.samples == RATE, timeout=30_000)

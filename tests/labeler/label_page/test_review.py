@@ -48,7 +48,7 @@ def test_flags_are_cleared_one_by_one_and_come_back_with_undo(qtbot, tmp_path, l
     hands.press("Shift+F")
     assert "No flag is selected" in hands.problem()
     hands.press("F", "F")
-    assert hands.desk.timeline.advice.text() == "unsure"
+    assert hands.editor.timeline.advice.text() == "unsure"
     hands.press("Shift+F")
     assert (hands.saved().flags, hands.saved().reviewed) == (FLAGS[:1], ())
     hands.press("R")
@@ -66,7 +66,7 @@ def test_a_suggestion_keeps_its_time_unreviewed_until_it_is_answered(qtbot, tmp_
     wait_for_jobs(qtbot, hands.window)
     hands.press("Ctrl+Shift+R")
     wait_for_jobs(qtbot, hands.window)
-    assert (reviewed_at(hands, 1, 4, 7), len(hands.desk.queue.waiting)) == ([True, False, True], 1)
+    assert (reviewed_at(hands, 1, 4, 7), len(hands.editor.queue.waiting)) == ([True, False, True], 1)
     assert "1 suggestion was not reviewed" in hands.problem()
     hands.press("Del", "Ctrl+Shift+R")
     assert hands.saved().reviewed == ((0, 12 * RATE),)
@@ -78,7 +78,7 @@ def test_a_discarded_take_gives_no_sample_after_review_all(qtbot, tmp_path, lab,
 
     def press(session, bench):
         if not pressed and any(run.end - run.start > 3 * RATE for run in bench.truth()):
-            pressed.append(session.obey(Command(action=action)))
+            pressed.append(session.handle_command(Command(action=action)))
 
     steps = ["hair_dryer:high", "kettle"]
     listed = Campaign(hold_s=5, scenarios=[{"name": step, "steps": [step]} for step in steps])

@@ -9,7 +9,7 @@ from nilmlab.dataset import SampleSet, build
 from nilmlab.schemas import Lab, RecordingHeader
 from nilmlab.training import LiveReader, Run, predict, train
 from nilmlab.training.inference.energy import share_energy
-from nilmlab.training.inference.smoothing import steadied
+from nilmlab.training.inference.smoothing import smooth_probabilities
 from nilmlab.workflows import predicted_labels
 
 RATE = 11_500
@@ -74,7 +74,7 @@ def test_doubt_does_not_switch_an_appliance_but_a_step_or_lasting_certainty_does
     wavering = np.resize([0.9, 0.9, 0.2], 150)
     probabilities = np.concatenate([wavering, [0.1] * 3, wavering, [0.0] * 60, wavering]).astype(np.float32)
     at_change = np.isin(np.arange(1, len(probabilities)), [150, 153])
-    on = steadied(probabilities[:, None], at_change, at_gap=np.zeros_like(at_change))[:, 0] > 0.5
+    on = smooth_probabilities(probabilities[:, None], at_change, at_gap=np.zeros_like(at_change))[:, 0] > 0.5
     assert np.flatnonzero(np.diff(on)) + 1 == pytest.approx([150, 153, 303, 363], abs=1)
 
 

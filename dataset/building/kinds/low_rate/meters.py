@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .....daq import find_mains
 from .....schemas import Channel, InputError, LabSettings, Load
-from .....schemas.appliances import folded
+from .....schemas.appliances import normalize_name
 from .....schemas.load_names import named_loads
 from .....schemas.low_rate import (
     DEFAULT_RULES,
@@ -21,8 +21,8 @@ from .....schemas.low_rate import (
 from .....schemas.recipe import Recipe
 from ....set_file import class_name, some_of
 from ...sources import without_simulated
-from ...survey import Source, Survey
-from ...workers import Job
+from ...survey import LabSurvey, RecordingSurvey
+from ...workers import BuildJob
 from .waveform_checks import find_wrong_scales
 
 _PAPERS_CLASSES = ("fridge", "dishwasher", "washing_machine")
@@ -30,10 +30,10 @@ _STEPS_S = (DEFAULT_STEP_S, 30.0, 10.0, 5.0, 2.0, 1.0, 0.5, 0.2, 0.1)
 _ENOUGH_SAMPLES = 20
 
 
-class Meters(NamedTuple):
+class RecordingMeters(NamedTuple):
     """A recording's channels, by number. With no `aggregate`, power comes from its voltage and current."""
 
-    source: Source
+    source: RecordingSurvey
     aggregate: tuple[int, ...]
     submeters: dict[int, Load]
 
@@ -42,7 +42,7 @@ class Meters(NamedTuple):
         return 1 / self.source.sample_rate_hz if self.aggregate else 0.0
 
 
-def choose(job: Job, survey: Survey) -> tuple[Recipe, list[Meters], list[str]]:
+def choose(job: BuildJob, survey: LabSurvey) -> tuple[Recipe, list[RecordingMeters], list[str]]:
     """Return the recipe with its choices filled in, the recordings that can serve it, and notes."""
     root, asked = job.lab.root, job.recipe.low_rate or LowRate()
     if not survey.sources:
@@ -91,7 +91,7 @@ def is_fine_enough(period_s: float, step_s: float) -> bool:
     return period_s < 1.001 * step_s
 
 
-def _find_meters(source: Source, settings: LabSettings) -> Meters:
+def _find_meters(source: RecordingSurvey, settings: LabSettings) -> RecordingMeters:
     units = {unit.id: Load(appliance.name, unit.name) for appliance in settings.appliances for unit in appliance.units}
     quantity = "current" if source.phases else "power"
     submeters = {
@@ -100,7 +100,7 @@ def _find_meters(source: Source, settings: LabSettings) -> Meters:
         if channel.submeter and channel.quantity == quantity
         for load in ([units[channel.submeter]] if channel.submeter in units else named_loads(channel.submeter)[:1])
     }
-    return Meters(source, aggregate_channels(source.channels), submeters)
+    return RecordingMeters(source, aggregate_channels(source.channels), submeters)
 
 
 def aggregate_channels(channels: Sequence[Channel]) -> tuple[int, ...]:
@@ -109,43 +109,50 @@ def aggregate_channels(channels: Sequence[Channel]) -> tuple[int, ...]:
     return () if find_mains(channels) else tuple(powers)
 
 
-def _usual_step_s(recordings: Sequence[Meters]) -> float:
+def _usual_step_s(recordings: Sequence[RecordingMeters]) -> float:
     if periods_s := [meters.period_s for meters in recordings if meters.aggregate]:
         return max(DEFAULT_STEP_S, round(min(periods_s), 3))
     total_s = sum(one.source.parts[-1].end / one.source.sample_rate_hz for one in recordings if one.source.parts)
     return next((step_s for step_s in _STEPS_S if total_s >= _ENOUGH_SAMPLES * STEPS * step_s), _STEPS_S[-1])
 
 
-def _classes(job: Job, survey: Survey, recordings: Sequence[Meters]) -> tuple[tuple[str, ...], list[str]]:
+def _classes(
+    job: BuildJob, survey: LabSurvey, recordings: Sequence[RecordingMeters]
+) -> tuple[tuple[str, ...], list[str]]:
     """Return the classes, and what else could be one. Of a sub-metered house they are the paper's three."""
     recipe = job.recipe
     metered = {load.appliance for meters in recordings for load in meters.submeters.values()}
     reviewed = {part.loads for meters in recordings for part in meters.source.reviewed_parts}
     labelled = {class_name(load, recipe.target) for number in reviewed for load in survey.loads[number]}
-    present = {folded(name): name for name in sorted(metered | labelled)}
+    present = {normalize_name(name): name for name in sorted(metered | labelled)}
     # Scoring another lab keeps the classes of the model, whichever of them this lab has.
     if recipe.split.by != "none":
         if not present:
             raise InputError(f"{job.lab.root} has no labels; label its recordings in the app, or import sub-meters.")
-        if absent := [name for name in recipe.classes if folded(name) not in present]:
+        if absent := [name for name in recipe.classes if normalize_name(name) not in present]:
             raise InputError(
                 f"{job.lab.root} has no sub-meter or reviewed label of the recipe's class '{absent[0]}'; "
                 f"use one of {', '.join(present.values())}."
             )
     papers = () if labelled else tuple(present[name] for name in _PAPERS_CLASSES if name in present)
     classes = recipe.classes or papers or tuple(present.values())
-    keys = {folded(name) for name in classes}
+    keys = {normalize_name(name) for name in classes}
     return classes, [name for key, name in present.items() if key not in keys]
 
 
-def _rules(asked: LowRate, classes: Sequence[str], recordings: Sequence[Meters]) -> dict[str, StatusRule]:
+def _rules(asked: LowRate, classes: Sequence[str], recordings: Sequence[RecordingMeters]) -> dict[str, StatusRule]:
     """The rules by appliance are for a house's meters: a lab switches an appliance for as long as it likes."""
-    in_houses = {folded(load.appliance) for one in recordings if one.aggregate for load in one.submeters.values()}
-    stated = {
-        folded(name): rule.model_dump(exclude_unset=True, exclude_none=True) for name, rule in asked.rules.items()
+    in_houses = {
+        normalize_name(load.appliance) for one in recordings if one.aggregate for load in one.submeters.values()
     }
-    if strays := stated.keys() - {folded(name) for name in classes}:
+    stated = {
+        normalize_name(name): rule.model_dump(exclude_unset=True, exclude_none=True)
+        for name, rule in asked.rules.items()
+    }
+    if strays := stated.keys() - {normalize_name(name) for name in classes}:
         raise InputError(f"The recipe has a rule for '{min(strays)}', which is no class; use {', '.join(classes)}.")
     by_appliance, other = (PUBLISHED_RULES, PUBLISHED_OTHER_RULE) if asked.published else (DEFAULT_RULES, StatusRule())
     usual = {name: rule for name, rule in by_appliance.items() if name in in_houses}
-    return {name: usual.get(folded(name), other).replace(**stated.get(folded(name), {})) for name in classes}
+    return {
+        name: usual.get(normalize_name(name), other).replace(**stated.get(normalize_name(name), {})) for name in classes
+    }

@@ -7,7 +7,7 @@ from .....schemas.wording import counted
 from ....preprocessing.power_series import Series
 from ....set_file import some_of
 from .cleaning import KW_REMEDY
-from .meters import Meters
+from .meters import RecordingMeters
 
 _STEP_FAULTS = {
     "stuck_steps": "The mains meter read zero or stood still for {steps}, which are treated as gaps: {names}.",
@@ -34,7 +34,7 @@ def unit_notes(sources: Sequence[SetSource], series: Sequence[Series]) -> list[s
     ]
 
 
-def house_note(sources: Sequence[SetSource], recordings: Sequence[Meters]) -> str:
+def house_note(sources: Sequence[SetSource], recordings: Sequence[RecordingMeters]) -> str:
     names = [
         source.name for source, meters in zip(sources, recordings, strict=True) if meters.aggregate and not source.house
     ]

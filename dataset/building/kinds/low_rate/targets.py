@@ -15,11 +15,11 @@ from ....preprocessing.power_series import Series
 from ....preprocessing.status import status_of
 from ....set_file import some_of
 from .cleaning import exceeds, lowest_w
-from .meters import Meters
+from .meters import RecordingMeters
 from .thresholds import find_thresholds_w
 
 
-def forget_loaded_idle(recordings: Sequence[Meters], series: Sequence[Series]) -> list[Series]:
+def forget_loaded_idle(recordings: Sequence[RecordingMeters], series: Sequence[Series]) -> list[Series]:
     """Make unknown a waveform recording with no label on, which draws more than the others of its day ever fall to."""
     floors_w = defaultdict[tuple[str, str], list[float]](list)
     for (source, aggregate, _), one in zip(recordings, series, strict=True):

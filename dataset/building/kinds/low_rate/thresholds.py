@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .....daq.storage.reader import Signals
-from .....schemas.appliances import folded
+from .....schemas.appliances import normalize_name
 
 _MARGIN_W = 10.0
 _NOISE_W = 5.0
@@ -26,9 +26,9 @@ def find_thresholds_w(name: str, recordings: Sequence[Signals], step_s: float) -
     floors_w = [_floors_w(watts, step_s) for watts in recordings]
     lowest_w, watts = min(floors.min() for floors in floors_w), np.concatenate(recordings)
     # A compressor runs for much of the day, and must not look like standby beside the defrost heater.
-    is_cooling = any(word in folded(name) for word in ("fridge", "freezer"))
+    is_cooling = any(word in normalize_name(name) for word in ("fridge", "freezer"))
     highest_w = float(np.quantile(watts, 0.9)) if is_cooling else peak_w(watts)
-    least_w = _LEAST_ON_W.get(folded(name), 0) * min(60 / step_s, 1)  # A long step dilutes a short run.
+    least_w = _LEAST_ON_W.get(normalize_name(name), 0) * min(60 / step_s, 1)  # A long step dilutes a short run.
     if highest_w < 2 * lowest_w + _NOISE_W:
         on_w = max(least_w, _MARGIN_W)
         is_unclear = on_w < (lowest_w + highest_w) / 2 <= _MOST_STANDBY_W and not is_cooling

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from .....daq import read_cycles
-from ...candidates import Reason, Table, candidate_fields
+from ...candidates import Candidates, Reason, candidate_fields
 from ...cleaning.wrong_scales import drop_wrong_scales
-from ...survey import Source, SurveyedRecording
-from ...workers import Job
+from ...survey import RecordingSurvey, SurveyedRecording
+from ...workers import BuildJob
 
 _MOST_PARTS = 20
 _MEASURED_S = 0.2
 
 
-def find_wrong_scales(job: Job, sources: Sequence[Source]) -> tuple[set[str], list[str]]:
+def find_wrong_scales(job: BuildJob, sources: Sequence[RecordingSurvey]) -> tuple[set[str], list[str]]:
     """Return the names of the recordings whose numbers cannot be volts and amperes, and a note for each cause."""
     if not (job.recipe.cleaning.scales and sources):
         return set(), []
@@ -28,7 +28,7 @@ def find_wrong_scales(job: Job, sources: Sequence[Source]) -> tuple[set[str], li
     return {sources[number].name for number in np.flatnonzero(wrong).tolist()}, notes
 
 
-def _measure(source: Source) -> Table:
+def _measure(source: RecordingSurvey) -> Candidates:
     """Return a row for the middle of each of the longest parts."""
     longest = sorted(source.parts, key=lambda part: part.start - part.end)[:_MOST_PARTS]
     table, reach = np.zeros(len(longest), candidate_fields(1)), int(_MEASURED_S * source.sample_rate_hz / 2)

@@ -8,27 +8,27 @@ from typing import Any
 import numpy as np
 
 from .....schemas import InputError, Load
-from .....schemas.appliances import folded
+from .....schemas.appliances import normalize_name
 from .....schemas.low_rate import LowRate
 from .....schemas.recipe import Recipe
 from .....schemas.run import UNKNOWN
 from .....schemas.set_info import SetInfo, SetSource
-from ....preprocessing.power_series import Reading, Series, read_series
+from ....preprocessing.power_series import Series, SeriesRequest, read_series
 from ....preprocessing.power_windows import cut_samples
 from ....sample_set import PowerSamples
-from ....set_file import ROW, Catalogue, Mask, first_copies, write_catalogue
-from ....splits import SplitMemory, describe_split
+from ....set_file import ROW, Mask, SampleIndex, first_copies, write_index
+from ....splits import StoredSplit, describe_split
 from ....splits.low_rate import split_samples
-from ...candidates import Reason, Table, drop, kept, write_dropped
+from ...candidates import Candidates, Reason, drop, kept, write_dropped
 from ...notes import left_out_notes
 from ...selection import split_reasons
 from ...sources import clamp_note, describe_sources
-from ...survey import Survey, survey_lab
-from ...workers import Job
+from ...survey import LabSurvey, survey_lab
+from ...workers import BuildJob
 from .cleaning import kw_reason
 from .duplicates import forget_copies
 from .houses import forget_file_names
-from .meters import Meters, choose
+from .meters import RecordingMeters, choose
 from .notes import fault_notes, house_note, unit_notes
 from .overlaps import forget_repeats, join_houses
 from .targets import forget_loaded_idle, set_status
@@ -37,7 +37,7 @@ _FEWEST_STEPS = 8
 _CANDIDATE = np.dtype([*ROW.descr, ("reason", "u1")])
 
 
-def write_set(job: Job, file: Any) -> SetInfo:
+def write_set(job: BuildJob, file: Any) -> SetInfo:
     survey = survey_lab(job.lab, job.progress)
     recipe, recordings, notes = choose(job, survey)
     low_rate = recipe.low_rate or LowRate()
@@ -62,7 +62,7 @@ def write_set(job: Job, file: Any) -> SetInfo:
             f"{' or '.join(recipe.classes)} is known; import its sub-meter, or label and review longer recordings."
         )
     samples = _chosen(samples, kept(table))
-    memory = SplitMemory(job.lab, recipe)
+    memory = StoredSplit(job.lab, recipe)
     catalogue = _catalogue(table[kept(table)], samples, sources, recordings, recipe.classes)
     assignment, resolved = split_samples(catalogue, samples, recipe, memory, recipe.size)
     reasons = split_reasons(assignment, recipe)
@@ -88,23 +88,23 @@ def write_set(job: Job, file: Any) -> SetInfo:
         notes=tuple(filter(None, [*notes, *memory.notes])),
         **describe_split(catalogue, assignment.by, assignment.validation_by),
     )
-    write_catalogue(file, info, catalogue)
+    write_index(file, info, catalogue)
     return info
 
 
 def _read(
-    job: Job, survey: Survey, recipe: Recipe, recordings: Sequence[Meters]
-) -> tuple[list[Meters], Sequence[SetSource], list[Series], list[str]]:
+    job: BuildJob, survey: LabSurvey, recipe: Recipe, recordings: Sequence[RecordingMeters]
+) -> tuple[list[RecordingMeters], Sequence[SetSource], list[Series], list[str]]:
     """Return the recordings with mains readings in watts, their descriptions and series, and notes on the rest."""
-    low_rate, classes = recipe.low_rate or LowRate(), {folded(name) for name in recipe.classes}
+    low_rate, classes = recipe.low_rate or LowRate(), {normalize_name(name) for name in recipe.classes}
     described = describe_sources(job, replace(survey, sources=tuple(one.source for one in recordings)), survey)
     tasks = []
     for (source, _, submeters), about in zip(recordings, described, strict=True):
         named = tuple(
-            (number, load.appliance) for number, load in submeters.items() if folded(load.appliance) in classes
+            (number, load.appliance) for number, load in submeters.items() if normalize_name(load.appliance) in classes
         )
         labels = source.parts, survey.loads, source.flagged
-        tasks.append(Reading(source.path, recipe, low_rate, about.clamp_signs, named, *labels))
+        tasks.append(SeriesRequest(source.path, recipe, low_rate, about.clamp_signs, named, *labels))
     usable, sources, series, notes = [], [], [], []
     for meters, about, one in zip(recordings, described, job.map("Averaging power", read_series, tasks), strict=True):
         if not len(one.steps):
@@ -126,7 +126,7 @@ def _span_s(series: Series, low_rate: LowRate) -> tuple[float, float] | None:
     return float(series.steps[0] * low_rate.chosen_step_s), float((series.steps[-1] + 1) * low_rate.chosen_step_s)
 
 
-def _cut(number: int, series: Series, low_rate: LowRate) -> tuple[Table, PowerSamples]:
+def _cut(number: int, series: Series, low_rate: LowRate) -> tuple[Candidates, PowerSamples]:
     samples, read = cut_samples(series, low_rate)
     ends = np.cumsum(read.sum(1))
     table = np.zeros(len(read), _CANDIDATE)
@@ -135,7 +135,7 @@ def _cut(number: int, series: Series, low_rate: LowRate) -> tuple[Table, PowerSa
     return table, samples
 
 
-def _judge(table: Table, samples: PowerSamples, without_copies: bool) -> None:
+def _judge(table: Candidates, samples: PowerSamples, without_copies: bool) -> None:
     known_steps = (samples.targets != UNKNOWN).any(1).sum(1)
     drop(table, known_steps == 0, Reason.NO_STATUS)
     drop(table, known_steps < _FEWEST_STEPS, Reason.TOO_SHORT)
@@ -150,19 +150,19 @@ def _chosen(samples: PowerSamples, which: Mask) -> PowerSamples:
 
 
 def _catalogue(
-    table: Table,
+    table: Candidates,
     samples: PowerSamples,
     sources: tuple[SetSource, ...],
-    recordings: Sequence[Meters],
+    recordings: Sequence[RecordingMeters],
     classes: tuple[str, ...],
-) -> Catalogue:
+) -> SampleIndex:
     """A sample's loads are those that are on at any of its steps."""
     rows = table[list(ROW.names or ())].astype(ROW)
     on = np.column_stack([rows["recording"], (samples.targets == 1).any(2)])
     distinct, rows["loads"] = np.unique(on, axis=0, return_inverse=True)
     loads = []
     for recording, *flags in distinct.tolist():
-        metered = {folded(load.appliance): load for load in recordings[recording].submeters.values()}
+        metered = {normalize_name(load.appliance): load for load in recordings[recording].submeters.values()}
         named = (name for name, is_on in zip(classes, flags, strict=True) if is_on)
-        loads.append(tuple(metered.get(folded(name), Load(name)) for name in named))
-    return Catalogue(rows, sources, tuple(loads), classes, distinct[:, 1:].astype(np.uint8))
+        loads.append(tuple(metered.get(normalize_name(name), Load(name)) for name in named))
+    return SampleIndex(rows, sources, tuple(loads), classes, distinct[:, 1:].astype(np.uint8))

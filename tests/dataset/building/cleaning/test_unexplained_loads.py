@@ -167,7 +167,7 @@ def test_a_discarded_take_that_is_reviewed_by_mistake_is_not_nothing_on(lab):
         runs = bench.truth()
         if not redone and runs and runs[0].end - runs[0].start > 6 * bench.header.sample_rate_hz:
             redone.append(True)
-            session.obey(Command(action="redo"))
+            session.handle_command(Command(action="redo"))
 
     campaign = Campaign(scenarios=[{"name": "dry", "steps": ["hair_dryer:high"]}], hold_s=10)
     run = GuidedRun(lab.root, campaign, redo_once, thermostat_speed=0)

@@ -6,7 +6,7 @@ from power_houses import DAY, START_S, add_house, low_rate_set
 
 from nilmlab.daq import Recording
 from nilmlab.dataset.preprocessing.power_windows import read_mains
-from nilmlab.dataset.preprocessing.status import tidy_decisions
+from nilmlab.dataset.preprocessing.status import apply_min_durations
 from nilmlab.schemas import InputError, Recipe
 from nilmlab.schemas.run import UNKNOWN
 
@@ -61,7 +61,7 @@ def test_an_appliance_is_on_when_it_runs_and_keeps_its_watts(lab, name, on_w, st
     recipe = samples.info.recipe
     with Recording(path) as recording:
         assert read_mains(recording, recipe).aggregate == pytest.approx(watts["aggregate"], rel=1e-5)
-    assert np.array_equal(tidy_decisions(on[None, None], [name], recipe.low_rate)[0, 0], on)
+    assert np.array_equal(apply_min_durations(on[None, None], [name], recipe.low_rate)[0, 0], on)
 
 
 def test_each_house_has_its_own_threshold_and_an_unused_month_is_off(lab):

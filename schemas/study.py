@@ -104,7 +104,7 @@ class Table(Model):
     def shown_metrics(self) -> tuple[Metric, ...]:
         shown: list[Metric] = []
         for metric in self.metrics:
-            shown += MAE_METRICS if metric == "mae_w" else [metric]
+            shown += MAE_METRICS if metric == "mae_w" else (metric,)
         return tuple(dict.fromkeys(shown))
 
     @model_validator(mode="after")

@@ -9,7 +9,7 @@ from ...schemas.recipe import Recipe
 TASK_SAMPLES = 1_000_000
 _MOST_TASKS = 100  # Each reads all the labels of its recording, which grow with its length too.
 
-Work = TypeVar("Piece")
+Work = TypeVar("Work")
 
 
 class Scan(NamedTuple, Generic[Work]):

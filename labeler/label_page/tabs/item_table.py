@@ -10,7 +10,7 @@ from ...editing.tracks import Item
 from ...widgets.theme import current_theme
 from ..commands import Commands
 
-TableRow = TypeVar("Row", bound="Item")
+TableRow = TypeVar("TableRow", bound="Item")
 
 _ROOT = QModelIndex()
 _ROW_HEIGHT = 23

@@ -13,6 +13,7 @@ from .channels import Channel as Channel
 from .channels import Quantity as Quantity
 from .channels import RecordingHeader as RecordingHeader
 from .channels import SampleRate as SampleRate
+from .cores import worker_count as worker_count
 from .documents import Document as Document
 from .documents import DocumentFile as DocumentFile
 from .documents import Model as Model
@@ -36,6 +37,8 @@ from .labels import Origin as Origin
 from .labels import Polarity as Polarity
 from .labels import labels_path as labels_path
 from .load_names import parse_loads as parse_loads
+from .plugins import PluginError as PluginError
+from .plugins import Registry as Registry
 from .progress import Progress as Progress
 from .progress import silent as silent
 from .recipe import Cleaning as Cleaning

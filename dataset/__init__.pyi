@@ -4,8 +4,8 @@ from .drift import health as health
 from .exports import export as export
 from .importers import ImportReport as ImportReport
 from .importers import import_files as import_files
-from .sample_set import PowerSamples as PowerSamples
-from .sample_set import Samples as Samples
+from .kinds import PowerSamples as PowerSamples
+from .kinds import Samples as Samples
 from .sample_set import SampleSet as SampleSet
 from .staleness import SetStatus as SetStatus
 from .staleness import set_status as set_status

@@ -21,7 +21,7 @@ class Curves(NamedTuple):
 
 def sample_curves(samples: SampleSet, index: int) -> list[Curves]:
     info = samples.info
-    if info.kind == "low-rate":
+    if not samples.kind.has_waveforms:
         watts = {name: samples.read_array(name, [index])[0].astype(float) for name in ("aggregate", "submeters")}
         aggregate, submeters = np.arange(watts["aggregate"].shape[-1]), np.arange(watts["submeters"].shape[-1])
         submeters += (len(aggregate) - len(submeters)) // 2

@@ -16,29 +16,8 @@ from ..daq.storage.reader import Signals
 from ..schemas import ConflictError, InputError, StrPath
 from ..schemas.recipe import Grouping, SplitRecipe
 from ..schemas.set_info import SPLITS, SetInfo
+from .kinds import KINDS, DatasetKind, PowerSamples, Samples
 from .set_file import FORMAT, NOT_SAMPLE_ARRAYS, Mask, Numbers, SampleIndex, read_index
-
-
-class Samples(NamedTuple):
-    voltage: Signals
-    """(samples, phases, cycles, points), in volts."""
-    current: Signals
-    targets: NDArray[np.uint8]
-    """(samples, classes): 1 where the class is on."""
-
-
-class PowerSamples(NamedTuple):
-    """The samples of a `low-rate` set. Watts are NaN where there is no reading."""
-
-    aggregate: Signals
-    """(samples, steps), with the recipe's `context_steps` more on each side."""
-    submeters: Signals
-    """(samples, classes, steps)."""
-    start_s: NDArray[np.float64]
-    """The first target's time since 1970, UTC; NaN where the recording does not say."""
-    targets: NDArray[np.uint8]
-    """(samples, classes, steps): 1 for on, 0 for off, 255 for unknown."""
-
 
 Layout = TypeVar("Layout", bound=Samples | PowerSamples, default=Samples)
 
@@ -91,6 +70,10 @@ class SampleSet(Generic[Layout]):
         samples = self.read([index])
         return samples._make(array[0] for array in samples)
 
+    @property
+    def kind(self) -> DatasetKind:
+        return KINDS[self.info.kind]
+
     def indices(self, split: str) -> Numbers:
         if split not in SPLITS:
             raise InputError(f"{self.path} has no split '{split}'; use {', '.join(SPLITS)}.")
@@ -98,7 +81,7 @@ class SampleSet(Generic[Layout]):
 
     def read(self, indices: ArrayLike | None = None) -> Layout:
         """Return samples by number or by mask, or all: as `Samples`, or of a low-rate set as `PowerSamples`."""
-        layout = PowerSamples if self.info.kind == "low-rate" else Samples
+        layout = self.kind.layout
         return cast(Layout, layout._make(self.read_array(name, indices) for name in layout._fields))
 
     def read_array(self, name: str, indices: ArrayLike | None = None) -> NDArray[Any]:
@@ -161,7 +144,7 @@ class SampleSet(Generic[Layout]):
         from .splits.low_rate import split_samples
 
         recipe = self.info.recipe.replace(split=split, seed=seed)
-        if self.info.kind == "low-rate":
+        if not self.kind.has_waveforms:
             assigned, recipe = split_samples(self.catalogue, PowerSamples._make(self.read()), recipe)
         else:
             assigned = assign_splits(self.catalogue, split, seed)

@@ -98,6 +98,11 @@ class Recipe(Document):
     split: SplitRecipe = SplitRecipe()
     low_rate: LowRate | None = None
 
+    @property
+    def low_rate_settings(self) -> LowRate:
+        """The `low_rate` section, or its defaults."""
+        return self.low_rate or LowRate()
+
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         require_distinct(map(normalize_name, self.classes), "class")

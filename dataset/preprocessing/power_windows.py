@@ -12,7 +12,7 @@ from ...schemas.recipe import Recipe
 from ...schemas.run import UNKNOWN
 from ..building.kinds.low_rate.cleaning import kw_reason
 from ..building.kinds.low_rate.meters import aggregate_channels, is_fine_enough
-from ..sample_set import PowerSamples
+from ..kinds import PowerSamples
 from ..set_file import Mask
 from .clamp_polarity import recording_signs
 from .power_series import Series, SeriesRequest, read_series

@@ -11,7 +11,7 @@ from ...schemas.recipe import Recipe
 from ...schemas.run import UNKNOWN
 from ...schemas.set_info import SplitFile
 from ..appliance_power import fit_power_w
-from ..sample_set import PowerSamples
+from ..kinds import PowerSamples
 from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Mask, Numbers, SampleIndex
 from . import Assignment, StoredSplit, assign_splits
 

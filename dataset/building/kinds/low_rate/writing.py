@@ -13,9 +13,9 @@ from .....schemas.low_rate import LowRate
 from .....schemas.recipe import Recipe
 from .....schemas.run import UNKNOWN
 from .....schemas.set_info import SetInfo, SetSource
+from ....kinds import PowerSamples
 from ....preprocessing.power_series import Series, SeriesRequest, read_series
 from ....preprocessing.power_windows import cut_samples
-from ....sample_set import PowerSamples
 from ....set_file import ROW, Mask, SampleIndex, first_copies, write_index
 from ....splits import StoredSplit, describe_split
 from ....splits.low_rate import split_samples

@@ -20,7 +20,7 @@ from nilmlab.daq.simulation import Bench
 from nilmlab.daq.storage.reader import Signals
 from nilmlab.dataset.denoising import denoise
 from nilmlab.dataset.features.spectrum import spectrum_image
-from nilmlab.dataset.features.vi_image import colour_vi_image
+from nilmlab.dataset.features.vi_trajectory import colour_vi_image
 from nilmlab.dataset.preprocessing.alignment import align
 from nilmlab.schemas.simulator import SimulatedSettings
 

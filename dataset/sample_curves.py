@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .features.phasors import phasors
+from .features.harmonics import phasors
 from .sample_set import SampleSet
 
 _HARMONICS = 25

@@ -14,7 +14,7 @@ from ...schemas.set_info import SPLITS
 from ..csv_text import write_csv
 from ..features.raster import Images
 from ..features.spectrum import spectrum_image
-from ..features.vi_image import colour_vi_image
+from ..features.vi_trajectory import colour_vi_image
 from ..parallel import on_threads
 from ..sample_set import SampleSet
 from ..set_file import Numbers

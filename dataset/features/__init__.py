@@ -1,1 +1,5 @@
-"""Features: pure, batched functions from waveforms to what a network sees."""
+"""Features: pure, batched functions from waveforms or power to a model's input."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

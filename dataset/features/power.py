@@ -49,7 +49,17 @@ def power_levels(windows: Signals) -> Signals:
 
 
 def rolling_statistics(aggregate: Signals) -> Signals:
-    """Return (samples, STEPS, statistics) around each target step, of power above the base load."""
+    """Return statistics of the power above the base load around each step, as the forest baseline uses them.
+
+    Parameters
+    ----------
+    aggregate : ndarray of shape (samples, steps with context)
+        In watts, from a low-rate set.
+
+    Returns
+    -------
+    ndarray of shape (samples, 480, statistics)
+    """
     from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
     level = power_levels(aggregate)[:, 0]

@@ -6,9 +6,6 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-Waveforms = NDArray[np.float32]
-"""(samples, phases, cycles, points), in volts or amperes."""
-
 Images = NDArray[np.float32]
 """(samples, channels, size, size), from 0 to 1, on a black background."""
 

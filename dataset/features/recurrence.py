@@ -14,11 +14,32 @@ def piecewise_aggregate(cycles: Signals, width: int) -> Signals:
 
 
 def distance_matrix(cycles: Signals, width: int) -> Signals:
-    """Return (..., width, width) of absolute differences, in the signal's own unit."""
+    """Return the absolute difference between each two parts of a cycle, in the signal's own unit.
+
+    Parameters
+    ----------
+    cycles : ndarray of shape (..., points)
+    width : int
+        The number of equal parts. Each is replaced by its mean.
+
+    Returns
+    -------
+    ndarray of shape (..., width, width)
+    """
     reduced = piecewise_aggregate(cycles, width)
     return np.abs(reduced[..., :, None] - reduced[..., None, :])
 
 
 def recurrence_graph(distances: Signals, gain: float, ceiling: float) -> Signals:
-    """Count each distance in whole steps of 1 / `gain`, up to `ceiling`. A ceiling of 1 gives the binary graph."""
+    """Count each distance in whole steps.
+
+    Parameters
+    ----------
+    distances : ndarray
+        From `distance_matrix`.
+    gain : float
+        The number of steps in one unit of distance.
+    ceiling : float
+        The largest count. 1 gives the binary graph.
+    """
     return np.minimum(np.floor(distances * gain), ceiling)

@@ -3,16 +3,27 @@
 import numpy as np
 from scipy.fft import rfft
 
-from .raster import Images, Waveforms, draw_lines, unit_range
+from .harmonics import Waveforms
+from .raster import Images, draw_lines, unit_range
 
 HIGHEST_HARMONIC = 40
 _LOWEST_A, _HIGHEST_A = 1e-4, 100.0
 
 
 def spectrum_image(current: Waveforms, size: int = 128, fixed_axes: bool = True) -> Images:
-    """Return log RMS amperes against frequency up to the 40th harmonic, one channel per phase.
+    """Draw the logarithm of the current's spectrum up to the 40th harmonic.
 
-    Fixed axes run from 0.1 mA to 100 A and so keep amplitude; otherwise each graph fills its image, as published.
+    Parameters
+    ----------
+    current : ndarray of shape (samples, phases, cycles, points)
+    size : int
+        The image's width and height in pixels.
+    fixed_axes : bool
+        Draw from 0.1 mA to 100 A RMS, which keeps the amplitude. Otherwise each graph fills its image, as published.
+
+    Returns
+    -------
+    ndarray of shape (samples, phases, size, size)
     """
     samples, phases, cycles, points = current.shape
     bins = np.asarray(rfft(current.reshape(-1, cycles * points)))[:, : HIGHEST_HARMONIC * cycles + 1]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...daq import Cycles, Mains, Recording, Signals, find_mains, read_cycles, resample_cycles
 from ...dataset.denoising import denoise
-from ...dataset.features.phasors import phasors
+from ...dataset.features.harmonics import phasors
 from ...schemas import Span
 
 _POINTS = 230

@@ -7,9 +7,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from ...dataset.features.fryze import conductance
-from ...dataset.features.phasors import phasors, synthesise
-from ...dataset.features.raster import Waveforms
+from ...dataset.features.decompositions import conductance
+from ...dataset.features.harmonics import Waveforms, phasors, synthesise
 from ...dataset.sample_set import Samples, SampleSet
 
 _POOL = 6000

@@ -8,8 +8,8 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from ...dataset import Samples
-from ...dataset.features.fryze import conductance
-from ...dataset.features.phasors import phasors, synthesise
+from ...dataset.features.decompositions import conductance
+from ...dataset.features.harmonics import phasors, synthesise
 from ...schemas.run import TrainingSettings
 from .base import Augmentation, Inputs, Network, Preset, Shapes
 

@@ -5,7 +5,7 @@ from torch import nn
 from torchvision.models import resnet
 
 from ...dataset import Samples
-from ...dataset.features.hsv_trajectory import hsv_trajectory
+from ...dataset.features.vi_trajectory import hsv_trajectory
 from ...schemas.run import TrainingSettings
 from .attention import EfficientChannelAttention
 from .base import Inputs, Network, Preset, Shapes

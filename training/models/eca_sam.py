@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...dataset import Samples
-from ...dataset.features.fryze import non_active_current
-from ...dataset.features.vi_image import vi_image
+from ...dataset.features.decompositions import non_active_current
+from ...dataset.features.vi_trajectory import vi_image
 from ...schemas.run import Task, TrainingSettings
 from .attention import BottleneckChannelAttention, EfficientChannelAttention, SpatialAttention
 from .base import Inputs, Network, Preset, Shapes

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from ...dataset import Samples, SampleSet
 from ...dataset.features.spectrum import spectrum_image
-from ...dataset.features.vi_image import colour_vi_image, vi_image
+from ...dataset.features.vi_trajectory import colour_vi_image, vi_image
 from ...schemas.run import TrainingSettings
 from ..augmentation.blending import blend
 from .base import Augmentation, Inputs, Network, Preset, Shapes

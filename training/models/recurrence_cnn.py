@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from ...daq import Signals
 from ...dataset import Samples
-from ...dataset.features.fortescue import instantaneous_components, symmetrical_components
+from ...dataset.features.decompositions import instantaneous_components, symmetrical_components
 from ...dataset.features.recurrence import distance_matrix, recurrence_graph
-from ...dataset.features.vi_image import vi_image
+from ...dataset.features.vi_trajectory import vi_image
 from ...schemas import InputError
 from ...schemas.run import TrainingSettings
 from .base import Inputs, Network, Preset, Shapes

@@ -10,7 +10,7 @@ from torchvision import models
 from torchvision.models import resnet, vgg
 
 from ...dataset import Samples
-from ...dataset.features.vi_image import colour_vi_image
+from ...dataset.features.vi_trajectory import colour_vi_image
 from ...schemas.run import TrainingSettings
 from .base import Inputs, Network, Preset, Shapes
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...dataset import SampleSet
 from ...dataset.features.raster import unit_range
 from ...dataset.features.spectrum import spectrum_image
-from ...dataset.features.vi_image import colour_vi_image
+from ...dataset.features.vi_trajectory import colour_vi_image
 from ...schemas.run import Evaluation, RunInfo
 from ..runs.folder import Predictions
 from .figures import confusion_figure, png_uri, precision_recall_figure, svg_points, templates

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load
 
 from ...dataset import Samples
-from ...dataset.features.raster import Waveforms
+from ...dataset.features.harmonics import Waveforms
 from ...schemas import InputError, StrPath
 from ...schemas.run import DeviceName
 from ..engine.classifier import Classifier

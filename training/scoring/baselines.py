@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...dataset import Samples, SampleSet
-from ...dataset.features.phasors import phasors
-from ...schemas import Progress, silent
+from ...dataset.features.harmonics import harmonic_features
+from ...schemas import Progress, silent, worker_count
 from ...schemas.run import UNKNOWN
 from .control_baseline import CURRENT_NOISE, read_control
 from .low_rate_baselines import scored_steps, status_probabilities, training_steps
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from ..engine.plan import TrainingPlan
     from ..models.base import Augmentation
 
-_HARMONICS = 25
 _TREES = 100
 _MAX_PER_TREE = 5_000
 _BLOCK = 128
@@ -35,14 +34,14 @@ class BaselineFeatures(NamedTuple):
 
 
 def read_features(samples: SampleSet[Any], indices: NDArray[Any]) -> BaselineFeatures:
-    """Return the clues of samples as they were recorded."""
+    """Return the features of samples as they were recorded."""
     if samples.info.kind == "low-rate":
         return BaselineFeatures(*scored_steps(samples, indices))
     return _waveform_features(samples, indices, lambda block: [block])
 
 
 def read_train_features(plan: "TrainingPlan", augmentations: Sequence["Augmentation"]) -> BaselineFeatures:
-    """Return the clues of the plan's training samples, as recorded and after the model's augmentations."""
+    """Return the features of the plan's training samples, as recorded and after the model's augmentations."""
     if plan.samples.info.kind == "low-rate":
         return BaselineFeatures(*training_steps(plan.samples, plan.training, augmentations, plan.seed))  # pyright: ignore[reportArgumentType]
     random, count = np.random.default_rng(plan.seed), len(plan.training)
@@ -101,9 +100,7 @@ def _waveform_features(
     control, parts = read_control(samples, indices), []
     for first in range(0, len(indices), _BLOCK):
         for block in copies(samples.read(indices[first : first + _BLOCK])):
-            current = phasors(block.current.mean(2), _HARMONICS)[..., 1:].reshape(len(block.current), -1)
-            harmonics = np.hstack([current.real, current.imag, np.abs(current)])
-            parts.append((harmonics, control[first : first + _BLOCK], block.targets))
+            parts.append((harmonic_features(block.current), control[first : first + _BLOCK], block.targets))
     return BaselineFeatures._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -121,7 +118,7 @@ def _forest_probabilities(known: NDArray[Any], targets: NDArray[Any], asked: NDA
         _TREES,
         max_features="sqrt",  # pyright: ignore[reportArgumentType]
         max_samples=min(len(known), _MAX_PER_TREE),
-        n_jobs=-1,
+        n_jobs=worker_count(),
         random_state=seed,
     )
     forest.fit(known, targets[:, 0] if targets.shape[1] == 1 else targets)

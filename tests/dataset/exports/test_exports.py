@@ -14,7 +14,7 @@ from signals import CURRENTS, add_recording, add_signals
 from nilmlab.daq import Recording
 from nilmlab.dataset import SampleSet, build, export
 from nilmlab.dataset.csv_text import unguarded, write_csv
-from nilmlab.dataset.features.vi_image import colour_vi_image
+from nilmlab.dataset.features.vi_trajectory import colour_vi_image
 from nilmlab.dataset.importers.formats.label_table import import_labels
 from nilmlab.schemas import Channel, InputError, Lab, Load, NamedSpan, Recipe
 

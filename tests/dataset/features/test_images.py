@@ -6,10 +6,10 @@ from matplotlib import colormaps
 from PIL import Image, ImageDraw
 from signals import CURRENTS, wave
 
-from nilmlab.dataset.features.phasors import phasors
+from nilmlab.dataset.features.harmonics import phasors
 from nilmlab.dataset.features.raster import draw_lines
 from nilmlab.dataset.features.spectrum import spectrum_image
-from nilmlab.dataset.features.vi_image import colour_vi_image, jet, vi_image
+from nilmlab.dataset.features.vi_trajectory import colour_vi_image, jet, vi_image
 
 ANGLE = 2 * np.pi * np.arange(920).reshape(1, 1, 4, 230) / 230
 

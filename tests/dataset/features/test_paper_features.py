@@ -5,10 +5,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from signals import wave
 
-from nilmlab.dataset.features.fortescue import instantaneous_components, symmetrical_components
-from nilmlab.dataset.features.fryze import non_active_current
-from nilmlab.dataset.features.hsv_trajectory import hsv_trajectory
+from nilmlab.dataset.features.decompositions import instantaneous_components, non_active_current, symmetrical_components
 from nilmlab.dataset.features.recurrence import distance_matrix, piecewise_aggregate, recurrence_graph
+from nilmlab.dataset.features.vi_trajectory import hsv_trajectory
 
 ANGLE = 2 * np.pi * np.arange(240) / 240
 VOLTAGE = wave({1: (220, 0)}, ANGLE)

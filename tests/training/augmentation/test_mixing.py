@@ -6,7 +6,7 @@ from signals import CURRENTS, add_signals, mains_angle, wave
 from training_sets import SINGLES, formula_set
 
 from nilmlab.dataset import Samples, SampleSet, build
-from nilmlab.dataset.features.phasors import phasors, synthesise
+from nilmlab.dataset.features.harmonics import phasors, synthesise
 from nilmlab.schemas import Label, Load, Recipe
 from nilmlab.training.augmentation.mixing import Mixer
 

@@ -1,0 +1,13 @@
+from .decompositions import non_active_current as non_active_current
+from .decompositions import symmetrical_components as symmetrical_components
+from .harmonics import Waveforms as Waveforms
+from .harmonics import harmonic_features as harmonic_features
+from .harmonics import phasors as phasors
+from .harmonics import synthesise as synthesise
+from .power import rolling_statistics as rolling_statistics
+from .recurrence import distance_matrix as distance_matrix
+from .recurrence import recurrence_graph as recurrence_graph
+from .spectrum import spectrum_image as spectrum_image
+from .vi_trajectory import colour_vi_image as colour_vi_image
+from .vi_trajectory import hsv_trajectory as hsv_trajectory
+from .vi_trajectory import vi_image as vi_image

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from ..schemas import NilmlabError, explain
+from ..schemas import NilmlabError, called_from, explain
 
 # Each command is the function `command` in its module, in the order that help lists them.
 COMMANDS = {
@@ -68,8 +68,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     app.callback()(_options)
     for name in [arguments[0]] if arguments[0] in COMMANDS else COMMANDS:
         app.command(name)(import_module(f".{COMMANDS[name]}", __package__).command)
-    try:
-        app(arguments, prog_name="nilmlab")
-    except (NilmlabError, OSError) as error:
-        typer.echo(explain(error), err=True)
-        sys.exit(2)
+    with called_from("command"):
+        try:
+            app(arguments, prog_name="nilmlab")
+        except (NilmlabError, OSError) as error:
+            typer.echo(explain(error), err=True)
+            sys.exit(2)

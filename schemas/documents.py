@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
-import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 from pydantic_core import from_json, to_json
 
@@ -80,7 +79,9 @@ class Document(Model):
     def serialize(self, path: StrPath) -> bytes:
         """Return the bytes that the file `path` would hold."""
         if _is_toml(path):
-            return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True)).encode()
+            import tomlkit  # Only writers wait for it to load.
+
+            return tomlkit.dumps(self.model_dump(mode="json", exclude_none=True)).encode()
         return to_json(self, indent=1)
 
     def save(self, path: StrPath) -> bytes:

@@ -3,12 +3,17 @@
 import errno
 from importlib.util import find_spec
 
+from .option_names import name_options
+
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 """A full disk, a used-up quota, and a limit on a file's size, such as FAT32's 4 GB."""
 
 
 class NilmlabError(Exception):
     """A problem that the front ends show as a sentence, not as a traceback."""
+
+    def __str__(self) -> str:
+        return name_options(super().__str__())
 
 
 class InputError(NilmlabError):

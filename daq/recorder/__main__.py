@@ -9,6 +9,7 @@ from typing import IO
 
 from wakepy import keep
 
+from ...schemas import called_from
 from .messages import Command, RecordingJob
 from .session import RecordingSession
 
@@ -27,10 +28,10 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: session.stop())
     # Each pipe has a thread to itself, so a frozen parent holds up nothing else.
-    threading.Thread(target=_obey, args=(commands, session), daemon=True).start()
+    threading.Thread(target=_read_commands, args=(commands, session), daemon=True).start()
     reporter = threading.Thread(target=_report, args=(reports, session, parent), daemon=True)
     reporter.start()
-    with keep.running(on_fail="pass") as awake:
+    with called_from("command"), keep.running(on_fail="pass") as awake:  # The parent words errors for its caller.
         if not awake.active:
             session.warn("This PC cannot be kept awake; switch off its automatic sleep while you record.")
         session.run()
@@ -39,7 +40,7 @@ def main() -> None:
     os._exit(0)
 
 
-def _obey(commands: IO[bytes], session: RecordingSession) -> None:
+def _read_commands(commands: IO[bytes], session: RecordingSession) -> None:
     try:
         for line in commands:
             session.handle_command(Command.model_validate_json(line))

@@ -6,7 +6,7 @@ import sys
 from PyQt6.QtCore import QSettings, QTimer
 from PyQt6.QtWidgets import QApplication
 
-from ...schemas import StrPath
+from ...schemas import StrPath, called_from
 from .window import Window
 
 
@@ -20,7 +20,8 @@ def run(lab: StrPath | None = None) -> None:
     # Python sees Ctrl-C only while it runs, so it is woken now and then.
     (heartbeat := QTimer()).timeout.connect(lambda: None)
     heartbeat.start(500)
-    if lab is not None:
-        window.open_lab(lab)
-    window.show()
-    application.exec()
+    with called_from("app"):
+        if lab is not None:
+            window.open_lab(lab)
+        window.show()
+        application.exec()

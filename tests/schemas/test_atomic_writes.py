@@ -42,7 +42,7 @@ def test_a_folder_that_exists_is_written_from_inside_as_it_may_be_another_disk(t
 
 def test_a_file_is_overwritten_only_by_force(tmp_path):
     (path := tmp_path / "out").write_text("old")
-    with pytest.raises(ConflictError, match="--force"), atomic_file(path):
+    with pytest.raises(ConflictError, match="force=True"), atomic_file(path):
         pass
     with atomic_file(path, force=True) as scratch:
         scratch.write_text("new")

@@ -55,7 +55,7 @@ def test_a_worker_that_is_killed_gives_a_sentence_and_no_file(small, tmp_path, m
                     child.kill()
 
     monkeypatch.setattr(workers, "_WORTH_A_PROCESS_S", 0)
-    with pytest.raises(NilmlabError, match="--workers 1"):
+    with pytest.raises(NilmlabError, match="workers=1"):
         build(small / "lab", tmp_path / "set.h5", workers=2, progress=kill_workers)
     assert not list(tmp_path.iterdir())
 

@@ -1,0 +1,52 @@
+"""Naming an option as the caller knows it. Messages are written with the command line's `--flag`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+Caller = Literal["python", "command", "app"]
+
+_SWITCHES = ("force", "mix", "published", "allow_truncated")
+# The first alternative passes over a user's quoted text, a whole command, and torchrun's option.
+_OPTION = re.compile(
+    r"(?<!\w)'[^']*'|\bnilmlab [a-z]+ [^;`]*|--nproc-per-node|(?<![^\s(])(?P<verb>pass )?--(?P<name>[a-z][a-z-]*[a-z])"
+    r"(?: (?P<value>\w+=\w+|\d+(?:\.\d+)?|[A-Z]{3,}|low-rate[\w-]*|windows|cpu|tdms|audio|comma|point)\b)?"
+)
+_caller: Caller = "python"  # Not a context variable, since a front end's threads speak to the same user.
+
+
+@contextmanager
+def called_from(caller: Caller) -> Iterator[None]:
+    """Word errors for this front end until the block ends."""
+    global _caller
+    earlier, _caller = _caller, caller
+    try:
+        yield
+    finally:
+        _caller = earlier
+
+
+def name_options(message: str) -> str:
+    """Return a message with each `--flag` as an argument in Python, or as a field in the app."""
+    if _caller == "command":
+        return message
+    if _caller == "app":
+        message = message.replace(" or pass --force", "")  # The app replaces no output without asking.
+    return _OPTION.sub(lambda found: _reworded(found) if found["name"] else found[0], message)
+
+
+def _reworded(found: re.Match[str]) -> str:
+    from .import_options import ImportOptions
+
+    verb, name, value = found["verb"] or "", found["name"].replace("-", "_"), found["value"]
+    setting, _, new_value = (value or "").partition("=")
+    if _caller == "app":
+        name, value = (setting, None) if new_value else (name, value)
+        title = "Replace" if name == "force" else name.replace("_", " ").capitalize()
+        return f'{verb and ("tick " if name in _SWITCHES else "set ")}"{title}"' + (f" = {value}" if value else "")
+    if new_value:
+        return f"{verb}settings={{{setting!r}: {new_value}}}"
+    is_word = value and value[0].islower()
+    argument = f"{name}={'True' if name in _SWITCHES else repr(value) if is_word else value or '...'}"
+    return verb + (f"ImportOptions({argument})" if name in ImportOptions.model_fields else argument)

@@ -23,7 +23,7 @@ def real_data():
     """The folder of real recordings, which is not part of the project."""
     folder = Path(__file__).parents[2] / "shared" / "data"
     if not folder.is_dir():
-        pytest.skip("the real recordings are not beside this checkout")
+        pytest.skip('no ../shared/data; "Real recordings" in CONTRIBUTING.md says where they come from')
     return folder
 
 

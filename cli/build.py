@@ -24,7 +24,7 @@ def command(
 ) -> None:
     """Align, clean, denoise and split a lab's labelled signal into a dataset."""
     from ..dataset import build
-    from ..schemas.recipe import load_recipe
+    from ..schemas import load_recipe
 
     chosen = load_recipe(recipe)
     if seed is not None:

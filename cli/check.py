@@ -25,7 +25,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Check the wiring: readings, and what is wrong with the remedy. A fault ends with exit status 1."""
-    from ..daq.sources import load_rig, rig_of_lab
+    from ..daq import load_rig, rig_of_lab
     from ..daq.wiring import check_wiring
     from ..schemas import Lab
 
@@ -44,7 +44,7 @@ def _watch(rig: "Rig", grid: "Grid | None") -> "WiringReport | None":
     from rich.live import Live
     from rich.text import Text
 
-    from ..daq.snapshots import watch_rig
+    from ..daq import watch_rig
     from ..daq.wiring import inspect
 
     report = None

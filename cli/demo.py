@@ -12,7 +12,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Go from nothing to a trained model and its report, on simulated signals."""
-    from ..schemas.run import score_text
+    from ..schemas import score_text
     from ..workflows import demo
 
     with progress_display() as progress:

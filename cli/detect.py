@@ -6,7 +6,7 @@ from .console import JsonOption, LabArgument, progress_display, show, table
 def command(lab: LabArgument, as_json: JsonOption = False) -> None:
     """Find switching events, for the app to suggest as labels."""
     from ..dataset import detect
-    from ..schemas.wording import counted
+    from ..schemas import counted
 
     with progress_display() as progress:
         events = detect(lab, progress)

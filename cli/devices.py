@@ -16,13 +16,13 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """List NI devices and local VISA instruments, or write an example rig."""
-    from ..daq.sources import copy_example_rig, example_rigs
+    from ..daq import copy_example_rig, example_rigs
 
     if example is not None:
         copy_example_rig(example, output, force=force)
         show({"rig": output}, f"Wrote {output}. Edit it, then run: nilmlab check --rig {output}", as_json)
         return
-    from ..daq.sources.discovery import find_devices
+    from ..daq import find_devices
 
     found = find_devices(network=network)
     rows = [

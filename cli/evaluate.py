@@ -8,7 +8,7 @@ import typer
 from .console import ForceOption, JsonOption, progress_display, show, table
 
 if TYPE_CHECKING:
-    from ..schemas.run import Evaluation, Task
+    from ..schemas import Evaluation, Task
 
 DeviceOption = Annotated[
     Literal["auto", "cpu", "cuda", "mps"], typer.Option(help="`auto` takes a GPU when there is one.")
@@ -28,8 +28,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Score a run on its test split, or on every labelled sample of another lab."""
-    from ..training import evaluate
-    from ..training.runs.folder import read_run
+    from ..training import evaluate, read_run
 
     with progress_display() as progress:
         evaluation = evaluate(run, lab, report=output, device=device, force=force, progress=progress)
@@ -37,8 +36,7 @@ def command(
 
 
 def describe_scores(scores: "Evaluation", task: "Task") -> str:
-    from ..schemas.run import score_text
-    from ..schemas.study import HEADINGS
+    from ..schemas import HEADINGS, score_text
 
     columns = {"precision": scores.precision, "recall": scores.recall, "F1": scores.f1}
     columns |= {HEADINGS.get(name, name): column for name, column in scores.extra.items()}  # pyright: ignore

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..schemas.wording import counted
+from ..schemas import counted
 from .console import JsonOption, LabArgument, progress_display, show, table
 
 if TYPE_CHECKING:
-    from ..dataset.importers import ImportReport
+    from ..dataset import ImportReport
 
 _LISTED = 12
 
@@ -60,7 +60,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Import instrument exports, audio files and public datasets."""
-    from ..dataset.importers import import_files
+    from ..dataset import import_files
     from ..schemas import ImportOptions
 
     given = {name: value for name in ImportOptions.model_fields if (value := context.params[name]) is not None}

@@ -6,7 +6,7 @@ import typer
 from .console import JsonOption, show, table
 
 if TYPE_CHECKING:
-    from ..dataset.summary import LabSummary, RecordingSummary
+    from ..dataset import LabSummary, RecordingSummary
     from ..schemas import RunInfo
 
 
@@ -14,10 +14,9 @@ def command(
     path: Annotated[Path, typer.Argument(help="A lab, a recording, a dataset or a run.")], as_json: JsonOption = False
 ) -> None:
     """Describe a lab, a recording, a dataset or a run, and say whether a dataset is out of date."""
-    from ..dataset import set_status
-    from ..dataset.summary import LabSummary, RecordingSummary
+    from ..dataset import LabSummary, RecordingSummary, set_status
     from ..schemas import SetInfo
-    from ..workflows.path_info import info, run_set_status
+    from ..workflows import info, run_set_status
 
     status = None
     match about := info(path):
@@ -40,7 +39,7 @@ def command(
 
 
 def _lab(lab: "LabSummary") -> str:
-    from ..schemas.wording import clock, counted
+    from ..schemas import clock, counted
 
     recordings = lab.recordings
     recorded_s, reviewed_s = sum(each.duration_s for each in recordings), sum(each.reviewed_s for each in recordings)
@@ -56,7 +55,7 @@ def _lab(lab: "LabSummary") -> str:
 
 
 def _recordings(recordings: "list[RecordingSummary]") -> str:
-    from ..schemas.wording import clock
+    from ..schemas import clock
 
     rows = (
         (
@@ -76,7 +75,7 @@ def _recordings(recordings: "list[RecordingSummary]") -> str:
 
 
 def _run(run: "RunInfo") -> str:
-    from ..schemas.wording import counted
+    from ..schemas import counted
     from .evaluate import describe_scores
 
     trained = (

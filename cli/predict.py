@@ -16,7 +16,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Say which appliances were on when, and estimate their energy."""
-    from ..schemas.appliances import numbered
+    from ..schemas import numbered
     from ..training import predict
 
     free = (Path(name) for name in numbered(f"{recording.stem}-timeline") if force or not Path(name).exists())

@@ -27,8 +27,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Record into a lab: freely, with keys that drop labels, or guided by a scenario file."""
-    from ..daq.recorder import Recorder
-    from ..daq.sources import LAB_RIG
+    from ..daq import LAB_RIG, Recorder
     from ..schemas import InputError
     from .record_screen import key_loads, summary, watch
 

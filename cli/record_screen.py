@@ -8,12 +8,11 @@ from pathlib import Path
 
 import typer
 
+from ..daq import Recorder, Status
 from ..daq.autolabel.campaign import settings_of
-from ..daq.recorder import Recorder, Status
-from ..schemas import InputError, Load
+from ..schemas import InputError, Load, clock
 from ..schemas.appliances import normalize_name
 from ..schemas.load_names import named_loads, resolve_loads
-from ..schemas.wording import clock
 
 _LOAD_KEYS = "1234567890abcdefghijklmnoptuvwxyz"
 _REFRESH_S = 0.1

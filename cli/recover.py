@@ -5,7 +5,7 @@ from .console import JsonOption, LabArgument, progress_display, show
 
 def command(lab: LabArgument, as_json: JsonOption = False) -> None:
     """Turn interrupted recordings into ordinary closed files."""
-    from ..daq.storage.recovery import recover
+    from ..daq import recover
     from ..schemas import InputError
 
     with progress_display() as progress:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..schemas.wording import counted
+from ..schemas import counted
 from .console import JsonOption, LabArgument, show, table
 
 
@@ -18,7 +18,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """List or restore the earlier versions of a recording's labels."""
-    from ..daq.storage.label_versions import label_versions, restore_labels
+    from ..daq import label_versions, restore_labels
 
     this = f'nilmlab restore "{lab}" "{recording}"'
     if version is not None:

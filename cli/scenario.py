@@ -25,11 +25,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Show how far a campaign has come and the bench time left; with --loads, write its scenario file first."""
-    from ..daq.autolabel import campaign_progress, generate_campaign, match_campaign, save_campaign
-    from ..daq.autolabel.campaign import name_notes
-    from ..daq.sources import LAB_RIG
-    from ..schemas import InputError
-    from ..schemas.wording import clock
+    from ..daq import LAB_RIG, campaign_progress, generate_campaign, match_campaign, name_notes, save_campaign
+    from ..schemas import InputError, clock
 
     options = {"together": together, "repeats": repeats, "hold_s": hold}
     options = {name: value for name, value in options.items() if value is not None}

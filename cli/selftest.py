@@ -7,10 +7,10 @@ from .console import JsonOption, LabArgument, progress_display, show, table
 
 def command(lab: LabArgument, as_json: JsonOption = False) -> None:
     """Try recording, live reading, a kill and recovery in this folder, on this PC. Exits with 1 if any fails."""
-    from ..daq.selftest import selftest
+    from ..daq import run_selftest
 
     with progress_display() as progress:
-        result = selftest(lab, progress=progress)
+        result = run_selftest(lab, progress=progress)
     rows = table(("ok" if check.passed else "FAILED", check.name, check.detail) for check in result.checks)
     verdict = (
         f"{lab} is safe to record into."

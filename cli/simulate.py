@@ -17,8 +17,7 @@ def command(
 ) -> None:
     """Record simulated scenarios, with true labels, as fast as it can."""
     from .. import daq
-    from ..schemas import InputError
-    from ..schemas.wording import counted
+    from ..schemas import InputError, counted
 
     settings = daq.load_rig(rig).source if rig else None
     if settings is not None and settings.kind != "simulated":

@@ -33,8 +33,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Make one paper's tables and figures from a lab. After an interruption, the same command goes on."""
-    from ..training import run_study
-    from ..training.runs.folder import REPORT
+    from ..training import REPORT, run_study
 
     with progress_display() as progress:
         result = run_study(

@@ -37,8 +37,7 @@ def command(
 ) -> None:
     """Fit a model and write its report. After an interruption, the same command goes on."""
     from ..dataset import set_status
-    from ..training import train
-    from ..training.runs.folder import REPORT
+    from ..training import REPORT, train
 
     speaks = os.environ.get("RANK", "0") == "0"  # Under torchrun, one process speaks for all.
     if speaks and (warning := set_status(dataset).warning):

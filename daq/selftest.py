@@ -49,7 +49,7 @@ class Crash:
     warning: str
 
 
-def selftest(lab: StrPath, *, progress: Progress = silent) -> SelfTest:
+def run_selftest(lab: StrPath, *, progress: Progress = silent) -> SelfTest:
     """Record, read live, kill and recover in a scratch folder inside the lab. No instrument is touched."""
     root = Lab(lab, create=True).root
     with tempfile.TemporaryDirectory(prefix=".selftest-", dir=root, ignore_cleanup_errors=True) as scratch:

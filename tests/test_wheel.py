@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ["schemas", "daq", "dataset", "training", "workflows", "labeler", "cli"]
-FILES = ["__init__.py", "__main__.py", "py.typed"]
+FILES = ["__init__.py", "__init__.pyi", "__main__.py", "py.typed"]
 
 
 def test_the_wheel_holds_every_module_and_data_file_and_nothing_else(tmp_path):

@@ -2,6 +2,8 @@ from .engine.trainer import train as train
 from .inference.live import LiveReader as LiveReader
 from .inference.onnx_export import export_onnx as export_onnx
 from .inference.prediction import predict as predict
+from .models import models_for as models_for
+from .runs.folder import REPORT as REPORT
 from .runs.folder import read_run as read_run
 from .runs.run import Run as Run
 from .scoring.evaluation import evaluate as evaluate

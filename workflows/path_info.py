@@ -44,6 +44,6 @@ def run_set_status(folder: StrPath, run: RunInfo) -> SetStatus:
     stored, beside = Path(run.set_path), Path(folder).absolute().parent
     for path in (stored, beside / stored.name, beside.parent / "datasets" / stored.name):
         with suppress(InputError), SampleSet(path) as samples:
-            if samples.info.sources == run.dataset.sources:
+            if set(run.dataset.sources) <= set(samples.info.sources):  # The run may be of a view.
                 return set_status(path)
     return SetStatus(stored, None)

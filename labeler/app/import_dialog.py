@@ -6,9 +6,8 @@ import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QSizePolicy, QWidget
 
-from ...dataset.importers import FORMATS, ImportReport, Preview, import_files, preview
-from ...schemas import ImportOptions, NilmlabError
-from ...schemas.wording import counted
+from ...dataset import FORMATS, ImportReport, Preview, import_files, preview
+from ...schemas import ImportOptions, NilmlabError, counted
 from ..widgets.basic import TextRole, button, card, column, framed, one_shot, row, scrolled, set_role, text_label
 from ..widgets.forms import ModelForm
 from ..widgets.plots import Plot

@@ -6,8 +6,7 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QComboBox, QFileDialog, QTabWidget
 
 from ... import dataset
-from ...dataset import SampleSet, SetStatus
-from ...dataset.exports import LAB_FORMATS, Export
+from ...dataset import Export, SampleSet, SetStatus
 from ..app.jobs import LatestJobRunner
 from ..app.page import Page
 from ..app.session import LabSession
@@ -19,14 +18,8 @@ from .recipe_panel import RecipePanel
 from .samples_tab import SamplesTab
 from .summary_tab import SummaryTab
 
-_FORMATS = {
-    "npz": "Splits as NumPy (npz)",
-    "parquet": "Splits as Parquet",
-    "images": "Splits as images",
-    "archive": "The lab as an archive",
-    "nilmtk": "The lab for NILMTK",
-    "labels": "The lab's labels as CSV",
-}
+_SET_FORMATS = {"npz": "Splits as NumPy (npz)", "parquet": "Splits as Parquet", "images": "Splits as images"}
+_LAB_FORMATS = {"archive": "The lab as an archive", "nilmtk": "The lab for NILMTK", "labels": "The lab's labels as CSV"}
 
 
 class DatasetPage(Page):
@@ -43,7 +36,7 @@ class DatasetPage(Page):
         for changed in (session.recordings_changed, session.settings_changed):
             changed.connect(lambda: self.isVisible() and self._check())
         self.format = QComboBox()
-        for name, title in _FORMATS.items():
+        for name, title in (_SET_FORMATS | _LAB_FORMATS).items():
             self.format.addItem(title, name)
         self._reveal = button("Show the export", lambda: self.exported and show_on_desktop(self.exported), "link")
         self._reveal.hide()
@@ -121,7 +114,7 @@ class DatasetPage(Page):
 
     def _export(self) -> None:
         lab, format = self.session.lab, self.format.currentData()
-        source = lab.root if format in LAB_FORMATS else self.sets.path
+        source = lab.root if format in _LAB_FORMATS else self.sets.path
         if source is None:
             self.session.report("There is no dataset to export yet; build one first.")
             return

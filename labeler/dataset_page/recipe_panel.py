@@ -6,10 +6,8 @@ from pathlib import Path
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
-from ...daq import Recording
-from ...daq.storage.output_files import output_file
-from ...schemas import NilmlabError
-from ...schemas.recipe import Recipe, load_recipe
+from ...daq import Recording, output_file
+from ...schemas import NilmlabError, Recipe, load_recipe
 from ..app.page import Page
 from ..widgets.basic import button, column, row, scrolled
 from ..widgets.forms import ModelForm

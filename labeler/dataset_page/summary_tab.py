@@ -3,8 +3,7 @@
 from PyQt6.QtWidgets import QWidget
 
 from ...dataset import SampleSet
-from ...schemas.set_info import SPLITS
-from ...schemas.wording import counted
+from ...schemas import SPLITS, counted
 from ..app.session import LabSession
 from ..widgets.basic import button, column, row, scrolled, set_role, text_label
 from ..widgets.tables import TableView

@@ -3,8 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ...schemas import Appliance, ConflictError, Lab, Label, Labels, LabSettings, Load, fresh_id, parse_loads
-from ...schemas.labels import LABELS_SUFFIX, Ids
+from ...schemas import (
+    LABELS_SUFFIX,
+    Appliance,
+    ConflictError,
+    Ids,
+    Lab,
+    Label,
+    Labels,
+    LabSettings,
+    Load,
+    fresh_id,
+    parse_loads,
+)
 
 Fields = dict[str, Any]
 

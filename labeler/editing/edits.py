@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
-from ...schemas import ConflictError, InputError, Label, Labels, NamedSpan, Span, merge_spans, subtract_spans
-from ...schemas.labels import Ids
+from ...schemas import ConflictError, Ids, InputError, Label, Labels, NamedSpan, Span, merge_spans, subtract_spans
 
 Annotation = Label | NamedSpan
 """What a person draws: a label or a scenario."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...daq import Cycles, Mains, Recording, Signals, find_mains, read_cycles, resample_cycles
-from ...dataset.denoising import denoise
+from ...dataset import denoise
 from ...dataset.features.harmonics import phasors
 from ...schemas import Span
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...daq import Recording, find_mains
-from ...daq.storage.overview import Bounds, Overview
+from ...daq import Bounds, Overview, Recording, find_mains
 from .time_axis import TimeAxis, decimals_of, multiples, round_step
 
 # The title and the share of the height of each quantity's plot, from the top.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...schemas import Label, NamedSpan
 
 if TYPE_CHECKING:
-    from ...dataset.suggestions import Suggestion
+    from ...dataset import Suggestion
 
 Item = Union[Label, NamedSpan, "Suggestion"]  # The suggestions load SciPy, which the first picture need not wait for.
 Numbers = NDArray[np.int64]

@@ -4,9 +4,7 @@ from collections.abc import Callable
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from ...schemas import InputError, Label, NamedSpan, Span
-from ...schemas.labels import Ids
-from ...schemas.wording import counted
+from ...schemas import Ids, InputError, Label, NamedSpan, Span, counted
 from ..app.page import Page
 from ..editing import edits
 from ..editing.edits import Annotation, Edit

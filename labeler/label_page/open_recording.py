@@ -6,9 +6,7 @@ from functools import cached_property
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from ...daq import Recording
-from ...daq.storage.hdf5 import is_unclosed
-from ...daq.storage.overview import Overview
+from ...daq import Overview, Recording, is_unclosed
 from ...schemas import ConflictError, Label, Labels, Progress, Span
 from ..app.jobs import Job, Result
 from ..app.session import LabSession
@@ -129,7 +127,7 @@ class OpenRecording(QObject):
         self.recording.labels_file.update(edit.applied_to)
 
     def _find_clamp_signs(self, progress: Progress) -> tuple[int, ...]:
-        from ...dataset.preprocessing.clamp_polarity import recording_signs
+        from ...dataset import recording_signs
 
         return recording_signs(self.recording.path, progress)
 
@@ -151,7 +149,7 @@ class OpenRecording(QObject):
             self._event_search = self.start_job("Finding events", self._find_events, self._set_events)
 
     def _find_events(self, progress: Progress) -> list[Span]:
-        from ...dataset.suggestions.event_cache import cached_events
+        from ...dataset import cached_events
 
         return [Span(each.sample, each.settled) for each in cached_events(self.session.lab, self.recording, progress)]
 

@@ -7,8 +7,7 @@ from PyQt6.QtCore import QEvent, QObject, QPoint, Qt
 from PyQt6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QPixmap
 from PyQt6.QtWidgets import QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
-from ...schemas import InputError
-from ...schemas.labels import Ids
+from ...schemas import Ids, InputError
 from ..app.page import Page
 from ..editing.appliance_edits import typed_loads
 from ..editing.lanes import Lane

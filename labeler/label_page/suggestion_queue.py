@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from ... import workflows
-from ...schemas import InputError, Label, NamedSpan, Progress, Span, StrPath, subtract_spans
-from ...schemas.labels import Ids
+from ...schemas import Ids, InputError, Label, NamedSpan, Progress, Span, StrPath, subtract_spans
 from ..app.jobs import Job, LatestJobRunner
 from ..app.session import LabSession
 from ..editing.edits import Edit
@@ -17,7 +16,7 @@ from ..editing.tracks import LaneKey, Track, tracks_by_lane
 from .commands import Commands
 
 if TYPE_CHECKING:
-    from ...dataset.suggestions import Suggester, Suggestion
+    from ...dataset import Suggester, Suggestion
 
 
 class LabSuggester(QObject):
@@ -39,7 +38,7 @@ class LabSuggester(QObject):
         self.is_in_use = True
 
         def work(progress: Progress) -> "Suggester":
-            from ...dataset.suggestions import Suggester
+            from ...dataset import Suggester
 
             suggester = self.suggester or Suggester(self._lab)
             suggester.learn(progress)

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from pydantic import Field
 from PyQt6.QtWidgets import QGridLayout, QWidget
 
-from ...daq.calibration import Calibrations, add_calibration, calibration_rows, measure_load, measure_zero
-from ...daq.snapshots import Snapshot
+from ...daq import Calibrations, Snapshot, add_calibration, calibration_rows, measure_load, measure_zero
 from ...schemas import Model, NilmlabError
 from ..app.session import sentence
 from ..widgets.basic import button, column, framed, row, scrolled, set_role, text_label

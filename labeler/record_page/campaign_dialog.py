@@ -7,10 +7,8 @@ from pydantic import Field
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QDialog, QListWidget, QListWidgetItem
 
-from ...daq.autolabel import campaign_progress, generate_campaign
-from ...schemas import Load, Model, NilmlabError
-from ...schemas.scenario import Campaign
-from ...schemas.wording import clock, counted
+from ...daq import campaign_progress, generate_campaign
+from ...schemas import Campaign, Load, Model, NilmlabError, clock, counted
 from ..app.page import Page
 from ..widgets.basic import button, column, confirm, row, set_role, text_label
 from ..widgets.forms import ModelForm

@@ -5,8 +5,8 @@ from pathlib import Path
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QFileDialog, QProgressBar, QWidget
 
-from ...daq.autolabel import CampaignProgress, campaign_progress
-from ...schemas.wording import clock
+from ...daq import CampaignProgress, campaign_progress
+from ...schemas import clock
 from ..app.page import Page
 from ..widgets.basic import button, column, framed, plain_tip, row, text_label
 from ..widgets.tables import TableView

@@ -4,8 +4,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QFrame, QMainWindow, QPushButton, QSizePolicy
 
-from ...daq.recorder.messages import Status
-from ...schemas.wording import clock
+from ...daq import Status
+from ...schemas import clock
 from ..app.page import Page
 from ..widgets.basic import button, column, row, set_role, text_label
 

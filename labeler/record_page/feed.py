@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...daq import Signals
-from ...daq.snapshots import Snapshot
+from ...daq import Signals, Snapshot
 from ...daq.wiring import WiringReport, inspect
 from ...schemas import Grid, Progress
 from ..app.jobs import Job

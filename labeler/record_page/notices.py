@@ -4,9 +4,8 @@ from pathlib import Path
 
 from PyQt6.QtWidgets import QFrame, QPushButton
 
-from ...daq.recorder.messages import Status
-from ...daq.storage.recovery import Recovery, recover, state_of
-from ...schemas.wording import clock, counted
+from ...daq import Recovery, Status, recover, state_of
+from ...schemas import clock, counted
 from ..app.session import LabSession
 from ..widgets.basic import button, row, set_role, text_label
 

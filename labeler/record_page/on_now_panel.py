@@ -17,7 +17,7 @@ from ..widgets.basic import button, column, row, scrolled, set_role, text_label
 from ..widgets.file_combo_box import runs_of
 
 if TYPE_CHECKING:
-    from ...training.runs.run import Run
+    from ...training import Run
 
 _POLL_S = 0.03
 

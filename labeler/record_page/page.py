@@ -8,8 +8,7 @@ from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QStackedWidget, QTabWidget
 
-from ...daq import Recorder
-from ...daq.snapshots import watch_recording, watch_rig
+from ...daq import Recorder, watch_recording, watch_rig
 from ...schemas import Load
 from ..app.page import Page
 from ..app.session import LabSession

@@ -5,8 +5,8 @@ import math
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QApplication, QFrame, QProgressBar
 
-from ...daq.autolabel.prompt import Prompt
-from ...schemas.wording import clock
+from ...daq import Prompt
+from ...schemas import clock
 from ..app.page import keys_of
 from ..widgets.basic import button, column, row, set_role, text_label
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QComboBox, QDialog, QFileDialog, QPlainTextEdit
 
-from ...daq.sources import example_rigs, load_rig
+from ...daq import example_rigs, load_rig
 from ...schemas import NilmlabError, Progress, Rig, StrPath
 from ..app.page import Page
 from ..app.session import sentence
@@ -74,7 +74,7 @@ class RigDialog(QDialog):
 
 
 def _devices_text(progress: Progress) -> str:
-    from ...daq.sources.discovery import find_devices
+    from ...daq import find_devices
 
     found = find_devices()
     devices = [" ".join([f"{device.name}\n{device.description}", *device.ports]) for device in found.devices]

@@ -5,12 +5,8 @@ from collections.abc import Iterator
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
-from ...daq.calibration import Calibrations
-from ...daq.sources import LAB_RIG, rig_of_lab
-from ...schemas import Load, NilmlabError, Rig
-from ...schemas.rig import NiDaqSettings, ReplaySettings, ScopeSettings
-from ...schemas.simulator import SimulatedSettings
-from ...schemas.wording import counted
+from ...daq import LAB_RIG, Calibrations, rig_of_lab
+from ...schemas import Load, NiDaqSettings, NilmlabError, ReplaySettings, Rig, ScopeSettings, SimulatedSettings, counted
 from ..app.page import Page
 from ..widgets.basic import button, column, row, scrolled, set_role, text_label
 from .rig_dialog import RigDialog
@@ -46,7 +42,7 @@ class RigPanel(QWidget):
     def simulated_loads(self) -> list[Load]:
         if not (self._shown and isinstance(self._shown.source, SimulatedSettings)):
             return []
-        from ...daq.simulation import Bench
+        from ...daq import Bench
 
         return list(Bench(self._shown.source).loads)
 

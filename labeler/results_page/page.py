@@ -6,10 +6,9 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QFileDialog, QStackedWidget
 
-from ... import dataset, training
-from ...schemas import Progress, require_extra
-from ...schemas.run import Epoch
-from ...training.runs.folder import REPORT, read_run
+from ... import dataset, training, workflows
+from ...schemas import Epoch, Progress
+from ...training import REPORT, read_run
 from ..app.jobs import LatestJobRunner
 from ..app.page import Page
 from ..app.session import LabSession
@@ -123,11 +122,10 @@ class ResultsPage(Page):
             )
 
     def _export(self) -> None:
-        def work(progress: Progress) -> Path:
-            require_extra("train", "onnxscript")
-            return training.export_onnx(run, folder, progress=progress)
-
-        if self.runs.path:
-            run = self.runs.path
+        if run := self.runs.path:
             folder = free_path(self.session.lab.exports_folder, f"{run.name}-onnx")
-            self.session.jobs.start("Exporting", work, lambda model: self.session.say(f"Exported to {model}"))
+            self.session.jobs.start(
+                "Exporting",
+                lambda progress: workflows.export(run, folder, progress=progress),
+                lambda _: self.session.say(f"Exported to {folder}"),
+            )

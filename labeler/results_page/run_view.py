@@ -3,9 +3,7 @@
 import numpy as np
 from PyQt6.QtWidgets import QWidget
 
-from ...schemas.run import Epoch, Evaluation, RunInfo, score_text
-from ...schemas.study import HEADINGS
-from ...schemas.wording import counted
+from ...schemas import HEADINGS, Epoch, Evaluation, RunInfo, counted, score_text
 from ..widgets.basic import column, framed, row, scrolled, set_role, text_label
 from ..widgets.plots import Plot
 from ..widgets.tables import TableView

@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QSpinBox, QWidget
 
 from ...dataset import SampleSet
 from ...schemas import InputError
-from ...training.models import models_for
+from ...training import models_for
 from ..widgets.file_combo_box import FileComboBox
 
 

@@ -7,8 +7,7 @@ from PyQt6.QtCore import QUrl, pyqtSignal
 from PyQt6.QtGui import QDesktopServices
 from PyQt6.QtWidgets import QComboBox
 
-from ...schemas import Lab, safe_file_name
-from ...schemas.appliances import numbered
+from ...schemas import Lab, numbered, safe_file_name
 
 
 class FileComboBox(QComboBox):

@@ -13,7 +13,7 @@ from ..suggestion_queue import SuggestionQueue
 from .item_table import ItemTable
 
 if TYPE_CHECKING:
-    from ....dataset.suggestions import Suggestion
+    from ....dataset import Suggestion
 
 
 class SuggestionsTab(QStackedWidget):

@@ -6,7 +6,7 @@ import numpy as np
 from PyQt6.QtCore import QRect, QRectF, Qt
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter
 
-from ....daq.storage.overview import Bounds
+from ....daq import Bounds
 from ...editing.panels import Panel, value_scale
 from ...editing.time_axis import duration_text
 from ...widgets.theme import Theme, series_colours

@@ -3,8 +3,7 @@
 from PyQt6.QtGui import QResizeEvent
 from PyQt6.QtWidgets import QFrame, QSizePolicy
 
-from ....schemas import Span
-from ....schemas.wording import counted
+from ....schemas import Span, counted
 from ...widgets.basic import button, column, row, set_role, text_label
 from ..commands import Commands
 from ..suggestion_queue import SuggestionQueue

@@ -1,17 +1,17 @@
 """Running tasks side by side, with their results in order and in bounded memory."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
+from ..schemas import worker_count
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-THREADS = min(os.cpu_count() or 1, 4)
-"""More would only wait for Python's lock."""
+_MAX_THREADS = 4  # More would only wait for Python's lock.
 
 
 def keep_freed_memory() -> None:
@@ -34,6 +34,9 @@ def in_order(submit: Callable[[Task], Future[Result]], tasks: Iterable[Task], wo
         yield running.popleft().result()
 
 
-def on_threads(function: Callable[[Task], Result], tasks: Iterable[Task], threads: int = THREADS) -> Iterator[Result]:
+def on_threads(
+    function: Callable[[Task], Result], tasks: Iterable[Task], workers: int | None = None
+) -> Iterator[Result]:
+    threads = worker_count(workers, at_most=_MAX_THREADS)
     with ThreadPoolExecutor(threads) as pool:
         yield from in_order(partial(pool.submit, function), tasks, threads)

@@ -1,6 +1,7 @@
 """Models, importers and sources by name: nilmlab's own, and those that other packages register as entry points."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar
@@ -59,6 +60,16 @@ class Registry(Mapping[str, Plugin]):
 
     def __repr__(self) -> str:
         return f"<Registry {self.group}: {', '.join(self)}>"
+
+    @contextmanager
+    def guard(self, name: str) -> Iterator[None]:
+        """Turn an unexpected exception in another package's code into a `PluginError` that names the package."""
+        try:
+            yield
+        except Exception as error:
+            if name not in self.installed or isinstance(error, NilmlabError | OSError):
+                raise
+            raise self.broken(name, error) from error
 
     def broken(self, name: str, problem: BaseException | str) -> PluginError:
         """Return the error for a plugin that raised an exception, or that is not what it must be."""

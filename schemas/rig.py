@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 from math import isclose
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import AfterValidator, Discriminator, Field, StringConstraints, Tag, field_validator, model_validator
 
 from .appliances import Name, require_distinct
 from .channels import MAX_CHANNELS, Calibration, Channel
@@ -132,7 +132,29 @@ class ReplaySettings(Model):
     """1 is real time, 10 is ten times faster, and 0 is as fast as it can."""
 
 
-SourceSettings = SimulatedSettings | NiDaqSettings | ScopeSettings | ReplaySettings
+class PluginSettings(Model, extra="allow"):
+    """A source from another package, which checks the other settings itself."""
+
+    kind: Text
+    """The name of the source's entry point."""
+
+
+_KINDS = ("simulated", "ni-daq", "scope", "replay")
+
+
+def _tag(source: Any) -> str:
+    kind = source.get("kind") if isinstance(source, dict) else getattr(source, "kind", None)
+    return kind if kind in _KINDS else "plugin"
+
+
+SourceSettings = Annotated[
+    Annotated[SimulatedSettings, Tag("simulated")]
+    | Annotated[NiDaqSettings, Tag("ni-daq")]
+    | Annotated[ScopeSettings, Tag("scope")]
+    | Annotated[ReplaySettings, Tag("replay")]
+    | Annotated[PluginSettings, Tag("plugin")],
+    Discriminator(_tag),
+]
 
 
 class Rig(Document):
@@ -140,7 +162,7 @@ class Rig(Document):
 
     format_version: int = 2
     notes: str = ""
-    source: SourceSettings = Field(default_factory=SimulatedSettings, discriminator="kind")
+    source: SourceSettings = Field(default_factory=SimulatedSettings)
     calibration: dict[str, Calibration] = {}
     """By channel name, as `nilmlab calibrate` measures it."""
     calibrated_factors: dict[str, float] = {}
@@ -150,7 +172,7 @@ class Rig(Document):
     @classmethod
     def _has_kind(cls, source: Any) -> Any:
         if isinstance(source, dict) and "kind" not in source:
-            kinds = ", ".join(f'"{settings.model_fields["kind"].default}"' for settings in get_args(SourceSettings))
+            kinds = ", ".join(f'"{kind}"' for kind in _KINDS)
             raise ValueError(f"the kind is missing; add kind = one of {kinds}")
         return source
 
@@ -162,7 +184,7 @@ class Rig(Document):
     @property
     def inputs(self) -> tuple[Input, ...]:
         """What is wired to the instrument; none where the source has channels of its own."""
-        return getattr(self.source, "channels", ())
+        return self.source.channels if isinstance(self.source, NiDaqSettings | ScopeSettings) else ()
 
     def outdated_calibrations(self, channels: Iterable[Channel]) -> list[Channel]:
         """Return those of the source's channels whose factor has changed since they were calibrated."""

@@ -1,6 +1,5 @@
 """Recording a preset into a lab, with true labels, as fast as it can."""
 
-import os
 import shutil
 import threading
 from collections.abc import Callable, Iterator
@@ -13,7 +12,7 @@ from uuid import NAMESPACE_OID, uuid5
 
 import numpy as np
 
-from ...schemas import Grid, InputError, Lab, Label, Load, Progress, StrPath, is_lab, silent
+from ...schemas import Grid, InputError, Lab, Label, Load, Progress, StrPath, is_lab, silent, worker_count
 from ...schemas.labels import Ids
 from ...schemas.load_names import current_name
 from ...schemas.simulator import SimulatedSettings
@@ -86,7 +85,7 @@ def _record_all(
             raise CancelledError
         rendered[number] = samples
 
-    pool, names = ThreadPoolExecutor(os.cpu_count()), []
+    pool, names = ThreadPoolExecutor(worker_count()), []
     try:
         for future in [pool.submit(_record, lab, *one, partial(note, number)) for number, one in enumerate(wanted)]:
             while wait([future], _REPORT_INTERVAL_S).not_done:

@@ -1,24 +1,27 @@
 """Where samples come from: a rig names a source, and `open_source` opens it."""
 
 from collections.abc import Iterable, Sequence
-from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from ...schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Rig, StrPath, is_lab
-from ...schemas.rig import ReplaySettings
+from ...schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Registry, Rig, StrPath, is_lab
+from ...schemas.rig import PluginSettings, ReplaySettings
 from ...schemas.simulator import SimulatedSettings
 from ..storage.output_files import output_file
-from .base import Source
+from .base import Block, Source
 
 LAB_RIG = "rig.toml"
 
-# By `kind`: the module and its class, which is imported only when used, since drivers load slowly.
-_SOURCES = {
-    "simulated": ("simulated", "SimulatedSource"),
-    "ni-daq": ("ni_daq", "NiDaqSource"),
-    "scope": ("scope", "ScopeSource"),
-    "replay": ("replay", "ReplaySource"),
-}
+SOURCES: Registry[Any] = Registry(
+    "source",
+    {
+        "simulated": f"{__name__}.simulated:SimulatedSource",
+        "ni-daq": f"{__name__}.ni_daq:NiDaqSource",
+        "scope": f"{__name__}.scope:ScopeSource",
+        "replay": f"{__name__}.replay:ReplaySource",
+    },
+)
+"""By a rig's `kind`, the class that is called with the settings and gives a `Source`."""
 
 
 def example_rigs() -> dict[str, Path]:
@@ -34,9 +37,17 @@ def copy_example_rig(name: str, output: StrPath, *, force: bool = False) -> None
 
 
 def load_rig(rig: StrPath | Rig | None = None) -> Rig:
-    """Return the rig in a TOML file, the example of that name, or the simulator for None.
+    """Return a rig.
 
-    A recording's path stands for a rig that replays it.
+    Parameters
+    ----------
+    rig
+        A TOML file, the name of an example, or a recording to replay. None gives the simulator.
+
+    Raises
+    ------
+    InputError
+        If the file has a mistake, or its source is not installed.
     """
     if rig is None or isinstance(rig, Rig):
         return rig or Rig()
@@ -51,6 +62,9 @@ def load_rig(rig: StrPath | Rig | None = None) -> Rig:
     if path.suffix.lower() != ".toml":
         raise InputError(f"{path} is not a rig; give a file whose name ends in .toml.")
     loaded = Rig.load(path)
+    if isinstance(loaded.source, PluginSettings):
+        source_settings(loaded, path)
+        return loaded
     # A file that the rig names is looked for beside it, wherever the command is run.
     files = {field: getattr(loaded.source, field, None) for field in ("path", "catalogue")}
     beside = {field: str(path.absolute().parent / file) for field, file in files.items() if file}
@@ -64,12 +78,50 @@ def rig_of_lab(lab: StrPath) -> Rig:
     return Rig(source=SimulatedSettings(grid=Lab(lab).settings.grid)) if is_lab(lab) else Rig()
 
 
+def source_settings(rig: Rig, origin: StrPath = "The rig") -> Any:
+    """Return the settings that the rig's source takes. Another package's source checks them with its `Settings`."""
+    if not isinstance(rig.source, PluginSettings):
+        return rig.source
+    if (kind := rig.source.kind) not in SOURCES:
+        raise InputError(
+            f"{origin}: there is no source of the kind '{kind}'; install the package that provides it, "
+            f"or choose one of {', '.join(map(repr, SOURCES))}."
+        )
+    with SOURCES.guard(kind):
+        return SOURCES[kind].Settings.checked(rig.source.model_extra, origin)
+
+
+class _CheckedSource:
+    """Another package's source, whose mistakes become a sentence and never reach a recording."""
+
+    def __init__(self, kind: str, source: Source) -> None:
+        self._kind, self._source, self.header, self.close = kind, source, source.header, source.close
+
+    def read(self) -> Block | None:
+        channels, dtype = len(self.header.channels), self.header.dtype
+        with SOURCES.guard(self._kind):
+            block = self._source.read()
+            if block and (block.codes.shape[:-1], block.codes.dtype) != ((channels,), dtype):
+                raise SOURCES.broken(self._kind, f"its blocks are not {dtype} of the shape ({channels}, samples)")
+        return block
+
+
 def open_source(rig: Rig) -> Source:
-    """Open the rig's instrument. The header holds a snapshot of the rig, and its calibration."""
-    module, name = _SOURCES[rig.source.kind]
-    source: Source = getattr(import_module(f".{module}", __name__), name)(rig.source)
+    """Open the rig's instrument.
+
+    Returns
+    -------
+    Source
+        Its header holds a copy of the rig and its calibration. The caller closes it.
+    """
+    kind, settings = rig.source.kind, source_settings(rig)
+    with SOURCES.guard(kind):
+        source: Source = SOURCES[kind](settings)
+        if kind not in SOURCES.built_in:
+            source = _CheckedSource(kind, source)
     try:
-        source.header = _with_rig(source.header, rig)
+        with SOURCES.guard(kind):
+            source.header = _with_rig(source.header, rig)
     except BaseException:
         source.close()
         raise

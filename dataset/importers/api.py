@@ -16,9 +16,9 @@ from ...schemas.errors import NO_SPACE
 from ...schemas.load_names import known_names
 from ...schemas.transaction import transaction
 from .formats.other_lab import headers_in
-from .items import Content, Item, Merge, marks_digest
+from .items import Content, Importer, Item, Merge, marks_digest
 from .leftovers import clear_orphans, remove_twin
-from .registry import find_items
+from .registry import ItemFinder
 from .reimport import has_usable_labels, replaced_by_next, take_place
 from .report import Conflict, Imported, ImportReport, LeftOut, Skipped
 from .store import Staged, stage
@@ -40,17 +40,42 @@ def import_files(
     paths: StrPath | Iterable[StrPath],
     *,
     options: ImportOptions | None = None,
+    importer: Importer | None = None,
     force: bool = False,
     progress: Progress = silent,
 ) -> ImportReport:
-    """Import files, folders and manifests into a lab, which is created if need be.
+    """Import files, folders and manifests into a lab.
 
-    A bad file is reported and the rest go in; if it is the only one, `InputError` is raised. A full disk ends the
-    import. A file whose content the lab has is skipped, unless `force` is given and the settings differ: then it
-    replaces that recording. What was edited in the lab always stays, and the report lists the conflicts.
+    A bad file is reported, and the others are imported. A full disk ends the import. Edits made in the lab always
+    stay, and the report lists the conflicts.
+
+    Parameters
+    ----------
+    lab
+        The lab's folder, which is created if it is missing.
+    paths
+        One or more files or folders.
+    options
+        What the files do not say: the options of `nilmlab import`.
+    importer
+        Your own importer. It is asked before the installed ones, also for the files that a manifest lists.
+    force
+        Replace a recording that was imported from the same content with other settings. Otherwise it is skipped.
+    progress
+        Called with the stage, the part done and the total.
+
+    Returns
+    -------
+    ImportReport
+
+    Raises
+    ------
+    InputError
+        If there is only one file, and it cannot be imported.
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    found = [item for path in paths for item in find_items(Path(path), options or ImportOptions())]
+    finder = ItemFinder(importer)
+    found = [item for path in paths for item in finder.find(Path(path), options or ImportOptions())]
     results: list[Imported | LeftOut] = [one for one in found if isinstance(one, LeftOut)]
     # A file that is also found by itself takes its settings from the manifest that lists it.
     items = sorted((one for one in found if isinstance(one, Item)), key=lambda item: item.manifest is None)
@@ -61,7 +86,7 @@ def import_files(
 
     try:
         with Lab.created_unless_empty(lab) as target, lock_for(target.root / "import"):
-            _Importer(target, force, results).add_all(items, advance)
+            _LabWriter(target, force, results).add_all(items, advance)
             # These come last, as a table of labels may name recordings that the same call brings.
             for number, merge in enumerate(merges, len(items)):
                 try:
@@ -73,13 +98,13 @@ def import_files(
         if error.errno not in NO_SPACE:
             raise
         results.append(LeftOut(os.fspath(lab), explain(error, os.fspath(lab))))
-    report = ImportReport.of(results)
+    report = ImportReport.of(results, finder.warnings.values())
     if len(report.failed) == 1 and not report.imported and not report.skipped:
         raise InputError(report.failed[0].reason)
     return report
 
 
-class _Importer:
+class _LabWriter:
     """Adds items to a lab, and knows by their content which it already has."""
 
     def __init__(self, lab: Lab, force: bool, results: list[Imported | LeftOut]) -> None:

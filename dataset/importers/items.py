@@ -134,6 +134,39 @@ class Merge(NamedTuple):
 Found = Iterator[Item | Merge | LeftOut]
 
 
+@dataclass(frozen=True)
+class Importer:
+    """A file format, or the layout of a public dataset.
+
+    Parameters
+    ----------
+    recognises
+        Takes a file or folder, and returns whether it has this format. It must be quick: it sees every file.
+    items
+        Takes such a path and the `ImportOptions`, and yields an `Item` for each recording.
+    """
+
+    recognises: Callable[[Path], object]
+    items: Callable[[Path, ImportOptions], Found]
+
+    @classmethod
+    def for_files(cls, read: Reader, *suffixes: str) -> Self:
+        """Return an importer that makes one recording of each file whose name ends in one of `suffixes`.
+
+        Parameters
+        ----------
+        read
+            Takes a path and the `ImportOptions`, and returns a context manager that gives a `Capture`.
+        *suffixes
+            Such as ".raw". Letter case and a further ".gz" are ignored.
+        """
+        endings = tuple(suffix.lower() for suffix in suffixes)
+        return cls(
+            lambda path: path.name.lower().removesuffix(".gz").endswith(endings) and path.is_file(),
+            lambda path, options: iter([Item(path, options, read)]),
+        )
+
+
 def data_in(folder: Path) -> list[Path]:
     """Return what a folder holds, but for hidden files, licences and the like."""
     return sorted(child for child in folder.iterdir() if not _NOT_DATA.fullmatch(child.name))

@@ -8,7 +8,7 @@ import numpy as np
 from ...daq.storage.reader import Signals, to_signals
 from ...schemas import Channel, ImportOptions, InputError, StrPath
 from .items import Item, Merge
-from .registry import find_items
+from .registry import ItemFinder
 from .report import ImportReport, LeftOut
 
 _MAX_SAMPLES = 100_000
@@ -31,7 +31,7 @@ class Preview:
 
 def preview(path: StrPath, options: ImportOptions | None = None) -> Preview:
     """Read the start of a file, or of the first under a folder. An `InputError` names the option that is needed."""
-    found = list(find_items(Path(path), options or ImportOptions()))
+    found = list(ItemFinder().find(Path(path), options or ImportOptions()))
     items = [item for item in found if isinstance(item, Item)]
     left_out = ImportReport.of([item for item in found if isinstance(item, LeftOut)])
     problems = [item.reason for item in (*left_out.failed, *left_out.passed_over)]

@@ -1,95 +1,119 @@
-"""The table of formats, and finding what there is to import under a path."""
+"""The importers by name, and finding what there is to import under a path."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, cast
 
-from ...schemas import ImportOptions, InputError
-from .formats.audio import read_audio
-from .formats.cycles import cycle_items, is_cycles_folder
-from .formats.label_table import is_label_table, label_items
-from .formats.manifest import is_manifest, manifest_items
-from .formats.npy import read_array
-from .formats.other_lab import is_lab_or_recording, lab_items
-from .formats.power_csv import read_power_text, read_text
-from .formats.tdms import read_tdms
-from .items import Found, Item, Reader, data_in
-from .public.cooll import cooll_items, is_cooll
-from .public.lilac import is_lilac, lilac_items
-from .public.plaid import is_plaid, plaid_items
-from .public.refit import is_refit, refit_items
-from .public.ukdale_redd import house_items, is_house
-from .public.whited import is_whited, whited_items
+from ...schemas import ImportOptions, InputError, PluginError, Registry
+from .items import Capture, Found, Importer, Item, Reader, data_in
 from .report import LeftOut, PassedOver
 
-_TEXT = (".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc")
+# The first that recognises a path takes it. The importers of other packages are asked after those in `_FIRST`.
+_FIRST = ("manifest", "lab", "labels")
+FORMATS: Registry[Importer] = Registry(
+    "importer",
+    {
+        "manifest": f"{__package__}.formats.manifest:IMPORTER",
+        "lab": f"{__package__}.formats.other_lab:IMPORTER",
+        "labels": f"{__package__}.formats.label_table:IMPORTER",
+        **{name: f"{__package__}.public.{name}:IMPORTER" for name in ("plaid", "whited", "cooll", "lilac")},
+        **dict.fromkeys(("ukdale", "redd"), f"{__package__}.public.ukdale_redd:IMPORTER"),
+        "refit": f"{__package__}.public.refit:IMPORTER",
+        **{name: f"{__package__}.formats.{name}:IMPORTER" for name in ("cycles", "npy", "tdms", "audio")},
+        "csv": f"{__package__}.formats.power_csv:IMPORTER",
+        "low-rate": f"{__package__}.formats.power_csv:LOW_RATE_IMPORTER",
+    },
+)
 
 
-class Format(NamedTuple):
-    recognises: Callable[[Path], object]
-    """Whether a file or folder is of this format."""
-    items: Callable[[Path, ImportOptions], Found]
+class ItemFinder:
+    """Finds the importer for each file of one import. `own` is an importer that the caller gave as an object."""
+
+    def __init__(self, own: Importer | None = None) -> None:
+        self._own = own
+        self.warnings: dict[str, str] = {}
+        """By name, why an importer of another package was not asked."""
+
+    def find(self, path: Path, options: ImportOptions) -> Found:
+        """Yield all that can be imported from a file or folder, and the reason for all that cannot."""
+        if options.format != "auto" and options.format not in FORMATS:
+            raise InputError(f"There is no format '{options.format}'; give --format one of {', '.join(FORMATS)}.")
+        found = list(self._walk(path, options, named=True))
+        yield from found
+        if all(isinstance(one, PassedOver) for one in found):
+            problem = f"holds nothing of a known format; save the data as CSV, or pass --format ({', '.join(FORMATS)})."
+            yield LeftOut(str(path), " ".join([str(path), problem, *self.warnings.values()]))
+
+    def _walk(self, path: Path, options: ImportOptions, *, named: bool) -> Found:
+        if (shown := str(path).encode(errors="replace").decode()) != str(path):
+            yield LeftOut(shown, f"{shown} has a name that is not UTF-8, as from a zip made on Windows; rename it.")
+            return
+        try:
+            if not path.exists():
+                raise InputError(f"{path} does not exist; check the path.")
+            if importer := self._choose(path, options.format, named):
+                yield from importer.items(path, options)
+            elif path.is_dir() and (named or not path.is_symlink()):
+                for child in data_in(path):
+                    yield from self._walk(child, options, named=False)
+            elif not named:
+                problem = "is a link to a folder" if path.is_dir() else "is of no known format"
+                remedy = "name it by itself" + ("" if path.is_dir() else " with --format")
+                yield PassedOver(str(path), f"{path} {problem} and was passed over; to import it, {remedy}.")
+        except (InputError, OSError) as error:
+            yield LeftOut.because(path, error)
+
+    def _choose(self, path: Path, format: str, named: bool) -> Importer | None:
+        if format != "auto":
+            importer = self._load(format)
+            return importer if (named and path.is_file()) or _recognises(format, importer, path) else None
+        for name, importer in self._importers.items():
+            try:
+                if _recognises(name, importer, path):
+                    return importer
+            except (InputError, OSError) as error:
+                if name not in FORMATS.installed:
+                    raise
+                self.warnings[name] = str(error if isinstance(error, PluginError) else FORMATS.broken(name, error))
+        return None
+
+    @cached_property
+    def _importers(self) -> dict[str, Importer]:
+        importers = {name: self._load(name) for name in _FIRST} | ({"": self._own} if self._own else {})
+        for name in (*FORMATS.installed, *FORMATS.built_in):
+            try:
+                importers[name] = self._load(name)
+            except PluginError as error:
+                self.warnings[name] = str(error)
+        return importers
+
+    def _load(self, name: str) -> Importer:
+        importer: Any = FORMATS[name]
+        if not isinstance(importer, Importer):
+            raise FORMATS.broken(name, "it is not a nilmlab.dataset.Importer")
+        if name == "manifest":  # The files that it lists may need the caller's own importer.
+            return replace(importer, items=partial(cast(Any, importer.items), find=self.find))
+        return (
+            replace(importer, items=partial(_guarded_items, name, importer)) if name in FORMATS.installed else importer
+        )
 
 
-def one_file_each(read: Reader, *suffixes: str) -> Format:
-    """Return the format in which one file is one recording."""
-    return Format(
-        lambda path: path.name.lower().removesuffix(".gz").endswith(suffixes) and path.is_file(),
-        lambda path, options: iter([Item(path, options, read)]),
-    )
+def _recognises(name: str, importer: Importer, path: Path) -> bool:
+    with FORMATS.guard(name):
+        return bool(importer.recognises(path))
 
 
-# The first that recognises a path takes it.
-FORMATS = {
-    "manifest": Format(is_manifest, lambda path, options: manifest_items(path, options, find_items)),
-    "lab": Format(is_lab_or_recording, lab_items),
-    "labels": Format(is_label_table, label_items),
-    "plaid": Format(is_plaid, plaid_items),
-    "whited": Format(is_whited, whited_items),
-    "cooll": Format(is_cooll, cooll_items),
-    "lilac": Format(is_lilac, lilac_items),
-    "ukdale": Format(is_house, house_items),
-    "redd": Format(is_house, house_items),
-    "refit": Format(is_refit, refit_items),
-    "cycles": Format(is_cycles_folder, cycle_items),
-    "npy": one_file_each(read_array, ".npy"),
-    "tdms": one_file_each(read_tdms, ".tdms"),
-    "audio": one_file_each(read_audio, ".wav", ".flac"),
-    "csv": one_file_each(read_text, *_TEXT),
-    "low-rate": one_file_each(read_power_text, *_TEXT),
-}
+def _guarded_items(name: str, importer: Importer, path: Path, options: ImportOptions) -> Found:
+    """Yield the items of another package's importer, whose exceptions then cost only that file."""
 
+    @contextmanager
+    def guarded(read: Reader, path: Path, options: ImportOptions) -> Iterator[Capture]:
+        with FORMATS.guard(name), read(path, options) as capture:
+            yield capture
 
-def find_items(path: Path, options: ImportOptions) -> Found:
-    """Yield all that can be imported from a file or folder, and the reason for all that cannot."""
-    if options.format not in ("auto", *FORMATS):
-        raise InputError(f"There is no format '{options.format}'; give --format one of {', '.join(FORMATS)}.")
-    found = list(_walk(path, options, named=True))
-    yield from found
-    if all(isinstance(one, PassedOver) for one in found):
-        problem = "holds nothing of a known format; save the data as CSV, or pass --format"
-        yield LeftOut(str(path), f"{path} {problem} ({', '.join(FORMATS)}).")
-
-
-def _walk(path: Path, options: ImportOptions, *, named: bool) -> Found:
-    formats = FORMATS.values() if options.format == "auto" else [FORMATS[options.format]]
-    if (shown := str(path).encode(errors="replace").decode()) != str(path):
-        yield LeftOut(shown, f"{shown} has a name that is not UTF-8, as from a zip made on Windows; rename it.")
-        return
-    try:
-        if not path.exists():
-            raise InputError(f"{path} does not exist; check the path.")
-        format = next((format for format in formats if format.recognises(path)), None)
-        if format is None and named and path.is_file():
-            format = FORMATS.get(options.format)
-        if format:
-            yield from format.items(path, options)
-        elif path.is_dir() and (named or not path.is_symlink()):
-            for child in data_in(path):
-                yield from _walk(child, options, named=False)
-        elif not named:
-            problem = "is a link to a folder" if path.is_dir() else "is of no known format"
-            remedy = "name it by itself" + ("" if path.is_dir() else " with --format")
-            yield PassedOver(str(path), f"{path} {problem} and was passed over; to import it, {remedy}.")
-    except (InputError, OSError) as error:
-        yield LeftOut.because(path, error)
+    with FORMATS.guard(name):
+        for item in importer.items(path, options):
+            yield item if isinstance(item, LeftOut) else replace(item, read=partial(guarded, cast(Item, item).read))

@@ -1,7 +1,7 @@
 """What became of each file in an import."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -70,28 +70,49 @@ class Imported:
 
 @dataclass(frozen=True)
 class ImportReport:
+    """What became of each file in an import.
+
+    Attributes
+    ----------
+    imported
+        The new or changed recordings, each with `name`, `sample_rate`, `samples`, `channels`, `labels` and `notes`.
+    skipped, passed_over, failed
+        The files that the lab already has, that have no known format, and that have a fault. Each has `path` and
+        `reason`.
+    conflicts
+        The labels and details that were not taken, because the lab's own differ.
+    warnings
+        One sentence for each importer of another package that is broken.
+    """
+
     imported: tuple[Imported, ...]
     skipped: tuple[Skipped, ...]
     passed_over: tuple[PassedOver, ...]
     failed: tuple[LeftOut, ...]
     conflicts: tuple[Conflict, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<ImportReport: {self.summary.removesuffix('.')}>"
 
     @classmethod
-    def of(cls, outcomes: Sequence[Imported | LeftOut]) -> Self:
+    def of(cls, outcomes: Sequence[Imported | LeftOut], warnings: Iterable[str] = ()) -> Self:
         return cls(
             tuple(one for one in outcomes if isinstance(one, Imported)),
             tuple(one for one in outcomes if isinstance(one, Skipped)),
             tuple(one for one in outcomes if isinstance(one, PassedOver)),
             tuple(one for one in outcomes if type(one) is LeftOut),
             tuple(one for one in outcomes if isinstance(one, Conflict)),
+            tuple(warnings),
         )
 
     @property
     def notes(self) -> list[str]:
-        """Each of the recordings' notes once, after the recording's name or the count of those that have it."""
+        """The warnings, then each note once, after its recording's name or the count of recordings that have it."""
         counts = Counter(note for one in self.imported for note in one.notes)
         names = {note: one.name for one in self.imported for note in one.notes}
-        return [f"{names[note] if count == 1 else f'{count} recordings'}: {note}" for note, count in counts.items()]
+        notes = (f"{names[note] if count == 1 else f'{count} recordings'}: {note}" for note, count in counts.items())
+        return [*self.warnings, *notes]
 
     @property
     def summary(self) -> str:

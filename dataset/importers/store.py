@@ -165,7 +165,10 @@ def _header(lab: Lab, item: Item, capture: Capture, source: Mapping[str, Any]) -
 def _copy(
     blocks: Iterable[CaptureBlock], writer: RecordingWriter, item: Item, advance: Callable[[float], None]
 ) -> None:
+    channels, dtype = len(writer.header.channels), writer.header.dtype
     for codes, start_ns, done in blocks:
+        if codes.shape[:-1] != (channels,) or not np.can_cast(codes.dtype, dtype, "same_kind"):
+            raise ValueError(f"its blocks are not {dtype} of the shape ({channels}, samples)")
         if codes.dtype.kind == "f" and writer.header.channels[0].quantity != "power" and not np.isfinite(codes).all():
             raise InputError(f"{item.path} holds values that are not finite numbers; export it again without them.")
         writer.append(codes, start_ns)

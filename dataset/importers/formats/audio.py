@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ....schemas import ImportOptions, InputError
-from ..items import Capture, CaptureBlock, reading
+from ..items import Capture, CaptureBlock, Importer, reading
 from ..text.columns import Column, choose_channels
 from ..text.time_base import rate_notes
 
@@ -49,3 +49,6 @@ def _is_cut_wav(path: Path) -> bool:
         tag, stated = file.read(4), int.from_bytes(file.read(4), "little")
     # Programs that write to a pipe state the largest size there is, and some count the first 8 bytes too.
     return tag == b"RIFF" and path.stat().st_size < stated < 0x7FFF0000
+
+
+IMPORTER = Importer.for_files(read_audio, ".wav", ".flac")

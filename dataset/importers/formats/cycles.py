@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ....schemas import ImportOptions, InputError, Load
 from ....schemas.load_names import named_loads
-from ..items import Capture, CaptureBlock, Found, ImportedSpan, Item, with_defaults
+from ..items import Capture, CaptureBlock, Found, ImportedSpan, Importer, Item, with_defaults
 from ..text.columns import Column, choose_channels
 from .npy import load_array
 
@@ -124,3 +124,6 @@ def _loads(label: str | float, classes: dict[str, str], folder: Path) -> tuple[L
     if classes and f"{label:g}" not in classes:
         raise InputError(f"{folder / 'labels.npy'} has the label {label:g}, which --classes lacks; add it there.")
     return named_loads(classes.get(f"{label:g}", f"class_{label:g}"))
+
+
+IMPORTER = Importer(is_cycles_folder, cycle_items)

@@ -31,7 +31,7 @@ from ....schemas.load_names import NEVER_NAMES, checked_loads, known_names, name
 from ....schemas.transaction import transaction
 from ....schemas.wording import counted
 from ...csv_text import unguarded
-from ..items import Found, ImportedSpan, Merge
+from ..items import Found, ImportedSpan, Importer, Merge
 from ..label_merge import Conflicts, differences, first_overlap, identity, spans_by
 from ..report import Conflict, Imported, LeftOut
 from ..store import to_span, todays_names
@@ -204,3 +204,6 @@ def _kind(row: SheetRow) -> str:
 
 def _text(row: SheetRow, column: str) -> str:
     return unguarded(row.cells.get(column, ""))
+
+
+IMPORTER = Importer(is_label_table, label_items)

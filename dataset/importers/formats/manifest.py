@@ -11,7 +11,8 @@ from unicodedata import normalize
 
 from ....schemas import ImportOptions, InputError
 from ....schemas.appliances import BLANKS
-from ..items import Found, ImportedSpan, Item, data_in, marks_of
+from ..items import Found, ImportedSpan, Importer, Item, data_in, marks_of
+from ..registry import ItemFinder
 from ..report import LeftOut, PassedOver
 from ..text.sheets import SheetRow, read_sheet, title_lines
 
@@ -33,7 +34,9 @@ def _find_manifest(path: Path) -> Path | None:
     return min(named, key=lambda file: (file.suffix.lower() != ".csv", len(file.name), file.name), default=None)
 
 
-def manifest_items(path: Path, options: ImportOptions, find: Callable[[Path, ImportOptions], Found]) -> Found:
+def manifest_items(
+    path: Path, options: ImportOptions, find: Callable[[Path, ImportOptions], Found] | None = None
+) -> Found:
     """Yield the listed files as `find` reads them. A cell overrides the option of its name."""
     manifest = _find_manifest(path) or path
     if manifest.is_dir():
@@ -61,7 +64,7 @@ def manifest_items(path: Path, options: ImportOptions, find: Callable[[Path, Imp
                 raise InputError(f"{own[0].place}: there is no recording {file}; correct the name or delete the row.")
             settings, marks, places = _settings(own, options.replace(format="auto"))
             labels: dict[str, Any] = {"marks": marks, "typed_in": places} if marks else {}
-            for found in find(file, settings):
+            for found in (find or ItemFinder().find)(file, settings):
                 yield replace(found, manifest=manifest, **labels) if isinstance(found, Item) else found
         except (InputError, OSError) as error:
             yield LeftOut.because(file, error)
@@ -111,3 +114,6 @@ def _settings(
                 )
     notes = dict.fromkeys(row.cells.get("notes", options.notes) for row in rows)
     return options.replace(**shared, notes="\n".join(filter(None, notes))), tuple(marks.values()), tuple(marks)
+
+
+IMPORTER = Importer(is_manifest, manifest_items)

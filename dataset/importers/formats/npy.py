@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....schemas import ImportOptions, InputError
-from ..items import Capture, CaptureBlock, reading
+from ..items import Capture, CaptureBlock, Importer, reading
 from ..text.columns import Column, choose_channels
 from ..text.time_base import no_time_base
 
@@ -39,3 +39,6 @@ def read_array(path: Path, options: ImportOptions) -> Iterator[Capture]:
 def load_array(path: Path) -> NDArray[Any]:
     with reading(path, "a NumPy array of numbers or text", ValueError, EOFError):
         return np.lib.format.open_memmap(path, mode="r")
+
+
+IMPORTER = Importer.for_files(read_array, ".npy")

@@ -26,7 +26,7 @@ from ....schemas.labels import LABELS_SUFFIX, Ids
 from ....schemas.load_names import current_name
 from ....schemas.transaction import transaction
 from ....schemas.wording import counted
-from ..items import Content, Found, Merge
+from ..items import Content, Found, Importer, Merge
 from ..label_merge import Conflicts, merge_copy
 from ..leftovers import clear_orphans
 from ..reimport import same_scaling
@@ -185,3 +185,6 @@ class _LabImporter:
             if (load := self._our_name(theirs, (unit.id, state.id))) in present
         }
         register(self._lab, details)
+
+
+IMPORTER = Importer(is_lab_or_recording, lab_items)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ....schemas import ImportOptions, InputError
-from ..items import Capture, stem_of
+from ..items import Capture, Importer, stem_of
 from ..power_logs.meter_columns import is_surely_power, meter_name, meters_among, says_power
 from ..power_logs.meter_rows import (
     HOUSE_TITLE,
@@ -166,3 +166,8 @@ def _value_columns(layout: TextLayout) -> dict[int, Column]:
 def _is_word(position: int, column: Column) -> bool:
     """Past the first column, a single letter such as x or n names a meter."""
     return len(key(column.name)) > 1 or position == 0 or column.name == "t"
+
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".lvm", ".asc")
+IMPORTER = Importer.for_files(read_text, *_SUFFIXES)
+LOW_RATE_IMPORTER = Importer.for_files(read_power_text, *_SUFFIXES)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....schemas import ImportOptions, InputError
-from ..items import Capture, CaptureBlock, reading
+from ..items import Capture, CaptureBlock, Importer, reading
 from ..text.columns import Column, choose_channels, named_column
 from ..text.time_base import Timed, Times, fit_step, no_time_base, plainest_rate, rate_notes, rate_of, segments
 from ..text.time_units import time_unit_s
@@ -119,3 +119,6 @@ def _timed(channels: list[Any], time: Any, dtype: str) -> Iterator[Timed]:
     for start, values, done in _values(channels, dtype):
         times = _times(time, start, values.shape[1])
         yield Timed(times, values[:, : len(times)], done)
+
+
+IMPORTER = Importer.for_files(read_tdms, ".tdms")

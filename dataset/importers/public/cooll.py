@@ -12,7 +12,7 @@ import numpy as np
 from ....schemas import ImportOptions, InputError, Load
 from ..appliance_names import appliance_name
 from ..formats.audio import read_audio
-from ..items import Capture, CaptureBlock, Found, Item, with_defaults
+from ..items import Capture, CaptureBlock, Found, Importer, Item, with_defaults
 from ..report import LeftOut
 from ..text.cells import open_text, to_number
 from .onsets import while_drawing
@@ -76,3 +76,6 @@ def _read(voltage_path: Path, current_path: Path, options: ImportOptions) -> Ite
             for volts, amperes in zip(voltage.blocks, current.blocks, strict=True)
         )
         yield replace(voltage, channels=channels, blocks=blocks, columns=())
+
+
+IMPORTER = Importer(is_cooll, cooll_items)

@@ -7,7 +7,7 @@ from pathlib import Path
 from ....schemas import ImportOptions, InputError, Load
 from ..appliance_names import appliance_name, plain_name
 from ..formats.tdms import read_tdms
-from ..items import Envelope, Found, ImportedSpan, Item, with_defaults
+from ..items import Envelope, Found, ImportedSpan, Importer, Item, with_defaults
 from .onsets import nearest_step_s, while_drawing
 
 _NAME = re.compile(r"(.+?)(?:_(\d+))?\.tdms")
@@ -66,3 +66,6 @@ def _as_scheduled(
         for position, load in zip(positions, loads, strict=True)
     ]
     return (ImportedSpan(()), *runs)
+
+
+IMPORTER = Importer(is_lilac, lilac_items)

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from ....schemas import ImportOptions, InputError, Load
 from ..appliance_names import appliance_name, plain_name
 from ..formats.waveform_csv import read_waveform_text
-from ..items import Found, ImportedSpan, Item, reading, with_defaults
+from ..items import Found, ImportedSpan, Importer, Item, reading, with_defaults
 from ..report import LeftOut
 from .onsets import while_drawing
 
@@ -115,3 +115,6 @@ def _runs(load: Load, appliance: Entry, rate_hz: float) -> Iterator[ImportedSpan
 
 def _number(text: str) -> float:
     return float(match[0]) if (match := re.match(r"\d+(\.\d+)?", str(text))) else 0.0
+
+
+IMPORTER = Importer(is_plaid, plaid_items)

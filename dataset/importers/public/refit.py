@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ....schemas import ImportOptions, InputError
 from ..formats.power_csv import read_meters, read_text
-from ..items import Capture, Found, Item, with_defaults
+from ..items import Capture, Found, Importer, Item, with_defaults
 from ..power_logs.readings import PowerTable
 from ..power_logs.regular_grid import AGGREGATE
 from ..text.cells import key
@@ -79,3 +79,6 @@ def _read(path: Path, options: ImportOptions) -> AbstractContextManager[Capture]
     names = [AGGREGATE, *(known.get(digit, f"refit_house{house}_appliance{digit}") for digit in "123456789")]
     table = PowerTable(layout, time, positions, [layout.columns[position] for position in positions])
     return read_meters(table, names, f"refit_house{house}", options, [])
+
+
+IMPORTER = Importer(is_refit, refit_items)

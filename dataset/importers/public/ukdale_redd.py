@@ -9,7 +9,7 @@ from pathlib import Path
 from ....schemas import ImportOptions, InputError
 from ..appliance_names import appliance_name, plain_name
 from ..formats.power_csv import house_in
-from ..items import Capture, Found, Item, with_defaults
+from ..items import Capture, Found, Importer, Item, with_defaults
 from ..power_logs.readings import PowerTable, power_readings
 from ..power_logs.regular_grid import AGGREGATE, MeterChannels, on_grid
 from ..text.cells import open_text
@@ -97,3 +97,6 @@ def _read(meters: list[tuple[str, list[Path]]], house: str, path: Path, options:
                 readings = stack.enter_context(closing(power_readings(table, options, notes)))
                 sources.append(MeterChannels([channel], readings))
         yield stack.enter_context(on_grid(path, [name for name, _ in meters], sources, house, options, notes))
+
+
+IMPORTER = Importer(is_house, house_items)

@@ -7,7 +7,7 @@ from pathlib import Path
 from ....schemas import ImportOptions, Load
 from ..appliance_names import appliance_name, plain_name
 from ..formats.audio import read_audio
-from ..items import Found, Item, with_defaults
+from ..items import Found, Importer, Item, with_defaults
 from ..report import LeftOut
 from .onsets import while_drawing
 
@@ -38,3 +38,6 @@ def whited_items(path: Path, options: ImportOptions) -> Found:
 def _files(path: Path) -> list[Path]:
     # The folders beside the files hold experiments that are no part of the set.
     return sorted(path.glob("[!.]*.flac")) if path.is_dir() else [path]
+
+
+IMPORTER = Importer(is_whited, whited_items)

@@ -9,7 +9,7 @@ from import_samples import imported, lines, refusal, stored, switched, write, wr
 from nptdms import ChannelObject, TdmsWriter
 
 from nilmlab.dataset import import_files
-from nilmlab.dataset.importers.registry import find_items
+from nilmlab.dataset.importers.registry import ItemFinder
 from nilmlab.schemas import ImportOptions, Lab
 
 HEADER = {"header": {"collection_time": "July, 2013", "sampling_frequency": "3000Hz"}, "location": "house1"}
@@ -75,7 +75,7 @@ def test_all_of_plaids_real_metadata_is_understood(tmp_path, real_data, names, c
         shutil.copy(real_data / "plaid_metadata" / name, folder)
     for number in range(1, count + 1):
         (folder / f"{number}.csv").touch()
-    items = list(find_items(folder, ImportOptions()))
+    items = list(ItemFinder().find(folder, ImportOptions()))
     assert len(items) == count
     assert len({item.options.house for item in items}) == houses
     assert len({load.appliance for item in items for load in item.details}) == types

@@ -56,9 +56,7 @@ def _watch(rig: "Rig", grid: "Grid | None") -> "WiringReport | None":
 
 
 def _text(report: "WiringReport") -> str:
-    from ..daq.dsp.power_meter import QUANTITIES, written
-
-    titles = ("Channel", *(title for title, _ in QUANTITIES.values()))
-    readings = table([titles, *((reading.channel, *written(reading)) for reading in report.readings)])
+    rows = [{"Channel": reading.channel, **reading.formatted()} for reading in report.readings]
+    readings = table([*map(list, rows[:1]), *(list(row.values()) for row in rows)])
     findings = [f"{'Fault' if finding.is_fault else 'Note'}: {finding.text}" for finding in report.findings]
     return "\n".join([readings, "", *(findings or ["The wiring looks right."])])

@@ -8,11 +8,8 @@ from pathlib import Path
 
 import typer
 
-from ..daq import Recorder, Status
-from ..daq.autolabel.campaign import settings_of
+from ..daq import Recorder, Status, loads_of_lab
 from ..schemas import InputError, Load, clock
-from ..schemas.appliances import normalize_name
-from ..schemas.load_names import named_loads, resolve_loads
 
 _LOAD_KEYS = "1234567890abcdefghijklmnoptuvwxyz"
 _REFRESH_S = 0.1
@@ -21,15 +18,9 @@ _LOG_INTERVAL_S = 10.0
 
 def key_loads(lab: Path, keys: str | None) -> dict[str, Load]:
     """Give a key to each load named, or else to those of the lab."""
-    settings = settings_of(lab)
-    if keys is None:
-        loads = settings.loads
-    else:
-        loads = [load for name in keys.split(",") for load in named_loads(name)]
-        names = resolve_loads(settings.appliances, loads, "--keys")
-        loads = [names[load] for load in loads]
-        if len(loads) > len(_LOAD_KEYS):
-            raise InputError(f"--keys names {len(loads)} loads; there are keys for {len(_LOAD_KEYS)}.")
+    loads = loads_of_lab(lab, None if keys is None else keys.split(","), "--keys")
+    if keys is not None and len(loads) > len(_LOAD_KEYS):
+        raise InputError(f"--keys names {len(loads)} loads; there are keys for {len(_LOAD_KEYS)}.")
     return dict(zip(_LOAD_KEYS, loads, strict=False))
 
 
@@ -102,9 +93,8 @@ def _screen(status: Status, loads: dict[str, Load] | None) -> list[tuple[str, st
             ("bold reverse" if prompt.act else "", f" {prompt.text} "),
             ("", f"{countdown}\n Next: {prompt.upcoming or 'the end'}\n\n"),
         ]
-    on = set(map(normalize_name, status.on))
     for key, load in (loads or {}).items():
-        pieces += [("bold reverse" if normalize_name(str(load)) in on else "", f" {key} {load} "), ("", " ")]
+        pieces += [("bold reverse" if status.is_on(load) else "", f" {key} {load} "), ("", " ")]
     pieces.append(("", "\n" * bool(loads)))
     if status.warning:
         pieces.append(("ansiyellow", f"{status.warning}\n"))

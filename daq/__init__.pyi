@@ -3,10 +3,12 @@ from .autolabel import campaign_progress as campaign_progress
 from .autolabel import generate_campaign as generate_campaign
 from .autolabel import match_campaign as match_campaign
 from .autolabel import save_campaign as save_campaign
+from .autolabel.campaign import loads_of_lab as loads_of_lab
 from .autolabel.campaign import name_notes as name_notes
 from .autolabel.prompt import Prompt as Prompt
 from .calibration import Calibrations as Calibrations
 from .calibration import add_calibration as add_calibration
+from .calibration import calibrate as calibrate
 from .calibration import calibrate_like as calibrate_like
 from .calibration import calibrate_load as calibrate_load
 from .calibration import calibrate_zero as calibrate_zero

@@ -84,6 +84,42 @@ def calibration_of(path: StrPath) -> Calibrations:
     return _rig_to_calibrate(path).calibration
 
 
+def calibrate(
+    files: Sequence[File],
+    *,
+    zero: bool = False,
+    load: bool = False,
+    volts: float | None = None,
+    amperes: float | None = None,
+    at_s: float = 0.0,
+    like: StrPath | None = None,
+    channel: str | None = None,
+    **values: float,
+) -> dict[File, Calibrations]:
+    """Do one step of `nilmlab calibrate` on rig files or recordings, and return each file's calibration.
+
+    The steps are `calibrate_zero`, `calibrate_load`, `calibrate_like` and `set_calibration`.
+    Without one, it only reads.
+    """
+    if zero + load + (like is not None) + (channel is not None) > 1:
+        raise InputError("--zero, --load, --like and --channel are separate steps; give one at a time.")
+    if (channel is None) != (not values):
+        raise InputError("--channel goes with --gain, --offset or --delay-us; give both.")
+    if (volts, amperes) != (None, None) and not load:
+        raise InputError("--volts and --amperes are readings with a resistive load on; add --load.")
+    if (zero or load) and len(files) > 1:
+        raise InputError("--zero and --load measure one file at a time; give one.")
+    if zero:
+        return {path: calibrate_zero(path, at_s=at_s) for path in files}
+    if load:
+        return {path: calibrate_load(path, voltage_v=volts, current_a=amperes, at_s=at_s) for path in files}
+    if like:
+        return save_calibrations({path: calibration_like(path, like) for path in files})
+    if channel is not None:
+        return save_calibrations({path: calibration_with(path, channel, **values) for path in files})
+    return {path: calibration_of(path) for path in files}
+
+
 def calibrate_zero(path: StrPath, *, at_s: float = 0.0) -> Calibrations:
     """Apply `measure_zero` to a rig file, now, or to a recording, from `at_s` on. Return the new calibration."""
     return add_calibration(path, measure_zero(_snapshot(path, at_s)))

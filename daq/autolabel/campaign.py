@@ -172,6 +172,16 @@ def settings_of(lab: StrPath | None) -> LabSettings:
     return Lab(lab).settings if lab and is_lab(lab) else LabSettings()
 
 
+def loads_of_lab(lab: StrPath, names: Iterable[str] | None = None, origin: str = "The loads") -> list[Load]:
+    """Return the named loads as lab.toml spells them, or all of the lab's. A name that looks misspelt is refused."""
+    settings = settings_of(lab)
+    if names is None:
+        return list(settings.loads)
+    loads = [load for name in names for load in named_loads(name)]
+    resolved = resolve_loads(settings.appliances, loads, origin)
+    return [resolved[load] for load in loads]
+
+
 def states_of(settings: LabSettings, load: Load) -> list[str]:
     """Return the names of the states of the load's appliance; a new one has only `on`."""
     known = find_appliance(settings.appliances, load.appliance)

@@ -79,6 +79,19 @@ class PowerReading:
     """Up to the fifteenth harmonic, as a share of the fundamental."""
     current_thd: float
 
+    def formatted(self) -> dict[str, str]:
+        """Return the values as a power meter shows them, by title."""
+        quantities = {
+            "Voltage": (self.voltage_v, "{:.1f} V"),
+            "Current": (self.current_a, "{:.3f} A"),
+            "Power": (self.active_w, "{:z.1f} W"),
+            "Power factor": (self.power_factor, "{:z.3f}"),
+            "Frequency": (self.frequency_hz, "{:.2f} Hz"),
+            "Voltage THD": (self.voltage_thd, "{:.1%}"),
+            "Current THD": (self.current_thd, "{:.1%}"),
+        }
+        return {title: "-" if np.isnan(value) else text.format(value) for title, (value, text) in quantities.items()}
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -159,21 +172,3 @@ def measure(snapshot: Snapshot) -> Measurement:
 def _columns(cycles: Cycles, numbers: Sequence[int]) -> Cycles:
     tables = ("voltage", "current", "voltage_rms_v", "current_rms_a")
     return replace(cycles, **{table: getattr(cycles, table)[:, numbers] for table in tables})
-
-
-# By field of `PowerReading`: its title, and how its value is written.
-QUANTITIES = {
-    "voltage_v": ("Voltage", "{:.1f} V"),
-    "current_a": ("Current", "{:.3f} A"),
-    "active_w": ("Power", "{:z.1f} W"),
-    "power_factor": ("Power factor", "{:z.3f}"),
-    "frequency_hz": ("Frequency", "{:.2f} Hz"),
-    "voltage_thd": ("Voltage THD", "{:.1%}"),
-    "current_thd": ("Current THD", "{:.1%}"),
-}
-
-
-def written(reading: PowerReading) -> list[str]:
-    """Return the values of `QUANTITIES` as a meter shows them."""
-    values = ((getattr(reading, field), pattern) for field, (_, pattern) in QUANTITIES.items())
-    return ["-" if np.isnan(value) else pattern.format(value) for value, pattern in values]

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from ...schemas import Load, Model, Rig
+from ...schemas.appliances import normalize_name
 from ...schemas.scenario import Campaign
 from ...schemas.wording import counted
 from ..autolabel.prompt import Prompt
@@ -58,6 +59,10 @@ class Status(Model):
     @property
     def counts(self) -> str:
         return f"{counted(self.gaps, 'gap')}, {counted(self.labels, 'label')}, {counted(self.flags, 'flagged span')}"
+
+    def is_on(self, load: Load) -> bool:
+        """Say whether the load is labelled as on now."""
+        return normalize_name(str(load)) in map(normalize_name, self.on)
 
     @property
     def duration_s(self) -> float:

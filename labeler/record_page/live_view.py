@@ -8,7 +8,7 @@ import numpy as np
 from PyQt6.QtGui import QPainter, QPaintEvent
 from PyQt6.QtWidgets import QGridLayout, QLabel, QWidget
 
-from ...daq.dsp.power_meter import QUANTITIES, PowerReading, written
+from ...daq import PowerReading
 from ...daq.wiring import Finding
 from ...schemas import Channel
 from ..widgets.basic import column, framed, row, set_role, text_label
@@ -98,8 +98,9 @@ class _Readout(QWidget):
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setVerticalSpacing(0)
         is_single = len(readings) == 1
-        self.rows = [[text_label("-", "figure" if is_single else "heading") for _ in QUANTITIES] for _ in readings]
-        for place, (title, _) in enumerate(QUANTITIES.values(), 1):
+        titles = list(readings[0].formatted()) if readings else []
+        self.rows = [[text_label("-", "figure" if is_single else "heading") for _ in titles] for _ in readings]
+        for place, title in enumerate(titles, 1):
             grid.addWidget(text_label(title, "muted"), 0, place)
             grid.setColumnStretch(place, 1)
         for line, (reading, labels) in enumerate(zip(readings, self.rows, strict=True), 1):
@@ -116,7 +117,7 @@ class _Readout(QWidget):
 
     def draw(self, readings: Sequence[PowerReading]) -> None:
         for labels, reading in zip(self.rows, readings, strict=True):
-            for label, text in zip(labels, written(reading), strict=True):
+            for label, text in zip(labels, reading.formatted().values(), strict=True):
                 label.setText(text)
 
 

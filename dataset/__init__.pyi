@@ -17,7 +17,7 @@ from .importers.text.columns import Column as Column
 from .importers.text.columns import choose_channels as choose_channels
 from .kinds import PowerSamples as PowerSamples
 from .kinds import Samples as Samples
-from .preprocessing.clamp_polarity import recording_signs as recording_signs
+from ..daq.dsp.polarity import recording_signs as recording_signs
 from .sample_set import Folds as Folds
 from .sample_set import SampleSet as SampleSet
 from .staleness import SetStatus as SetStatus

@@ -67,7 +67,7 @@ class DatasetKind:
     task: Task
     """What its targets are. Of a multi-label set, a model may also learn from the samples of one appliance."""
     builder: str
-    """The module in `building.kinds` that finds its samples."""
+    """The module in `building.kinds` whose `find_samples(job, survey)` a build calls."""
     baseline_inputs: tuple[str, str] = ("current harmonics", "voltage and sensor offsets")
     """What the forest and the control see."""
 

@@ -2,10 +2,11 @@
 
 import copy
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Self, cast
+from typing import Any, Generic, NamedTuple, Self, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,8 +17,10 @@ from ..daq.storage.reader import Signals
 from ..schemas import ConflictError, InputError, StrPath
 from ..schemas.recipe import Grouping, SplitRecipe
 from ..schemas.set_info import SPLITS, SetInfo
+from ..schemas.wording import counted
 from .kinds import KINDS, DatasetKind, PowerSamples, Samples
-from .set_file import FORMAT, NOT_SAMPLE_ARRAYS, Mask, Numbers, SampleIndex, read_index
+from .set_file import FORMAT, NOT_SAMPLE_ARRAYS, TEST, Mask, Numbers, SampleIndex, read_index, some_of
+from .splits import Assignment, count_splits, describe_split, fold_recipes, split_set
 
 Layout = TypeVar("Layout", bound=Samples | PowerSamples, default=Samples)
 
@@ -32,9 +35,28 @@ class Dropped(NamedTuple):
 
 
 class SampleSet(Generic[Layout]):
-    """A dataset, or with `split` one part of it. PyTorch's DataLoader takes it as it is.
+    """A dataset, or a view of some of its samples. Signals are read from the file when they are asked for.
 
+    `samples[i]` and iteration give the arrays of one sample, so PyTorch's DataLoader takes the set as it is.
+    A slice, a list of numbers or a mask gives a view, with the samples in the order asked for.
     To a type checker, a low-rate set is a `SampleSet[PowerSamples]`.
+
+    Parameters
+    ----------
+    path : str or path
+        The file that `build` wrote.
+    split : {"train", "validation", "test"}, optional
+        Keep only the samples of this split.
+
+    Attributes
+    ----------
+    info : SetInfo
+        The description. Its counts and sources are those of the view.
+
+    Raises
+    ------
+    InputError
+        If the file is not a dataset, or there is no such split.
     """
 
     def __init__(self, path: StrPath, split: str | None = None) -> None:
@@ -63,18 +85,37 @@ class SampleSet(Generic[Layout]):
         """Copies and worker processes open the file for themselves."""
         return {name: value for name, value in vars(self).items() if name != "control"} | {"_handle": None}
 
+    def __repr__(self) -> str:
+        info = self.info
+        samples = counted(len(self), f"{'simulated ' * info.simulated}{info.kind} sample")
+        splits = ", ".join(f"{count:,} {name}" for name, count in info.splits.items())
+        return f"<SampleSet '{self.path.name}': {samples} ({splits}) of {some_of(info.classes)}>"
+
     def __len__(self) -> int:
         return len(self.catalogue)
 
-    def __getitem__(self, index: int) -> Layout:
-        samples = self.read([index])
-        return samples._make(array[0] for array in samples)
+    @overload
+    def __getitem__(self, index: int | np.integer) -> Layout: ...
+
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> Self: ...
+
+    def __getitem__(self, index: Any) -> Layout | Self:
+        rows = self._stored_rows[index]
+        if not rows.ndim:
+            samples = self.read([index])
+            return samples._make(array[0] for array in samples)
+        view = copy.copy(self)
+        view._keep(index)
+        return view
 
     @property
     def kind(self) -> DatasetKind:
+        """What is special about this kind of set."""
         return KINDS[self.info.kind]
 
     def indices(self, split: str) -> Numbers:
+        """Return the numbers of the samples in `train`, `validation` or `test`."""
         if split not in SPLITS:
             raise InputError(f"{self.path} has no split '{split}'; use {', '.join(SPLITS)}.")
         return np.flatnonzero(self.catalogue.rows["split"] == SPLITS.index(split))
@@ -125,50 +166,64 @@ class SampleSet(Generic[Layout]):
 
     def dropped(self, reason: str | None = None) -> list[Dropped]:
         """Return the samples that the build left out, for one of `info.dropped` or for any reason."""
-        reasons = list(self.info.dropped)
+        reasons, sources = list(self.info.dropped), self.catalogue.sources
         return [
-            Dropped(self.info.sources[recording].name, start, end, reasons[number])
+            Dropped(sources[recording].name, start, end, reasons[number])
             for recording, start, end, number in self._file["dropped"][:].tolist()
             if reason in (None, reasons[number])
         ]
 
     def subset(self, indices: ArrayLike) -> Self:
-        """Return a set of these samples alone, in their stored order, with `info` to match."""
-        subset = copy.copy(self)
-        subset._keep(np.unique(np.arange(len(self))[_as_index(indices)]))
-        return subset._with_split(subset.catalogue, self.info.split_by, self.info.validation_by)
+        """Return a view like `samples[indices]`, but with each sample once and in the order of this set."""
+        return self[np.unique(np.arange(len(self))[_as_index(indices)])]
 
     def resplit(self, split: SplitRecipe, seed: int = 0) -> Self:
-        """Return the same samples, split another way. The file stays as it is."""
-        from .splits import assign_splits
-        from .splits.low_rate import split_samples
+        """Return the same samples, split another way. The file stays as it is.
 
-        recipe = self.info.recipe.replace(split=split, seed=seed)
-        if not self.kind.has_waveforms:
-            assigned, recipe = split_samples(self.catalogue, PowerSamples._make(self.read()), recipe)
-        else:
-            assigned = assign_splits(self.catalogue, split, seed)
-        resplit = self._with_split(assigned.catalogue, assigned.by, assigned.validation_by)
-        resplit.info = resplit.info.replace(recipe=recipe)
-        return resplit
+        Parameters
+        ----------
+        split : SplitRecipe
+            What is held out.
+        seed : int
+            Decides which groups those are.
+        """
+        order = np.argsort(self._stored_rows, kind="stable")  # Splits and their audit need the order of time.
+        power = None if self.kind.has_waveforms else PowerSamples._make(self.read(order))
+        assigned, recipe = split_set(self.catalogue[order], self.info.recipe.replace(split=split, seed=seed), power)
+        view = copy.copy(self)
+        view.catalogue = assigned.catalogue[np.argsort(order)]
+        view.info = self.info.replace(recipe=recipe, **describe_split(assigned))
+        return view
 
-    def folds(self, by: Grouping, count: int | None = None, seed: int = 0) -> Iterator[Self]:
-        """Yield the sets of a `count`-fold cross-validation, or without a count leave each group out."""
-        from .splits import fold_recipes
+    def folds(self, by: Grouping, count: int | None = None, seed: int = 0) -> "Folds[Layout]":
+        """Return the folds of a cross-validation: a sequence of sets, which scikit-learn also takes as `cv`.
 
-        for split in fold_recipes(self.catalogue, by, count):
-            yield self.resplit(split, seed)
+        Parameters
+        ----------
+        by : {"house", "day", "recording", "time", "unit", "combination", "shuffled"}
+            What stays together.
+        count : int, optional
+            The number of folds. By default each group is left out in turn.
+        seed : int
+            Decides which groups share a fold.
 
-    def _with_split(self, catalogue: SampleIndex, by: Grouping, validation_by: Grouping) -> Self:
-        from .splits import describe_split
+        Raises
+        ------
+        InputError
+            If there are too few groups.
+        """
+        return Folds(self, tuple(fold_recipes(self.catalogue, by, count)), seed)
 
-        other = copy.copy(self)
-        other.catalogue = catalogue
-        other.info = self.info.replace(**describe_split(catalogue, by, validation_by))
-        return other
-
-    def _keep(self, indices: Numbers) -> None:
-        self.catalogue, self._stored_rows = self.catalogue[indices], self._stored_rows[indices]
+    def _keep(self, index: Any) -> None:
+        self.catalogue, self._stored_rows = self.catalogue[index], self._stored_rows[index]
+        info, rows = self.info, self.catalogue.rows
+        sources = tuple(self.catalogue.sources[number] for number in np.unique(rows["recording"]))
+        described = count_splits(self.catalogue)
+        # One split alone has nothing to be compared with, and must not hide that its set leaks.
+        if len(np.unique(rows["split"])) > 1:
+            in_order = self.catalogue[np.argsort(self._stored_rows, kind="stable")]
+            described = describe_split(Assignment(in_order, info.split_by, info.validation_by))
+        self.info = info.replace(sources=sources, simulated=any(source.simulated for source in sources), **described)
 
     @property
     def _file(self) -> Any:
@@ -180,6 +235,46 @@ class SampleSet(Generic[Layout]):
                 raise ConflictError(f"{self.path} was rebuilt while it was in use; start again.")
             self._handle, self._stored_info = (os.getpid(), file), stored_info
         return self._handle[1]
+
+
+@dataclass(frozen=True)
+class Folds(Generic[Layout]):
+    """The folds of a cross-validation. Each is a `SampleSet` of the same samples with another test split.
+
+    As scikit-learn's `cv`, a fold trains on its training and validation splits together.
+    """
+
+    samples: SampleSet[Layout]
+    recipes: tuple[SplitRecipe, ...]
+    seed: int
+
+    def __repr__(self) -> str:
+        by = self.recipes[0].by
+        return f"<Folds: {len(self)} by {by}, of {len(self.samples):,} samples in '{self.samples.path.name}'>"
+
+    def __len__(self) -> int:
+        return len(self.recipes)
+
+    def __getitem__(self, number: int) -> SampleSet[Layout]:
+        return self.samples.resplit(self.recipes[number], self.seed)
+
+    def __iter__(self) -> Iterator[SampleSet[Layout]]:
+        return (self[number] for number in range(len(self)))
+
+    def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
+        """Return the number of folds, for scikit-learn."""
+        return len(self)
+
+    def split(self, X: Any = None, y: object = None, groups: object = None) -> Iterator[tuple[Numbers, Numbers]]:
+        """Yield each fold's training and test rows, for scikit-learn. `X` has a row for each sample of the set."""
+        if X is not None and (rows := X.shape[0] if hasattr(X, "shape") else len(X)) != len(self.samples):
+            raise InputError(
+                f"X has {rows:,} rows, but the folds are of {len(self.samples):,} samples; "
+                "take both from the same set or view."
+            )
+        for fold in self:
+            split = fold.catalogue.rows["split"]
+            yield np.flatnonzero(split < TEST), np.flatnonzero(split == TEST)
 
 
 def _as_index(indices: ArrayLike) -> Mask | Numbers:

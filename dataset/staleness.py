@@ -15,6 +15,7 @@ from ..schemas import InputError, Lab, Labels, LabSettings, Load, SetInfo, StrPa
 from ..schemas.appliances import normalize_name
 from ..schemas.documents import Document, Model
 from ..schemas.spans import merge_spans
+from .kinds import KINDS
 from .set_file import FORMAT, class_name, some_of
 
 LAB_ATTRIBUTE = "lab"
@@ -130,7 +131,7 @@ def _compare_with_sources(info: SetInfo, lab: Lab) -> tuple[str, ...] | None:
         return None
     known = {normalize_name(class_name(load, info.recipe.target)) for load in lab.settings.loads}
     # A low-rate class may come from a sub-meter that lab.toml does not list.
-    renamed = [name for name in info.classes if normalize_name(name) not in known and info.kind != "low-rate"]
+    renamed = [name for name in info.classes if normalize_name(name) not in known and KINDS[info.kind].has_waveforms]
     return _describe(before, now, renamed)
 
 

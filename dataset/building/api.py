@@ -6,17 +6,12 @@ from pathlib import Path
 from ...daq.storage.hdf5 import create_hdf5
 from ...daq.storage.output_files import output_file
 from ...schemas import Lab, Progress, StrPath, silent
-from ...schemas.recipe import Kind, Recipe, SplitRecipe, load_recipe
+from ...schemas.recipe import Recipe, SplitRecipe, load_recipe
 from ...schemas.set_info import SetInfo
+from ..kinds import KINDS
 from ..staleness import LAB_ATTRIBUTE, snapshot_lab
+from .pipeline import write_set
 from .workers import BuildJob, cluster_workers, local_workers
-
-# Each module has `write_set(job, file) -> SetInfo`.
-_KINDS: dict[Kind, str] = {
-    "windows": ".kinds.windows",
-    "events": ".kinds.events",
-    "low-rate": ".kinds.low_rate.writing",
-}
 
 
 def build(
@@ -31,11 +26,35 @@ def build(
 ) -> SetInfo:
     """Turn a lab's reviewed labels into a dataset, which appears whole or not at all.
 
-    `recipe` is a name, a TOML file or a `Recipe`. The work runs on `workers` cores, by default up to eight,
-    or on the Dask scheduler at `cluster`; the result is the same.
+    Parameters
+    ----------
+    lab : str or path
+        The lab's folder.
+    output : str or path
+        The dataset file to write, such as `set.h5`.
+    recipe : str, path or Recipe
+        A TOML file, a `Recipe`, or one of `windows`, `events`, `low-rate`, `low-rate-published` and `corpus15`.
+    force : bool
+        Replace `output` if it exists.
+    workers : int, optional
+        The number of cores to use, by default up to eight. The result does not depend on it.
+    cluster : str, optional
+        The address of a Dask scheduler, whose workers are used in place of this computer.
+    progress : callable
+        Called with the name of the stage, the work done and the total work.
+
+    Returns
+    -------
+    SetInfo
+        The dataset's description. `SampleSet(output)` reads its samples.
+
+    Raises
+    ------
+    InputError
+        If the recipe is wrong, or the lab gives no sample.
     """
     lab, recipe = Lab(Path(lab).absolute() if cluster else lab), load_recipe(recipe)
-    kind = import_module(_KINDS[recipe.kind], __package__)
+    kind = import_module(f".kinds.{KINDS[recipe.kind].builder}", __package__)
     with (
         output_file(output, force=force) as scratch,
         cluster_workers(cluster) if cluster else local_workers(lab, workers, kind.__name__) as pool,
@@ -47,7 +66,7 @@ def build(
             file.check()
             progress(stage, done, total)
 
-        return kind.write_set(BuildJob(lab, recipe, pool, advance), file)
+        return write_set(BuildJob(lab, recipe, pool, advance), file, kind.find_samples)
 
 
 def build_for_scoring(lab: StrPath, output: StrPath, recipe: Recipe, progress: Progress = silent) -> SetInfo:

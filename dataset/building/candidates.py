@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..set_file import DROPPED_ROW, Mask, Numbers
+from ..set_file import DROPPED_ROW, ROW, Mask, Numbers
 
 Candidates = NDArray[np.void]
 
@@ -65,6 +65,17 @@ def candidate_fields(phases: int) -> list[tuple[str, str] | tuple[str, str, tupl
 
 def kept(table: Candidates) -> Mask:
     return table["reason"] == Reason.KEPT
+
+
+def kept_rows(table: Candidates) -> NDArray[np.void]:
+    """Return a `ROW` for each candidate that is kept."""
+    chosen = kept(table)
+    rows = np.zeros(chosen.sum(), ROW)
+    for name in ("recording", "loads", "fingerprint", "switched_on"):
+        rows[name] = table[name][chosen]
+    for name in ("start", "end"):
+        rows[name] = np.ceil(table[name][chosen]).clip(0)
+    return rows
 
 
 def drop(table: Candidates, which: Mask, reason: Reason) -> None:

@@ -1,7 +1,6 @@
-"""Choosing among a lab's clean samples: classes, duplicates, splits and the size."""
+"""Choosing among a lab's clean samples: classes, duplicates and long stretches."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,19 +9,13 @@ from ...schemas import InputError, LabSettings, Load
 from ...schemas.appliances import normalize_name
 from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetSource
-from ..set_file import ROW, UNUSED, SampleIndex, class_name
-from ..splits import Assignment, StoredSplit, assign_splits, draw_quota
-from .candidates import Candidates, Reason, drop, kept, runs, stretch_keys
+from ..kinds import KINDS
+from ..set_file import SampleIndex, class_name
+from .candidates import Candidates, Reason, drop, kept, kept_rows, runs, stretch_keys
 from .duplicates.search import RepeatedSpan, mark_copies
 from .notes import TO_MEND, left_out_notes
 from .sources import NO_MAINS
 from .workers import BuildJob
-
-
-class SelectedSamples(NamedTuple):
-    assignment: Assignment
-    memory: StoredSplit
-    notes: list[str]
 
 
 def select(
@@ -31,33 +24,18 @@ def select(
     sources: tuple[SetSource, ...],
     loads: tuple[tuple[Load, ...], ...],
     repeats: Sequence[RepeatedSpan],
-) -> SelectedSamples:
-    """Mark in `table` what is left out, and return the rest with its splits."""
+) -> tuple[SampleIndex, list[str]]:
+    """Mark in `table` what is left out, and return the rest with notes on its classes."""
     recipe = job.recipe
     classes, targets, notes = _classes(job, table, loads)
-    if recipe.kind == "events":
+    if KINDS[recipe.kind].task == "single-label":
         drop(table, (targets.sum(1) == 0)[table["loads"]], Reason.OTHER_CLASS)
     sources = mark_copies(table, sources, recipe.cleaning.duplicates, repeats)
     if recipe.max_per_stretch:
         _thin_stretches(table, recipe.max_per_stretch)
     if not kept(table).any() or not classes:
         raise InputError(_nothing_left(job, table, sources))
-    memory = StoredSplit(job.lab, recipe)
-    assignment = assign_splits(
-        SampleIndex(_kept_rows(table), sources, loads, classes, targets), recipe.split, recipe.seed, memory, recipe.size
-    )
-    table["reason"][kept(table)] = reasons = split_reasons(assignment, recipe)
-    return SelectedSamples(assignment._replace(catalogue=assignment.catalogue[reasons == Reason.KEPT]), memory, notes)
-
-
-def split_reasons(assignment: Assignment, recipe: Recipe) -> NDArray[np.uint8]:
-    """Return for each sample the `Reason` that its split and the recipe's size give it."""
-    reasons = np.zeros(len(assignment.catalogue), np.uint8)
-    shuffled = assignment.by == "shuffled"
-    if recipe.size and not shuffled:
-        reasons[~draw_quota(assignment.catalogue, recipe.size, recipe.split, recipe.seed)] = Reason.NOT_DRAWN
-    reasons[assignment.catalogue.rows["split"] == UNUSED] = Reason.NOT_DRAWN if shuffled else Reason.BETWEEN_SPLITS
-    return reasons
+    return SampleIndex(kept_rows(table), sources, loads, classes, targets), notes
 
 
 def _thin_stretches(table: Candidates, most: int) -> None:
@@ -65,16 +43,6 @@ def _thin_stretches(table: Candidates, most: int) -> None:
         if len(rows) > most:
             evenly = np.linspace(0, len(rows), most, endpoint=False).astype(int)
             table["reason"][np.delete(rows, evenly)] = Reason.NOT_DRAWN
-
-
-def _kept_rows(table: Candidates) -> Candidates:
-    chosen = kept(table)
-    rows = np.zeros(chosen.sum(), ROW)
-    for name in ("recording", "loads", "fingerprint", "switched_on"):
-        rows[name] = table[name][chosen]
-    for name in ("start", "end"):
-        rows[name] = np.ceil(table[name][chosen]).clip(0)
-    return rows
 
 
 def _classes(

@@ -10,7 +10,7 @@ from ...schemas import InputError
 from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetSource
 from ...schemas.wording import counted
-from ..preprocessing.clamp_polarity import ClampEvidence, clamp_evidence, decide_signs
+from ...daq.dsp.polarity import ClampEvidence, clamp_evidence, decide_signs
 from ..set_file import some_of
 from .survey import NOTHING_ON, LabSurvey, RecordingSurvey
 from .workers import BuildJob

@@ -12,7 +12,7 @@ from threading import Thread
 
 from threadpoolctl import threadpool_limits
 
-from ...schemas import InputError, Lab, NilmlabError, Progress
+from ...schemas import InputError, Lab, NilmlabError, Progress, worker_count
 from ...schemas.errors import require_extra
 from ...schemas.recipe import Recipe
 from ..parallel import Result, Task, in_order, keep_freed_memory
@@ -63,14 +63,13 @@ def local_workers(lab: Lab, count: int | None, module: str) -> Iterator[WorkerPo
     """Use threads, which start at once, for a small lab, and for a large one processes that import `module`."""
     work_s = sum(_RECORDING_S + path.stat().st_size / _BYTES_PER_S for path in lab.recording_paths())
     if work_s < 2 * _WORTH_A_PROCESS_S or count == 1:
-        count = count or 2
+        count = worker_count(count, at_most=2)
         with threadpool_limits(1), closing(WorkerPool(partial(ThreadPoolExecutor, count), count)) as threads:
             yield threads
         return
-    from joblib import cpu_count
     from joblib.externals.loky import ProcessPoolExecutor  # Unlike the standard one, it needs no `__main__` guard.
 
-    count = count or min(cpu_count(), int(work_s / _WORTH_A_PROCESS_S), _MAX_PROCESSES)
+    count = worker_count(count, at_most=min(int(work_s / _WORTH_A_PROCESS_S), _MAX_PROCESSES))
     single_threaded = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     start = partial(ProcessPoolExecutor, count, initializer=_start, initargs=(module, os.getpid()), env=single_threaded)
     with closing(WorkerPool(start, count)) as processes:

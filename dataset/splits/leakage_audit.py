@@ -8,21 +8,22 @@ from ...schemas.recipe import Grouping
 from ...schemas.set_info import SPLITS, Audit, Split
 from ...schemas.wording import counted
 from ..set_file import TEST, Mask, SampleIndex, some_of, unit_name
+from .assignment import Assignment
 from .groups import touching
 
 
-def describe_split(catalogue: SampleIndex, by: Grouping, validation_by: Grouping) -> dict[str, Any]:
-    """Return the fields of `SetInfo` that depend on the split."""
-    audit = _audit(catalogue, by)
+def count_splits(catalogue: SampleIndex) -> dict[str, Any]:
+    """Return the fields of `SetInfo` that count samples."""
     counts = np.bincount(catalogue.rows["split"], minlength=len(SPLITS)).tolist()
-    return {
-        "samples": len(catalogue),
-        "splits": dict(zip(SPLITS, counts, strict=False)),
-        "split_by": by,
-        "validation_by": validation_by,
-        "leaks": by == "shuffled" or bool(audit.duplicates or audit.overlapping),
-        "audit": audit,
-    }
+    return {"samples": len(catalogue), "splits": dict(zip(SPLITS, counts, strict=False))}
+
+
+def describe_split(assignment: Assignment) -> dict[str, Any]:
+    """Return the fields of `SetInfo` that depend on the split."""
+    catalogue, by, validation_by = assignment
+    audit = _audit(catalogue, by)
+    leaks = by == "shuffled" or bool(audit.duplicates or audit.overlapping)
+    return count_splits(catalogue) | {"split_by": by, "validation_by": validation_by, "leaks": leaks, "audit": audit}
 
 
 def _audit(catalogue: SampleIndex, by: Grouping) -> Audit:

@@ -6,19 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...schemas import InputError
-from ...schemas.low_rate import STEPS, LowRate
+from ...schemas.low_rate import STEPS
 from ...schemas.recipe import Recipe
 from ...schemas.run import UNKNOWN
 from ...schemas.set_info import SplitFile
 from ..appliance_power import fit_power_w
 from ..kinds import PowerSamples
 from ..set_file import TEST, TRAIN, UNUSED, VALIDATION, Mask, Numbers, SampleIndex
-from . import Assignment, StoredSplit, assign_splits
+from .assignment import Assignment, assign_splits
+from .stored_splits import StoredSplit
 
 _UNTIMED_APART_S = 1e9
 
 
-def split_samples(
+def split_sequences(
     catalogue: SampleIndex,
     samples: PowerSamples,
     recipe: Recipe,
@@ -30,7 +31,7 @@ def split_samples(
     A split by time is chronological within each house and counts valid steps, so gaps do not shift it.
     Validation is always the last of each house's training time.
     """
-    asked, low_rate = recipe.split, recipe.low_rate or LowRate()
+    asked, low_rate = recipe.split, recipe.low_rate_settings
     if asked.by in ("none", "shuffled"):
         assignment = assign_splits(catalogue, asked, recipe.seed, size=size)
     else:
@@ -38,7 +39,7 @@ def split_samples(
     if asked.by != "none":
         on_power_w = _on_power_w(samples, assignment.catalogue.rows["split"] == TRAIN, catalogue.classes)
         recipe = recipe.replace(low_rate=low_rate.replace(on_power_w=on_power_w))
-    return assignment, recipe.replace(split=asked.replace(by=assignment.by))
+    return assignment, recipe
 
 
 def _on_power_w(samples: PowerSamples, training: Mask, classes: tuple[str, ...]) -> dict[str, float]:
@@ -51,7 +52,7 @@ def _on_power_w(samples: PowerSamples, training: Mask, classes: tuple[str, ...])
         context = (samples.aggregate.shape[1] - STEPS) // 2
         known = (samples.targets[:, unmetered] != UNKNOWN).all(1) & training[:, None]
         running, total_w = on.swapaxes(1, 2)[known], samples.aggregate[:, context:-context][known]
-        # A step beside a switching may hold part of it, and counts for little.
+        # A step beside an event may hold part of it, and counts for little.
         steady = ((running == np.roll(running, 1, 0)) & (running == np.roll(running, -1, 0))).all(1)
         watts[unmetered] = fit_power_w(running, total_w, np.where(steady, 1, 0.01))[unmetered]
     return {

@@ -3,26 +3,26 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from ....daq import Recording
 from ....schemas import Load
 from ....schemas.recipe import Recipe
-from ....schemas.set_info import SetInfo, SetSource
+from ....schemas.set_info import SetSource
 from ...preprocessing.event_currents import LabelledEvent, cut_events, measure_events
 from ..candidates import Candidates, Reason, kept
 from ..cleaning.label_checks import magnitude, resembles, with_clamp_signs
-from ..pipeline import WaveformKind, write_waveform_set
+from ..pipeline import FoundSamples
 from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey
 from ..tasks import Scan, bundle
 from ..workers import BuildJob
+from .waveforms import WaveformKind, find_waveform_samples
 
 
-def write_set(job: BuildJob, file: Any) -> SetInfo:
+def find_samples(job: BuildJob, survey: LabSurvey) -> FoundSamples:
     kind = WaveformKind(lambda survey: (1, ""), _plan, _scan, _judge, _compare, cut_events)
-    return write_waveform_set(job, file, kind)
+    return find_waveform_samples(kind, job, survey)
 
 
 def _plan(survey: LabSurvey, recipe: Recipe) -> tuple[LabSurvey, list[list[Scan[LabelledEvent]]]]:

@@ -10,19 +10,20 @@ from numpy.lib.recfunctions import require_fields
 from ....daq import Recording
 from ....daq.storage.reader import Signals
 from ....schemas.recipe import DEFAULT_CYCLES, Cleaning, Recipe
-from ....schemas.set_info import SetInfo, SetSource
+from ....schemas.set_info import SetSource
 from ...preprocessing.alignment import condition, control_values, read_aligned
-from ...preprocessing.clamp_polarity import Signs
+from ....daq.dsp.polarity import Signs
 from ...preprocessing.offsets import OffsetReadings, read_offsets, settle_offsets
 from ..candidates import Candidates, Reason, candidate_fields, drop, kept, runs
 from ..cleaning.label_checks import STANDBY_A, magnitude, measure_levels, same_as_idle, unsettled
 from ..cleaning.signal_faults import find_faults, read_excerpt
 from ..cleaning.unexplained_loads import find_unexplained
 from ..duplicates.search import fingerprints
-from ..pipeline import WaveformKind, write_waveform_set
+from ..pipeline import FoundSamples
 from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey
 from ..tasks import TASK_SAMPLES, Scan, bundle
 from ..workers import BuildJob
+from .waveforms import WaveformKind, find_waveform_samples
 
 _SLOWEST_HZ = 49.5
 
@@ -33,8 +34,9 @@ class WindowSpan(NamedTuple):
     end: int
 
 
-def write_set(job: BuildJob, file: Any) -> SetInfo:
-    return write_waveform_set(job, file, WaveformKind(_choose_cycles, _plan, _scan, _judge, _compare, _cut))
+def find_samples(job: BuildJob, survey: LabSurvey) -> FoundSamples:
+    kind = WaveformKind(_choose_cycles, _plan, _scan, _judge, _compare, _cut)
+    return find_waveform_samples(kind, job, survey)
 
 
 def _choose_cycles(survey: LabSurvey) -> tuple[int, str]:
@@ -169,4 +171,4 @@ def _drop_same_as_idle(table: Candidates, cleaning: Cleaning) -> None:
 
 def _cut(recording: Recording, rows: Candidates, signs: Signs, recipe: Recipe) -> Sequence[Signals]:
     aligned = read_aligned(recording, rows["start"], rows["end"], (recipe.cycles or 1, recipe.points_per_cycle))
-    return condition(aligned, rows["offset_a"], signs, recipe.denoise), control_values(aligned, rows["offset_a"])
+    return condition(aligned, rows["offset_a"], signs, recipe), control_values(aligned, rows["offset_a"])

@@ -10,7 +10,7 @@ from scipy.signal import resample_poly
 from signals import CHANNELS, CURRENTS, mains_angle, wave
 
 from nilmlab.daq import new_recording
-from nilmlab.dataset.splits import describe_split
+from nilmlab.dataset.splits import Assignment, describe_split
 from nilmlab.schemas import Lab, Label, Load, RecordingHeader, labels_path
 from nilmlab.schemas.recipe import SplitRecipe
 from nilmlab.schemas.set_info import SplitFile
@@ -266,5 +266,5 @@ def test_the_audit_counts_changed_copies_that_a_split_has_parted(lab):
     samples = built(lab, cleaning={"duplicates": False}, **QUICK).resplit(SplitRecipe(by="none"))
     is_copy = samples.column("recording") == "take_excel"
     samples.catalogue.rows["split"] = np.where(is_copy, 2, 0)
-    described = describe_split(samples.catalogue, "recording", "recording")
+    described = describe_split(Assignment(samples.catalogue, "recording", "recording"))
     assert (described["leaks"], described["audit"].duplicates) == (True, is_copy.sum())

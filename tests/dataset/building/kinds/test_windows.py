@@ -4,7 +4,7 @@ from built_sets import RATE, bench, built, record, store
 from signals import CHANNELS, CURRENTS, mains_angle, wave
 
 from nilmlab.daq import Recording
-from nilmlab.dataset.preprocessing.clamp_polarity import clamp_signs, recording_signs
+from nilmlab.daq.dsp.polarity import clamp_signs, recording_signs
 from nilmlab.dataset.streaming import WindowStream, iter_windows
 from nilmlab.schemas import Calibration, Channel
 

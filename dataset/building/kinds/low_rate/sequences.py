@@ -1,4 +1,4 @@
-"""Cutting a lab's series into samples, and writing the set."""
+"""Cutting a lab's series into samples."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,18 +12,16 @@ from .....schemas.appliances import normalize_name
 from .....schemas.low_rate import LowRate
 from .....schemas.recipe import Recipe
 from .....schemas.run import UNKNOWN
-from .....schemas.set_info import SetInfo, SetSource
+from .....schemas.set_info import SetSource
 from ....kinds import PowerSamples
 from ....preprocessing.power_series import Series, SeriesRequest, read_series
 from ....preprocessing.power_windows import cut_samples
-from ....set_file import ROW, Mask, SampleIndex, first_copies, write_index
-from ....splits import StoredSplit, describe_split
-from ....splits.low_rate import split_samples
-from ...candidates import Candidates, Reason, drop, kept, write_dropped
+from ....set_file import ROW, Mask, SampleIndex, first_copies
+from ...candidates import Candidates, Reason, drop, kept, kept_rows
 from ...notes import left_out_notes
-from ...selection import split_reasons
+from ...pipeline import FoundSamples
 from ...sources import clamp_note, describe_sources
-from ...survey import LabSurvey, survey_lab
+from ...survey import LabSurvey
 from ...workers import BuildJob
 from .cleaning import kw_reason
 from .duplicates import forget_copies
@@ -37,10 +35,9 @@ _FEWEST_STEPS = 8
 _CANDIDATE = np.dtype([*ROW.descr, ("reason", "u1")])
 
 
-def write_set(job: BuildJob, file: Any) -> SetInfo:
-    survey = survey_lab(job.lab, job.progress)
+def find_samples(job: BuildJob, survey: LabSurvey) -> FoundSamples:
     recipe, recordings, notes = choose(job, survey)
-    low_rate = recipe.low_rate or LowRate()
+    low_rate = recipe.low_rate_settings
     recordings, sources, series, left_out = _read(job, survey, recipe, recordings)
     if recipe.cleaning.unexplained:
         series = forget_loaded_idle(recordings, series)
@@ -62,41 +59,24 @@ def write_set(job: BuildJob, file: Any) -> SetInfo:
             f"{' or '.join(recipe.classes)} is known; import its sub-meter, or label and review longer recordings."
         )
     samples = _chosen(samples, kept(table))
-    memory = StoredSplit(job.lab, recipe)
-    catalogue = _catalogue(table[kept(table)], samples, sources, recordings, recipe.classes)
-    assignment, resolved = split_samples(catalogue, samples, recipe, memory, recipe.size)
-    reasons = split_reasons(assignment, recipe)
-    table["reason"][kept(table)] = reasons
-    catalogue = assignment.catalogue[reasons == Reason.KEPT]
+    catalogue = _catalogue(table, samples, sources, recordings, recipe.classes)
 
-    notes += left_out_notes(table, sources)
-    for name, array in _chosen(samples, reasons == Reason.KEPT)._asdict().items():
-        file[name] = array
-    file.create_dataset("control", (len(catalogue), 0), "f4")
-    file.check()  # A build that has failed leaves no split file.
-    memory.save()
-    info = SetInfo(
-        kind="low-rate",
-        classes=recipe.classes,
-        recipe=resolved,
-        simulated=any(source.simulated for source in sources),
-        licence=job.lab.settings.licence,
-        citation=job.lab.settings.citation,
-        dropped=write_dropped(file, table),
-        unreviewed_s=survey.unreviewed_s,
-        sources=sources,
-        notes=tuple(filter(None, [*notes, *memory.notes])),
-        **describe_split(catalogue, assignment.by, assignment.validation_by),
-    )
-    write_index(file, info, catalogue)
-    return info
+    def all_notes(table: Candidates, sources: Sequence[SetSource]) -> list[str]:
+        return [*notes, *left_out_notes(table, sources)]
+
+    def write_arrays(file: Any, rows: Candidates, _: SampleIndex, chosen: Mask) -> dict[str, Any]:
+        file.update(_chosen(samples, chosen)._asdict())
+        file.create_dataset("control", (len(rows), 0), "f4")
+        return {}
+
+    return FoundSamples(recipe, table, catalogue, samples, all_notes, write_arrays)
 
 
 def _read(
     job: BuildJob, survey: LabSurvey, recipe: Recipe, recordings: Sequence[RecordingMeters]
 ) -> tuple[list[RecordingMeters], Sequence[SetSource], list[Series], list[str]]:
     """Return the recordings with mains readings in watts, their descriptions and series, and notes on the rest."""
-    low_rate, classes = recipe.low_rate or LowRate(), {normalize_name(name) for name in recipe.classes}
+    low_rate, classes = recipe.low_rate_settings, {normalize_name(name) for name in recipe.classes}
     described = describe_sources(job, replace(survey, sources=tuple(one.source for one in recordings)), survey)
     tasks = []
     for (source, _, submeters), about in zip(recordings, described, strict=True):
@@ -157,7 +137,7 @@ def _catalogue(
     classes: tuple[str, ...],
 ) -> SampleIndex:
     """A sample's loads are those that are on at any of its steps."""
-    rows = table[list(ROW.names or ())].astype(ROW)
+    rows = kept_rows(table)
     on = np.column_stack([rows["recording"], (samples.targets == 1).any(2)])
     distinct, rows["loads"] = np.unique(on, axis=0, return_inverse=True)
     loads = []

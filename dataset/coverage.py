@@ -7,7 +7,7 @@ from itertools import combinations
 
 from ..schemas import Lab, Load, Progress, StrPath, silent
 from .building.survey import RecordingSurvey, survey_lab
-from .set_file import class_name
+from .set_file import class_name, some_of
 
 _TARGETS = ("appliance", "state")
 
@@ -34,6 +34,15 @@ class Coverage:
     """Appliances that were never on together."""
     unreviewed_s: float
     """Labelled time that a build would leave out."""
+
+    def summary(self) -> list[str]:
+        """Return a sentence for each kind of recording that is still missing."""
+        missing = {
+            "Never recorded": [state.name for state in self.states if not state.seconds],
+            "Never alone": self.missing_alone,
+            "Never together": ["+".join(pair) for pair in self.missing_pairs],
+        }
+        return [f"{what}: {some_of(names)}." for what, names in missing.items() if names]
 
 
 def coverage(lab: StrPath, progress: Progress = silent) -> Coverage:

@@ -4,7 +4,6 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QStackedWidget, QWidget
 
 from ...dataset.coverage import Coverage, coverage
-from ...dataset.set_file import some_of
 from ..app.jobs import LatestJobRunner
 from ..app.session import LabSession
 from ..widgets.basic import button, column, empty_state, framed, row, text_label
@@ -44,13 +43,7 @@ class CoverageTab(QStackedWidget):
         self.setCurrentIndex(bool(counted.combinations or counted.unreviewed_s))
         for table, items in zip(self.tables, (counted.appliances, counted.states, counted.combinations), strict=True):
             table.set_rows([(item.name, item.seconds, item.recordings, item.days) for item in items])
-        gaps = {
-            "Never recorded": [state.name for state in counted.states if not state.seconds],
-            "Never alone": counted.missing_alone,
-            "Never together": ["+".join(pair) for pair in counted.missing_pairs],
-        }
-        lines = [f"{what}: {some_of(names)}." for what, names in gaps.items() if names]
-        self.missing.setText("\n".join(lines) or "Every state and every pair of appliances is covered.")
+        self.missing.setText("\n".join(counted.summary()) or "Every state and every pair of appliances is covered.")
         self.unreviewed.setVisible(counted.unreviewed_s > 0)
         self.unreviewed.setText(
             f"{counted.unreviewed_s:,.1f} s of labels are left out until they are marked as reviewed."

@@ -4,52 +4,68 @@ import numpy as np
 from scipy import fft
 
 from ..daq.storage.reader import Signals
-from .preprocessing.wavelets import Coefficients, FilterBank, morlet_bank
+from ..schemas.recipe import DEFAULT_WAVELET
+from .preprocessing.wavelets import Coefficients, FilterBank, filter_bank
 
 # A coefficient is kept if its square is this many times the noise's mean square.
 _REPEATING_THRESHOLD = 3.0
 _CHANGING_THRESHOLD = 5.0
-_STANDING = 1.2
+_HARMONIC_THRESHOLD = 1.2
 # Loads change far less here than at low harmonics, and any rate from 4 kHz up has its noise here.
 _QUIET_HARMONICS = (18, 45)
 _BATCH_POINTS = 170_000  # Stays in the processor's cache.
 
 
-def denoise(waveforms: Signals) -> Signals:
-    """Return (..., cycles, points) of whole cycles with less noise.
+def denoise(waveforms: Signals, wavelet: str = DEFAULT_WAVELET) -> Signals:
+    """Return whole mains cycles with less noise.
 
-    What repeats in every cycle and what changes between them are thresholded apart. The first has a fraction
+    What repeats in every cycle and what changes between them are thresholded separately. The first has a fraction
     of the noise, so weak harmonics survive; the second keeps every change that stands above the noise.
+
+    Parameters
+    ----------
+    waveforms : ndarray of shape (..., cycles, points)
+    wavelet : str
+        The name of a continuous wavelet of PyWavelets.
+
+    Returns
+    -------
+    ndarray of the same shape
+
+    Raises
+    ------
+    InputError
+        If the wavelet is unknown, or its band is too narrow or too wide.
     """
     cycles, points = waveforms.shape[-2:]
     signals = np.asarray(waveforms, np.float32).reshape(-1, cycles * points)
     denoised = np.empty_like(signals)
     step = max(_BATCH_POINTS // (cycles * points), 1)
     for first in range(0, len(signals), step):
-        denoised[first : first + step] = _denoise(signals[first : first + step], cycles, points)
+        denoised[first : first + step] = _denoise(signals[first : first + step], cycles, points, wavelet)
     return denoised.reshape(waveforms.shape)
 
 
-def _denoise(signals: Signals, cycles: int, points: int) -> Signals:
+def _denoise(signals: Signals, cycles: int, points: int, wavelet: str) -> Signals:
     """The noise is subtracted, which leaves a clean signal as it was."""
     spectra = np.asarray(fft.rfft(signals))
     repeating = spectra[:, ::cycles].copy()
     # A single cycle has no change to show the noise, but nearly all loads leave the even harmonics empty.
     changing = spectra.copy()
     changing[:, slice(None, None, cycles) if cycles > 1 else slice(1, None, 2)] = 0
-    bank = morlet_bank(cycles, points)
+    bank = filter_bank(cycles, points, wavelet)
     coefficients = bank.transform(changing)
     noise = _noise_by_scale(coefficients, bank)
     if cycles > 1:
         spectra -= bank.invert_below(coefficients, _CHANGING_THRESHOLD * noise)
 
     noise /= 1 - 1 / max(cycles, 2)
-    bank = morlet_bank(1, points)
+    bank = filter_bank(1, points, wavelet)
     removed = bank.invert_below(bank.transform(repeating), _REPEATING_THRESHOLD * noise)
-    # Thresholding trims a pulse's skirts, which would shrink its harmonics; those above the noise stay whole.
+    # Thresholding trims a pulse's edges, which would shrink its harmonics; those above the noise stay whole.
     nearest_scales = np.abs(bank.harmonics - np.arange(repeating.shape[1])[:, None]).argmin(1)
-    standing = np.abs(repeating) ** 2 > _STANDING * noise[:, nearest_scales]
-    spectra[:, ::cycles] = np.where(standing, repeating, repeating - removed)
+    above_noise = np.abs(repeating) ** 2 > _HARMONIC_THRESHOLD * noise[:, nearest_scales]
+    spectra[:, ::cycles] = np.where(above_noise, repeating, repeating - removed)
     return np.asarray(fft.irfft(spectra, cycles * points))
 
 

@@ -1,18 +1,17 @@
 """Unlabelled signal as the windows that a recipe's model was trained on, in constant memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..daq import Mains, Recording, measure_cycles, require_mains
-from ..daq.dsp.cycles import STATED_DIRECTIONS
+from ..daq.dsp.polarity import Signs, recording_signs, span_signs
 from ..daq.storage.reader import Signals
 from ..schemas import InputError
 from ..schemas.recipe import DEFAULT_CYCLES, Recipe
 from .preprocessing.alignment import MARGIN_S, align, condition
-from .preprocessing.clamp_polarity import recording_signs
 from .preprocessing.offsets import OffsetReadings, read_offsets, settle_offsets
 
 _BLOCK_SAMPLES = 250_000
@@ -34,14 +33,13 @@ class WindowStream:
     """Follows a recording, which may still be growing, and hands out each window once."""
 
     def __init__(
-        self, recording: Recording, recipe: Recipe, signs: Sequence[int] | None = None, wanted: Choice | None = None
+        self, recording: Recording, recipe: Recipe, signs: Signs | None = None, wanted: Choice | None = None
     ) -> None:
-        """Without `signs`, each clamp is taken as the right way round until a load shows otherwise."""
+        """Without `signs`, each clamp is taken as normal until a load shows otherwise."""
         self._wanted = wanted
         self._recording, self._recipe, self._mains = recording, recipe, fitting_mains(recording, recipe)
         self._cycles, phases = recipe.cycles or DEFAULT_CYCLES, len(self._mains.voltage)
-        stated = STATED_DIRECTIONS[recording.labels.polarity]
-        self._signs, self._signs_known = np.array(signs or [stated or 1] * phases), bool(signs or stated)
+        self._signs, self._signs_known = signs or (1,) * phases, bool(signs)
         self._exact_offsets = np.full(phases, np.nan, np.float32)
         self._segment_start = -1
         self.position = 0
@@ -71,7 +69,7 @@ class WindowStream:
         low = max(first - int(MARGIN_S * rate), segment_start)
         signals = recording.read(low, high)
         cycles = measure_cycles(signals, recording.channels, self._mains, rate)
-        # The last window's end is found again a hair apart.
+        # The last window's end is found again at a slightly different position.
         cycles = cycles[cycles.start > first - low - 1 - 0.002 * rate]
         cycles = cycles[: len(cycles) // count * count]
         whole = np.isfinite(cycles.current_rms_a + cycles.voltage_rms_v).all(1).reshape(-1, count).all(1)
@@ -79,8 +77,7 @@ class WindowStream:
         if not len(cycles):
             return None
         if not self._signs_known:
-            directions = cycles.clamp_directions()
-            self._signs = np.where(directions, directions, self._signs)
+            self._signs = span_signs(cycles, recording.labels.polarity, self._signs)
         spans = np.array([cycles.start[::count], cycles.end[count - 1 :: count]])
         start, end = np.ceil(spans + low).astype(np.int64)
         self.position = int(end[-1])
@@ -90,7 +87,7 @@ class WindowStream:
             return None
         shape = (count, self._recipe.points_per_cycle)
         aligned = align(signals, recording.channels, self._mains, rate, (spans[0, chosen], spans[1, chosen]), shape)
-        conditioned = condition(aligned, offsets[chosen], self._signs.tolist(), self._recipe.denoise)
+        conditioned = condition(aligned, offsets[chosen], self._signs, self._recipe)
         return Windows(start[chosen], end[chosen], conditioned[:, 0], conditioned[:, 1])
 
     def _offsets(self, segment_start: int, readings: OffsetReadings) -> Signals:

@@ -13,6 +13,7 @@ from .low_rate import LowRate
 
 DEFAULT_CYCLES = 10
 DEFAULT_TEST = 0.2
+DEFAULT_WAVELET = "cmor2.0-1.0"
 
 Kind = Literal["windows", "events", "low-rate"]
 Grouping = Literal["house", "day", "recording", "time", "unit", "combination", "shuffled", "none"]
@@ -87,6 +88,8 @@ class Recipe(Document):
     points_per_cycle: int = Field(default=230, ge=32, le=5000)
     phases: int | None = Field(default=None, ge=1, le=3)
     denoise: bool = True
+    wavelet: str = DEFAULT_WAVELET
+    """For denoising: the name of a continuous wavelet of PyWavelets."""
     include_simulated: bool = False
     """Use simulated recordings even where the lab has real ones, whose classes they then share."""
     size: int | None = Field(default=None, ge=3, le=10**9)

@@ -10,6 +10,7 @@ from ...daq import Mains, Recording, require_mains
 from ...daq.dsp.zero_crossings import Positions
 from ...daq.storage.reader import Signals
 from ...schemas import Channel
+from ...schemas.recipe import Recipe
 
 MARGIN_S = 0.03
 """How much signal beyond a window the resampling filter and the channels' delays can reach."""
@@ -58,16 +59,26 @@ def read_aligned(recording: Recording, start: Positions, end: Positions, shape: 
     return np.concatenate(parts)
 
 
-def condition(aligned: Signals, offsets_a: Signals, signs: Sequence[int], denoised: bool) -> Signals:
-    """Remove the sensors' offsets from aligned windows, turn reversed currents round, and denoise."""
+def added_current(on: Signals, off: Signals, cycles: int) -> Signals:
+    """Return the aligned window `on` without the mean current of `off`, averaged down to `cycles` cycles.
+
+    `on` and `off` are the two sides of an event. The subtraction also removes the current sensor's offset.
+    """
+    added = on.copy()
+    added[:, 1] -= off[:, 1].mean(-2, keepdims=True)
+    return added.reshape(*on.shape[:3], -1, cycles, on.shape[-1]).mean(3)
+
+
+def condition(aligned: Signals, offsets_a: Signals, signs: Sequence[int], recipe: Recipe) -> Signals:
+    """Remove the sensors' offsets from aligned windows, invert reversed currents, and denoise."""
     conditioned = np.empty_like(aligned)
     conditioned[:, 0] = aligned[:, 0] - aligned[:, 0].mean((-2, -1), keepdims=True)
     conditioned[:, 1] = (aligned[:, 1] - offsets_a[..., None, None]) * np.array(signs, np.float32)[:, None, None]
-    if not denoised:
+    if not recipe.denoise:
         return conditioned
     from ..denoising import denoise
 
-    return denoise(conditioned)
+    return denoise(conditioned, recipe.wavelet)
 
 
 CONTROL_NAMES = (

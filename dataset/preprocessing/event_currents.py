@@ -1,4 +1,4 @@
-"""Isolating the current that one switching added or removed, from the steady cycles on either side of it."""
+"""Isolating the current that one event added or removed, from the steady cycles on either side of it."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ...daq import Cycles, Recording
+from ...daq.dsp.polarity import Signs
 from ...daq.storage.reader import Signals
 from ...schemas.recipe import Recipe
 from ..building.candidates import Candidates, Reason, candidate_fields
@@ -17,8 +18,7 @@ from ..building.duplicates.search import fingerprints
 from ..building.survey import NOTHING_ON
 from ..building.tasks import TASK_SAMPLES
 from ..set_file import Mask
-from .alignment import condition, control_values, read_aligned
-from .clamp_polarity import Signs
+from .alignment import added_current, condition, control_values, read_aligned
 
 _STEADY_CYCLES = 10
 _STEADY_SHARE = 0.1  # Of the step's size.
@@ -71,10 +71,9 @@ def cut_events(recording: Recording, rows: Candidates, signs: Signs, recipe: Rec
         )
         # The load lowers and distorts the voltage, so the control is read on the side without it.
         control.append(control_values(off, row["offset_a"][None]))
-        on[:, 1] -= off[:, 1].mean(-2, keepdims=True)
-        added.append(on.reshape(*on.shape[:3], -1, count, points).mean(3))
+        added.append(added_current(on, off, count))
     # The subtraction has taken the sensor's offset away.
-    conditioned = condition(np.concatenate(added), np.zeros_like(rows["offset_a"]), signs, recipe.denoise)
+    conditioned = condition(np.concatenate(added), np.zeros_like(rows["offset_a"]), signs, recipe)
     return conditioned, np.concatenate(control)
 
 

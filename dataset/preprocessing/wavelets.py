@@ -1,25 +1,30 @@
-"""A continuous Morlet transform of periodic signals, and its inverse."""
+"""A continuous wavelet transform of periodic signals, and its inverse."""
 
+import warnings
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+import pywt
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
+from ...schemas import InputError
+from ...schemas.recipe import DEFAULT_WAVELET
+
 _SCALES = 24
-_BANDWIDTH = 2.0  # The wavelet is PyWavelets' `cmor2.0-1.0`: exp(-t²/2) exp(2πit).
-_REACH = 3.3 / (np.pi * np.sqrt(2 * _BANDWIDTH))  # 3.3 standard deviations, as a share of the centre frequency.
+_CUTOFF = np.exp(-(3.3**2) / 2)  # A band ends at this share of its peak: 3.3 standard deviations for a Morlet wavelet.
+_SPECTRUM_POINTS = 2**16  # Enough for linear interpolation to be as exact as float32.
 
 Spectra = NDArray[np.complex64]
 """(signals, bins), from `rfft`."""
 Coefficients = NDArray[np.complex64]
 """(signals, columns): one scale after the other."""
 Floats = NDArray[np.float32]
-Places = NDArray[np.int64]
+Indices = NDArray[np.int64]
 
 
 class FilterBank(NamedTuple):
@@ -31,9 +36,9 @@ class FilterBank(NamedTuple):
 
     harmonics: NDArray[np.float64]
     """Each scale's centre. The scale in samples is a cycle's length divided by this."""
-    bands: Places
+    bands: Indices
     """(scales, 2): each one's first and end bin."""
-    edges: Places
+    edges: Indices
     """Where each scale's columns begin, and the last one's end."""
     responses: Floats
     """(scales, bins)."""
@@ -48,7 +53,7 @@ class FilterBank(NamedTuple):
         return coefficients
 
     def invert_below(self, coefficients: Coefficients, limits: Floats) -> Spectra:
-        """Return the spectra of the coefficients, used up by this, whose square is below (signals, scales)."""
+        """Return the spectra of the coefficients whose square is below (signals, scales). It overwrites them."""
         _keep_below(coefficients, self.edges, limits)
         self._by_scale(fft.fft, coefficients)
         spectra = np.zeros((len(coefficients), self.duals.shape[1]), np.complex64)
@@ -63,26 +68,53 @@ class FilterBank(NamedTuple):
                 own[:] = transformed
 
 
+@lru_cache(maxsize=4)
+def frequency_response(name: str) -> Callable[[ArrayLike], NDArray[np.float64]]:
+    """Return a wavelet's gain as a function of frequency, where its centre frequency and its peak are both 1."""
+    remedy = f"in the recipe, name a continuous wavelet of PyWavelets, such as {DEFAULT_WAVELET}, morl or gaus8."
+    try:
+        # PyWavelets warns of a family without its parameters, whose meaning may change.
+        with warnings.catch_warnings(action="error", category=FutureWarning):
+            wavelet = pywt.ContinuousWavelet(name)  # pyright: ignore[reportAttributeAccessIssue]
+            values, times = wavelet.wavefun(length=256)
+    except (ValueError, TypeError, FutureWarning) as error:
+        raise InputError(f"'{name}' is not a continuous wavelet; {remedy}") from error
+    spectrum = np.abs(np.fft.fft(values, _SPECTRUM_POINTS))
+    frequencies = np.fft.rfftfreq(_SPECTRUM_POINTS, times[1] - times[0])
+    # Some complex wavelets lie on the negative frequencies, which are the same to a real signal.
+    gains = np.maximum(spectrum, np.roll(spectrum[::-1], 1))[: len(frequencies)] / spectrum.max()
+    if gains[0] > _CUTOFF:
+        raise InputError(f"The wavelet {name} passes direct current, so its band is too wide; {remedy}")
+    centre = wavelet.center_frequency or frequencies[gains.argmax()]
+    response = partial(np.interp, xp=frequencies / centre, fp=gains, right=0)
+    # A single cycle has only whole harmonics, and each scale must reach one.
+    if not (response([2 / 3, 4 / 3]) > _CUTOFF).all():
+        raise InputError(f"The wavelet {name} has too narrow a band for {_SCALES} scales; {remedy}")
+    return response
+
+
 @lru_cache(maxsize=16)
-def morlet_bank(cycles: int, points: int) -> FilterBank:
+def filter_bank(cycles: int, points: int, wavelet: str = DEFAULT_WAVELET) -> FilterBank:
     """Return the bank for signals of `cycles` of `points` samples."""
     frequency = np.arange(cycles * points // 2 + 1)
     centres = np.geomspace(cycles, cycles * points / 2, _SCALES)[:, None]
-    detuning = frequency / centres - 1
-    passed = np.abs(detuning) < _REACH
-    responses = np.exp(-(np.pi**2) * _BANDWIDTH * detuning**2) * passed
+    responses = frequency_response(wavelet)(frequency / centres)
+    passed = responses > _CUTOFF
+    responses *= passed
     responses /= np.linalg.norm(responses, axis=1, keepdims=True)
     # The inverse weighs the scales equally, however many bins each has.
     weights = centres * responses
     duals = weights / np.maximum((weights * responses).sum(0), 1e-2)
-    firsts, widths = passed.argmax(1), passed.sum(1)
+    bands = np.column_stack([passed.argmax(1), len(frequency) - passed[:, ::-1].argmax(1)])
+    widths = bands[:, 1] - bands[:, 0]
     edges = np.cumsum([0, *(fft.next_fast_len(width, real=True) or width for width in widths.tolist())])
-    bands = np.column_stack([firsts, firsts + widths])
     return FilterBank(centres[:, 0] / cycles, bands, edges, responses.astype("f4"), duals.astype("f4"))
 
 
 @numba.njit(cache=True, nogil=True)
-def _split_bands(spectra: Spectra, bands: Places, edges: Places, responses: Floats, coefficients: Coefficients) -> None:
+def _split_bands(
+    spectra: Spectra, bands: Indices, edges: Indices, responses: Floats, coefficients: Coefficients
+) -> None:
     for signal in range(len(spectra)):
         for scale in range(len(bands)):
             first, end = bands[scale, 0], bands[scale, 1]
@@ -94,7 +126,7 @@ def _split_bands(spectra: Spectra, bands: Places, edges: Places, responses: Floa
 
 
 @numba.njit(cache=True, nogil=True)
-def _keep_below(coefficients: Coefficients, edges: Places, limits: Floats) -> None:
+def _keep_below(coefficients: Coefficients, edges: Indices, limits: Floats) -> None:
     for signal in range(len(coefficients)):
         for scale in range(len(edges) - 1):
             own, limit = coefficients[signal, edges[scale] : edges[scale + 1]], limits[signal, scale]
@@ -103,7 +135,7 @@ def _keep_below(coefficients: Coefficients, edges: Places, limits: Floats) -> No
 
 
 @numba.njit(cache=True, nogil=True)
-def _add_bands(coefficients: Coefficients, bands: Places, edges: Places, duals: Floats, spectra: Spectra) -> None:
+def _add_bands(coefficients: Coefficients, bands: Indices, edges: Indices, duals: Floats, spectra: Spectra) -> None:
     for signal in range(len(spectra)):
         for scale in range(len(bands)):
             first, end = bands[scale, 0], bands[scale, 1]

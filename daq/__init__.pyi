@@ -24,6 +24,7 @@ from .dsp.cycles import measure_cycles as measure_cycles
 from .dsp.cycles import read_cycles as read_cycles
 from .dsp.cycles import require_mains as require_mains
 from .dsp.power_meter import PowerReading as PowerReading
+from .dsp.polarity import recording_signs as recording_signs
 from .dsp.resampling import resample_cycles as resample_cycles
 from .dsp.zero_crossings import cycle_edges as cycle_edges
 from .recorder import Recorder as Recorder

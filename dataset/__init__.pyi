@@ -17,7 +17,9 @@ from .importers.text.columns import Column as Column
 from .importers.text.columns import choose_channels as choose_channels
 from .kinds import PowerSamples as PowerSamples
 from .kinds import Samples as Samples
-from ..daq.dsp.polarity import recording_signs as recording_signs
+from .preprocessing.alignment import added_current as added_current
+from .preprocessing.alignment import read_aligned as read_aligned
+from .sample_curves import curves_of_sample as curves_of_sample
 from .sample_set import Folds as Folds
 from .sample_set import SampleSet as SampleSet
 from .staleness import SetStatus as SetStatus

@@ -14,8 +14,6 @@ from ..storage.reader import Recording, Signals
 from .zero_crossings import Phasors, Positions, cycle_edges, fit_harmonics, rotations
 
 HARMONICS = 15
-STATED_DIRECTIONS = {"auto": 0, "normal": 1, "reversed": -1}
-"""By a recording's polarity, in the terms of `Cycles.clamp_directions`, which it overrules."""
 _BLOCK_S = 20.0  # The grid's frequency barely moves in this time, so one period serves a block.
 _MAX_BLOCK_SAMPLES = 2_000_000
 
@@ -90,22 +88,6 @@ class Cycles:
     def reactive_var(self) -> Signals:
         """(cycles, phases), of the fundamental; positive for an inductive load."""
         return (self.voltage[..., 1] * self.current[..., 1].conj()).imag
-
-    def clamp_directions(self) -> NDArray[np.int8]:
-        """Return for each phase 1 if its clamp is the right way round, -1 if reversed, 0 if undecidable.
-
-        Only steady loads whose fundamental has a high power factor vote: a capacitor can read negative on
-        a good clamp, by as much as 0.5 between two lines. An idle phase shows only its neighbours' crosstalk.
-        """
-        current = self.current[..., 1]
-        power = self.voltage[..., 1] * current.conj()
-        # In a switching's own cycle, a capacitor gives power back.
-        steady = np.linalg.norm(np.diff(current, axis=0), axis=1) < 0.3 * np.linalg.norm(current[1:], axis=1)
-        power = power[1:][steady] if steady.any() else power
-        least_w = np.maximum(0.2 * np.abs(power).max(1, keepdims=True), 2)
-        least_power_factor = 0.5 if power.shape[1] == 1 else 0.75
-        votes = np.where(np.abs(power.real) > np.maximum(least_power_factor * np.abs(power), least_w), power.real, 0)
-        return (np.sign(votes.sum(0)) * (np.abs(votes.sum(0)) > 0.8 * np.abs(votes).sum(0))).astype(np.int8)
 
 
 @np.errstate(invalid="ignore", over="ignore")  # A missing or absurd sample spoils only its own cycle.

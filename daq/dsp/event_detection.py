@@ -6,7 +6,8 @@ import numpy as np
 
 from ...schemas import Progress, silent
 from ..storage.reader import Recording
-from .cycles import STATED_DIRECTIONS, Cycles, Mains, gap_free_spans, read_cycles, require_mains
+from .cycles import Cycles, Mains, gap_free_spans, read_cycles, require_mains
+from .polarity import span_signs
 from .step_detection import SIGNATURE_HARMONICS, Signatures, find_steps, power_w, reactive_var, size_va
 
 _STRIDE_S = 600.0
@@ -84,7 +85,7 @@ def read_signatures(recording: Recording, start: int, end: int, mains: Mains) ->
     magnitude = np.maximum(np.abs(voltage), 0.5 * usual_v)
     # Each phase's current is turned to count from that phase's own voltage.
     turned = cycles.current[..., SIGNATURE_HARMONICS] * (voltage.conj() / magnitude) ** SIGNATURE_HARMONICS
-    signs = STATED_DIRECTIONS[recording.labels.polarity] or np.where(cycles.clamp_directions() < 0, -1, 1)[:, None]
+    signs = np.array(span_signs(cycles, recording.labels.polarity))[:, None]
     return cycles, (turned * signs * usual_v**2 / magnitude).astype(np.complex64)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ...schemas import Channel
 from ..snapshots import Snapshot
 from .cycles import HARMONICS, Cycles, Mains, measure_cycles, voltage_channels
+from .polarity import clamp_directions
 from .zero_crossings import Phasors
 
 _MAX_PHASE_ERROR_DEG = 10.0  # Clamps and filters are a few degrees off; more is the load's own doing.
@@ -118,7 +119,7 @@ class Measurement:
         return tuple(self._reading(voltage, current) for voltage, current in self.pairs)
 
     def is_reversed(self, current: ChannelLevel) -> bool:
-        return bool(self.cycles and _columns(self.cycles, [current.number]).clamp_directions()[0] < 0)
+        return bool(self.cycles and clamp_directions(_columns(self.cycles, [current.number]))[0] < 0)
 
     def _reading(self, voltage: ChannelLevel, current: ChannelLevel) -> PowerReading:
         active_w = reactive_var = nan

@@ -6,11 +6,11 @@ from dataclasses import fields, replace
 from hashlib import file_digest
 from pathlib import Path
 
+from ...daq.dsp.polarity import ClampEvidence, clamp_evidence, decide_signs
 from ...schemas import InputError
 from ...schemas.recipe import Recipe
 from ...schemas.set_info import SetSource
 from ...schemas.wording import counted
-from ...daq.dsp.polarity import ClampEvidence, clamp_evidence, decide_signs
 from ..set_file import some_of
 from .survey import NOTHING_ON, LabSurvey, RecordingSurvey
 from .workers import BuildJob

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...daq import Cycles, Mains, Recording, find_mains, iter_cycles
-from ..preprocessing.clamp_polarity import Signs
+from ...daq.dsp.polarity import Signs
 
 NS = 1_000_000_000
 

@@ -15,9 +15,9 @@ import pandas as pd
 from tables import HDF5ExtError
 
 from ...daq import Recording
+from ...daq.dsp.polarity import Signs, clamp_signs
 from ...daq.storage.hdf5 import HDF5_ERRORS
 from ...schemas import InputError, Lab, Progress
-from ..preprocessing.clamp_polarity import Signs, clamp_signs
 from .meters import NS, Meter, meter_readings
 
 _PAUSE_S = 60  # Between recordings that have to be moved in time, so that NILMTK sees a gap.

@@ -1,4 +1,4 @@
-"""Detected switchings as the events that a recipe's model was trained on, in constant memory."""
+"""Detected events as the samples that a recipe's model was trained on, in constant memory."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...daq import Recording
+from ...daq.dsp.polarity import Signs
 from ...daq.storage.reader import Signals
 from ...schemas.recipe import Recipe
 from ..building.candidates import kept
 from ..building.survey import NOTHING_ON
-from .clamp_polarity import Signs
 from .event_currents import LabelledEvent, cut_events, measure_events
 
 _BLOCK_EVENTS = 64
@@ -20,18 +20,18 @@ _SOMETHING_ON = NOTHING_ON + 1
 
 class Events(NamedTuple):
     sample: NDArray[np.int64]
-    """Of each one's switching."""
+    """Where each event is."""
     voltage: Signals
     """(events, phases, cycles, points), as in a dataset."""
     current: Signals
 
 
 def iter_events(recording: Recording, recipe: Recipe, signs: Signs, adds: Mapping[int, bool]) -> Iterator[Events]:
-    """Yield in blocks the current of each switching whose two sides can be measured.
+    """Yield in blocks the current of each event whose two sides can be measured.
 
-    `adds` says by sample whether a switching adds its current or removes it.
+    `adds` says by sample whether an event adds its current or removes it.
     """
-    # A load that never settles would be a poor lesson, but still needs a name.
+    # A load that never settles would be a poor training sample, but still needs a name.
     recipe = recipe.replace(cleaning=recipe.cleaning.replace(transients=False, contradictions=False))
     changes = sorted({*recording.segment_edges, *adds})
     events = [

@@ -1,7 +1,7 @@
 """A recording as mean watts and status at each step. A step without a reading is left out, never filled in."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...daq import Recording, iter_cycles
+from ...daq import Recording, find_mains, iter_cycles
 from ...daq.dsp.cycles import Mains, require_mains
+from ...daq.dsp.polarity import Signs
 from ...daq.storage.reader import Segment, Signals
-from ...schemas import Load, Span
+from ...schemas import Channel, Load, Span
 from ...schemas.appliances import normalize_name
 from ...schemas.low_rate import LowRate
 from ...schemas.recipe import Recipe
 from ...schemas.run import UNKNOWN
-from ..building.kinds.low_rate.cleaning import (
+from ..set_file import Mask, class_name
+from .power_faults import (
     LEAST_LOAD_W,
     find_glitches,
     is_mains_in_kw,
@@ -25,11 +27,6 @@ from ..building.kinds.low_rate.cleaning import (
     is_submeter_in_kw,
     is_unexplained,
 )
-from ..building.kinds.low_rate.houses import is_named_after_file
-from ..building.kinds.low_rate.meters import aggregate_channels
-from ..building.survey import LabelledStretch
-from ..set_file import Mask, class_name
-from .clamp_polarity import Signs
 from .status import StatusArray, Steps
 
 _BLOCK_VALUES = 2**21
@@ -43,14 +40,16 @@ class SeriesRequest(NamedTuple):
 
     path: Path
     recipe: Recipe
-    low_rate: LowRate
     signs: Signs
     submeters: tuple[tuple[int, str], ...] = ()
     """Each one's channel and appliance."""
-    parts: tuple[LabelledStretch, ...] = ()
-    loads: tuple[tuple[Load, ...], ...] = ()
-    """The table of what is on, to which `parts` refer."""
+    labels: tuple[tuple[int, tuple[Load, ...] | None], ...] = ()
+    """Where each stretch of the recording ends, and what is on in it: None if it is not reviewed."""
     flagged: tuple[Span, ...] = ()
+
+    @property
+    def low_rate(self) -> LowRate:
+        return self.recipe.low_rate_settings
 
 
 class Faults(NamedTuple):
@@ -83,8 +82,17 @@ class Series:
     status: StatusArray
     """By the labels. A build then fills it in from the sub-meters."""
     faults: Faults
-    named_after_file: bool
-    """Whether the recording's house is only the name of its file."""
+
+
+def aggregate_channels(channels: Sequence[Channel]) -> tuple[int, ...]:
+    """Return the mains' power channels, which add up; or none, where there are waveforms to measure."""
+    powers = (number for number, one in enumerate(channels) if one.quantity == "power" and not one.submeter)
+    return () if find_mains(channels) else tuple(powers)
+
+
+def is_fine_enough(period_s: float, step_s: float) -> bool:
+    """Readings are averaged, and never made up between those that exist."""
+    return period_s < 1.001 * step_s
 
 
 def read_series(task: SeriesRequest) -> Series:
@@ -92,7 +100,6 @@ def read_series(task: SeriesRequest) -> Series:
     with Recording(task.path) as recording:
         channels = recording.header.channels
         is_timed = all((segment.start_ns or 0) > _FIRST_CLOCK_NS for segment in recording.segments)
-        named_after_file = is_named_after_file(recording)
         steps, samples, means = _step_means(recording, task, is_timed)
         step_samples = math.ceil(step_s * recording.sample_rate_hz)
         ends = np.minimum(np.append(samples[1:], recording.samples).clip(samples + 1), samples + step_samples)
@@ -126,7 +133,7 @@ def read_series(task: SeriesRequest) -> Series:
     counts = (int(np.count_nonzero(found)) for found in (stuck, means[1], unexplained, powerless))
     faults = Faults._make((*counts, mains_in_kw, tuple(name for name, _ in in_kw)))
     watts = aggregate.copy(), submeters.copy()  # Views would keep all the other rows in memory.
-    return Series(steps[read], is_timed, samples[read], ends[read], *watts, status, faults, named_after_file)
+    return Series(steps[read], is_timed, samples[read], ends[read], *watts, status, faults)
 
 
 def _step_means(recording: Recording, task: SeriesRequest, is_timed: bool) -> tuple[Steps, NDArray[np.int64], Signals]:
@@ -213,10 +220,10 @@ def _label_table(task: SeriesRequest) -> tuple[NDArray[np.int64], Signals]:
 
     One more row says whether any appliance is on, be it a class or not.
     """
-    recipe, parts = task.recipe, task.parts
-    table = np.full((len(recipe.classes) + 1, len(parts) + 1), np.nan, np.float32)
-    for column, part in zip(table.T, parts, strict=False):
-        if part.reviewed:
-            on = {normalize_name(class_name(load, recipe.target)) for load in task.loads[part.loads]}
+    recipe = task.recipe
+    table = np.full((len(recipe.classes) + 1, len(task.labels) + 1), np.nan, np.float32)
+    for column, (_, loads) in zip(table.T, task.labels, strict=False):
+        if loads is not None:
+            on = {normalize_name(class_name(load, recipe.target)) for load in loads}
             column[:] = [*(normalize_name(name) in on for name in recipe.classes), bool(on)]
-    return np.array([part.end for part in parts], np.int64), table
+    return np.array([end for end, _ in task.labels], np.int64), table

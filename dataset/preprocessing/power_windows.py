@@ -6,16 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...daq import Recording, find_mains
+from ...daq.dsp.polarity import recording_signs
 from ...schemas import InputError
 from ...schemas.low_rate import STEPS, LowRate
 from ...schemas.recipe import Recipe
 from ...schemas.run import UNKNOWN
-from ..building.kinds.low_rate.cleaning import kw_reason
-from ..building.kinds.low_rate.meters import aggregate_channels, is_fine_enough
 from ..kinds import PowerSamples
 from ..set_file import Mask
-from .clamp_polarity import recording_signs
-from .power_series import Series, SeriesRequest, read_series
+from .power_faults import kw_reason
+from .power_series import Series, SeriesRequest, aggregate_channels, is_fine_enough, read_series
 
 
 def cut_samples(series: Series, low_rate: LowRate) -> tuple[PowerSamples, Mask]:
@@ -43,7 +42,7 @@ def cut_samples(series: Series, low_rate: LowRate) -> tuple[PowerSamples, Mask]:
 
 def read_mains(recording: Recording, recipe: Recipe) -> Series:
     """Return a recording's aggregate by a set's resolved recipe, reading no sub-meter and no label."""
-    low_rate, period_s = recipe.low_rate or LowRate(), 1 / recording.sample_rate_hz
+    low_rate, period_s = recipe.low_rate_settings, 1 / recording.sample_rate_hz
     channels = recording.header.channels
     if not (aggregate_channels(channels) or find_mains(channels)):
         raise InputError(f"{recording.path} has no mains channel; import the house with its aggregate power.")
@@ -52,7 +51,7 @@ def read_mains(recording: Recording, recipe: Recipe) -> Series:
             f"{recording.path} has a reading every {period_s:g} s, too few for steps of {low_rate.step_s:g} s; "
             "use a run whose recipe has a longer step_s."
         )
-    series = read_series(SeriesRequest(recording.path, recipe, low_rate, recording_signs(recording.path)))
+    series = read_series(SeriesRequest(recording.path, recipe, recording_signs(recording.path)))
     if series.faults.mains_in_kw:
         raise InputError(f"{recording.path} {kw_reason(series.aggregate)}.")
     return series

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...daq import Cycles, Mains, Recording, Signals, find_mains, read_cycles, resample_cycles
-from ...dataset import denoise
+from ...daq import Cycles, Recording, Signals, find_mains, read_cycles
+from ...dataset import added_current, denoise, read_aligned
 from ...dataset.features.harmonics import phasors
 from ...schemas import Span
 
@@ -28,7 +28,7 @@ class Waves:
     denoised: Signals
     spectrum: Signals
     added: Signals | None
-    """The mean cycle after the instant less the one before it; `None` at a segment's edge."""
+    """The mean cycle after the instant minus the mean cycle before it; `None` at a segment's edge."""
     added_spectrum: Signals | None
 
 
@@ -63,9 +63,9 @@ def inspect(recording: Recording, signs: Sequence[int], instant: Span, quiet: Sp
     if not len(after):
         return Inspection()
     sign = np.array(signs, np.float32)
-    voltage, current = (_waveforms(recording, after, channels) for channels in mains)
-    current *= sign[:, None, None]
-    added = current.mean(1) - _mean_current(recording, before, mains) * sign[:, None] if len(before) else None
+    aligned = _aligned(recording, after)
+    voltage, current = aligned[0, 0], aligned[0, 1] * sign[:, None, None]
+    added = added_current(aligned, _aligned(recording, before), 1)[0, 1, :, 0] * sign[:, None] if len(before) else None
     middle = len(after) // 2
     waves = Waves(
         float(np.mean(after.end - after.start)) / recording.sample_rate_hz,
@@ -94,15 +94,9 @@ def _inspect_power(recording: Recording, sample: int, low: int, high: int) -> In
     return Inspection(active_w, delta_w=active_w - float(np.median(before)) if len(before) else None)
 
 
-def _waveforms(recording: Recording, cycles: Cycles, channels: Sequence[int]) -> Signals:
-    """Return (phases, cycles, points)."""
-    first = max(int(cycles.start[0]), 0)
-    signals = np.nan_to_num(recording.read(first, int(cycles.end[-1]) + 1, channels))
-    return np.stack([resample_cycles(each, cycles.start - first, cycles.end - first, _POINTS) for each in signals])
-
-
-def _mean_current(recording: Recording, cycles: Cycles, mains: Mains) -> Signals:
-    return _waveforms(recording, cycles, mains.current).mean(1)
+def _aligned(recording: Recording, cycles: Cycles) -> Signals:
+    """Return the cycles as one window, cut as a dataset cuts it: with the channels' delays corrected."""
+    return read_aligned(recording, cycles.start[:1], cycles.end[-1:], (len(cycles), _POINTS))
 
 
 def _spectrum(cycle: Signals) -> Signals:

@@ -127,7 +127,7 @@ class OpenRecording(QObject):
         self.recording.labels_file.update(edit.applied_to)
 
     def _find_clamp_signs(self, progress: Progress) -> tuple[int, ...]:
-        from ...dataset import recording_signs
+        from ...daq import recording_signs
 
         return recording_signs(self.recording.path, progress)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...daq import Recording, iter_cycles
 from ...daq.dsp.event_detection import detect_events
-from ...dataset.preprocessing.clamp_polarity import Signs, recording_signs
+from ...daq.dsp.polarity import Signs, recording_signs
 from ...dataset.set_file import Numbers
 from ...dataset.streaming import WindowStream, fitting_mains
 from ...schemas import Progress

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....daq import Recording
+from ....daq.dsp.polarity import Signs
 from ....daq.storage.reader import Signals
 from ....schemas import Channel, InputError
 from ....schemas.recipe import Recipe
 from ....schemas.set_info import SetSource
 from ...preprocessing.alignment import CONTROL_NAMES
-from ....daq.dsp.polarity import Signs
 from ...set_file import Mask, SampleIndex
 from ..candidates import Candidates, Reason, candidate_fields, drop, kept
 from ..cleaning.label_checks import drop_without_current

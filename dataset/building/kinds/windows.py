@@ -8,11 +8,11 @@ import numpy as np
 from numpy.lib.recfunctions import require_fields
 
 from ....daq import Recording
+from ....daq.dsp.polarity import Signs
 from ....daq.storage.reader import Signals
 from ....schemas.recipe import DEFAULT_CYCLES, Cleaning, Recipe
 from ....schemas.set_info import SetSource
 from ...preprocessing.alignment import condition, control_values, read_aligned
-from ....daq.dsp.polarity import Signs
 from ...preprocessing.offsets import OffsetReadings, read_offsets, settle_offsets
 from ..candidates import Candidates, Reason, candidate_fields, drop, kept, runs
 from ..cleaning.label_checks import STANDBY_A, magnitude, measure_levels, same_as_idle, unsettled

@@ -6,6 +6,7 @@ from signals import CHANNELS, add_signals, mains_angle, wave
 
 from nilmlab.daq import Mains, Recording, Segment, cycle_edges, measure_cycles, read_cycles
 from nilmlab.daq.dsp.cycles import gap_free_spans
+from nilmlab.daq.dsp.polarity import clamp_directions, span_signs
 from nilmlab.schemas import Calibration
 
 MAINS = Mains((0,), (1,))
@@ -72,7 +73,16 @@ def test_a_delayed_channel_is_corrected():
 @pytest.mark.parametrize(("lag", "direction"), [(0.3, 1), (np.pi + 0.3, -1), (-np.pi / 2 - 0.05, 0)])
 def test_only_a_high_power_factor_decides_the_clamp(lag, direction):
     angle = mains_angle(0.2)
-    assert measure(wave({1: (220, 0)}, angle), wave({1: (3, lag)}, angle)).clamp_directions() == [direction]
+    assert clamp_directions(measure(wave({1: (220, 0)}, angle), wave({1: (3, lag)}, angle))) == [direction]
+
+
+def test_a_stated_polarity_comes_first_then_the_power_then_the_earlier_sign():
+    angle = mains_angle(0.2)
+    reversed_heater, capacitor = (measure(wave({1: (220, 0)}, angle), wave({1: (3, lag)}, angle)) for lag in (3, -1.6))
+    assert span_signs(reversed_heater, "normal", (-1,)) == (1,)
+    assert span_signs(reversed_heater, "auto", (1,)) == (-1,)
+    assert span_signs(capacitor, "auto", (-1,)) == (-1,)
+    assert span_signs(capacitor, "auto") == (1,)
 
 
 def test_a_long_recording_gives_each_cycle_once(lab):
@@ -84,11 +94,11 @@ def test_a_long_recording_gives_each_cycle_once(lab):
     assert np.array_equal(cycles.start[1:], cycles.end[:-1])
 
 
-def test_a_capacitors_inrush_does_not_turn_a_good_clamp_round():
+def test_a_capacitors_inrush_does_not_invert_a_good_clamp():
     angle = mains_angle(0.3)
     voltage = wave({1: (220, 0)}, angle)
     current = wave({1: (1, -np.pi / 2)}, angle) - 0.05 * voltage * (abs(angle - 15 * np.pi) < np.pi)
-    assert measure(voltage, current).clamp_directions() == [0]
+    assert clamp_directions(measure(voltage, current)) == [0]
 
 
 def test_a_span_is_cut_at_each_gap():

@@ -14,7 +14,7 @@ def command(
     recipe: Annotated[
         str, typer.Option(help="A TOML file, or windows, events, low-rate, low-rate-published or corpus15.")
     ] = "windows",
-    seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="In place of the recipe's seed.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="Overrides the recipe's seed.")] = None,
     workers: Annotated[int | None, typer.Option(min=1, max=256, help="Cores to use; by default up to eight.")] = None,
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the lab at the same path.")

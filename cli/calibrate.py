@@ -17,9 +17,9 @@ def command(
     at_s: Annotated[float, typer.Option(min=0, help="In a recording, where the second to measure starts.")] = 0.0,
     like: Annotated[Path | None, typer.Option(metavar="RIG", help="Give recordings this rig's calibration.")] = None,
     channel: Annotated[str | None, typer.Option(help="The channel whose values the next options set.")] = None,
-    gain: Annotated[float | None, typer.Option(help="-1 turns a reversed clamp round.")] = None,
+    gain: Annotated[float | None, typer.Option(help="A factor on the readings; -1 corrects a reversed clamp.")] = None,
     offset: Annotated[float | None, typer.Option(help="In volts or amperes; it is subtracted.")] = None,
-    delay_us: Annotated[float | None, typer.Option(help="How late the channel is, in microseconds.")] = None,
+    delay_us: Annotated[float | None, typer.Option(help="The channel's delay, in microseconds.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Calibrate a rig at the bench, or correct recordings afterwards. With no option, show what is set."""

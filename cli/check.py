@@ -19,12 +19,10 @@ _LIVE_S = 0.5
 def command(
     lab: Annotated[Path | None, typer.Argument(metavar="[LAB]", help="A lab, for its rig and its grid.")] = None,
     rig: Annotated[str | None, typer.Option(help="A rig file, an example's name or a recording.")] = None,
-    once: Annotated[
-        bool, typer.Option("--once", help="Measure for a second; a terminal otherwise stays live.")
-    ] = False,
+    once: Annotated[bool, typer.Option("--once", help="Measure once, for a second, instead of continuously.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Check the wiring: readings, and what is wrong with the remedy. A fault ends with exit status 1."""
+    """Check the wiring: show readings, faults and how to fix them. Exits with 1 if there is a fault."""
     from ..daq import load_rig, rig_of_lab
     from ..daq.wiring import check_wiring
     from ..schemas import Lab

@@ -11,7 +11,7 @@ def command(
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Go from nothing to a trained model and its report, on simulated signals."""
+    """Simulate a lab, build a dataset, train a model and write its report."""
     from ..schemas import score_text
     from ..workflows import demo
 

@@ -20,5 +20,5 @@ def command(lab: LabArgument, as_json: JsonOption = False) -> None:
         for result in results
         for first, last in [(result.sittings[0], result.sittings[-1])]
     ]
-    header = ("unit", "verdict", "drift (alarm at 1)", "sittings", "W", "var", "distortion")
+    header = ("unit", "verdict", "drift (alarm at 1)", "sessions", "W", "var", "distortion")
     show({"units": results}, table([header, *rows]), as_json)

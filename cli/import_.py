@@ -24,9 +24,9 @@ def command(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH", help="Files, folders, a manifest.csv, or another lab.")
     ],
-    format: Annotated[str | None, _option("The format, where it is not recognised by itself.")] = None,
-    appliances: Annotated[str | None, _option("All that is on, such as fan#2:speed_1+kettle, or none.")] = None,
-    state: Annotated[str | None, _option("The state of appliances that name none.")] = None,
+    format: Annotated[str | None, _option("The format, if it is not recognised automatically.")] = None,
+    appliances: Annotated[str | None, _option("The running appliances, such as fan#2:speed_1+kettle, or none.")] = None,
+    state: Annotated[str | None, _option("The state of appliances that are named without one.")] = None,
     start_s: Annotated[float | None, _option("Where the label starts, in recorded time without gaps.")] = None,
     end_s: Annotated[float | None, _option("Where the label ends.")] = None,
     house: Annotated[str | None, _option("Where it was recorded.")] = None,
@@ -36,19 +36,19 @@ def command(
     current: Annotated[str | None, _option("Column name or channel number from 1; three phases as Ia+Ib+Ic.")] = None,
     voltage_scale: Annotated[float | None, _option("The factor to volts; audio runs from -1 to 1.")] = None,
     current_scale: Annotated[float | None, _option("The factor to amperes; audio runs from -1 to 1.")] = None,
-    sample_rate: Annotated[float | None, _option("In hertz, where the file does not say.")] = None,
-    polarity: Annotated[str | None, _option("Which way round the clamp was.", "auto|normal|reversed")] = None,
+    sample_rate: Annotated[float | None, _option("In Hz, if the file does not state it.")] = None,
+    polarity: Annotated[str | None, _option("The direction of the current clamp.", "auto|normal|reversed")] = None,
     time_unit: Annotated[str | None, _option("The time column's unit.", "s|ms|us|ns|min|h|excel")] = None,
-    decimal: Annotated[str | None, _option("The decimal mark, where 1.234 reads both ways.", "point|comma")] = None,
-    date_order: Annotated[str | None, _option("Where 01/02/2024 reads both ways.", "dmy|mdy|ymd")] = None,
+    decimal: Annotated[str | None, _option("The decimal mark, if 1.234 is ambiguous.", "point|comma")] = None,
+    date_order: Annotated[str | None, _option("The order in dates, if 01/02/2024 is ambiguous.", "dmy|mdy|ymd")] = None,
     timezone: Annotated[str | None, _option("The zone of clock times, such as Europe/London; else UTC.")] = None,
-    encoding: Annotated[str | None, _option("Of text that is not UTF-8, such as gbk, cp1252 or utf-16.")] = None,
+    encoding: Annotated[str | None, _option("The text encoding, if not UTF-8: gbk, cp1252, utf-16, ...")] = None,
     group: Annotated[str | None, _option("The group to read from a TDMS file.")] = None,
-    period_s: Annotated[float | None, _option("The step of a low-rate recording's grid.")] = None,
-    hold_s: Annotated[float | None, _option("How long a low-rate reading stands in for missing ones.")] = None,
+    period_s: Annotated[float | None, _option("The sampling period of a low-rate recording.")] = None,
+    hold_s: Annotated[float | None, _option("For how long the last low-rate reading fills a gap.")] = None,
     classes: Annotated[str | None, _option("What the numbers in labels.npy mean, such as 1=kettle,2=fan.")] = None,
     allow_truncated: Annotated[
-        bool, typer.Option("--allow-truncated", help="Import what there is of a file that is shorter than it says.")
+        bool, typer.Option("--allow-truncated", help="Import a file that is shorter than its header states.")
     ] = False,
     force: Annotated[
         bool,

@@ -112,8 +112,8 @@ def _log(recorder: Recorder) -> None:
         if time.monotonic() > due:
             due = time.monotonic() + _LOG_INTERVAL_S
             typer.echo(f"{_headline(status)}  (Ctrl-C stops)", err=True)
-        news = (status.warning, status.prompt.text if status.prompt else "")
-        for line, earlier in zip(news, shown, strict=True):
+        messages = (status.warning, status.prompt.text if status.prompt else "")
+        for line, earlier in zip(messages, shown, strict=True):
             if line and line != earlier:
                 typer.echo(line, err=True)
-        shown = news
+        shown = messages

@@ -4,7 +4,7 @@ from .console import JsonOption, LabArgument, progress_display, show
 
 
 def command(lab: LabArgument, as_json: JsonOption = False) -> None:
-    """Turn interrupted recordings into ordinary closed files."""
+    """Repair interrupted recordings, so that any program can open them."""
     from ..daq import recover
     from ..schemas import InputError
 

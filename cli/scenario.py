@@ -19,12 +19,12 @@ def command(
         ),
     ] = None,
     together: Annotated[int | None, typer.Option(min=1, help="Also combine up to this many units.")] = None,
-    repeats: Annotated[int | None, typer.Option(min=1, help="The takes of each scenario. [default: 1]")] = None,
-    hold: Annotated[float | None, typer.Option(min=1, help="The seconds that each stays on. [default: 10]")] = None,
+    repeats: Annotated[int | None, typer.Option(min=1, help="Takes for each scenario. [default: 1]")] = None,
+    hold: Annotated[float | None, typer.Option(min=1, help="Seconds that a take lasts. [default: 10]")] = None,
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show how far a campaign has come and the bench time left; with --loads, write its scenario file first."""
+    """Show a campaign's progress and remaining time; with --loads, write its scenario file first."""
     from ..daq import LAB_RIG, campaign_progress, generate_campaign, match_campaign, name_notes, save_campaign
     from ..schemas import InputError, clock
 
@@ -41,7 +41,7 @@ def command(
     rows = [(row.name, f"{row.done} of {row.repeats}", clock(row.bench_s_left)) for row in progress.scenarios]
     left = (
         f"; about {clock(progress.bench_s_left)} at the bench left. "
-        f"To go on: nilmlab record {lab}{'' if (lab / LAB_RIG).exists() else ' --rig RIG'} --scenario {file}"
+        f"To continue: nilmlab record {lab}{'' if (lab / LAB_RIG).exists() else ' --rig RIG'} --scenario {file}"
         if progress.takes_done < progress.takes
         else "."
     )

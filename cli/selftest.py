@@ -6,7 +6,7 @@ from .console import JsonOption, LabArgument, progress_display, show, table
 
 
 def command(lab: LabArgument, as_json: JsonOption = False) -> None:
-    """Try recording, live reading, a kill and recovery in this folder, on this PC. Exits with 1 if any fails."""
+    """Test recording, live reading and crash recovery in this folder. Exits with 1 if a test fails."""
     from ..daq import run_selftest
 
     with progress_display() as progress:

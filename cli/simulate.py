@@ -15,13 +15,13 @@ def command(
     rig: Annotated[str | None, typer.Option(help="A simulated rig's file, for its grid, rate and appliances.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Record simulated scenarios, with true labels, as fast as it can."""
+    """Record simulated scenarios, with true labels, faster than real time."""
     from .. import daq
     from ..schemas import InputError, counted
 
     settings = daq.load_rig(rig).source if rig else None
     if settings is not None and settings.kind != "simulated":
-        raise InputError(f'{rig} is no simulated rig; give one whose source has kind = "simulated".')
+        raise InputError(f'{rig} is not a simulated rig; give one whose source has kind = "simulated".')
     with progress_display() as progress:
         result = daq.simulate(lab, preset, seed, progress, size=size, settings=settings)
     text = f"Simulated {counted(len(result.recordings), 'recording')} ({result.duration_s / 60:.1f} min) in {lab}."

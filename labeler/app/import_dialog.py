@@ -13,7 +13,7 @@ from ..widgets.forms import ModelForm
 from ..widgets.plots import Plot
 from ..widgets.theme import series_colours
 from .jobs import LatestJobRunner
-from .session import LabSession, sentence
+from .session import LabSession, error_text
 from .status_bar import JobProgress
 
 _UNITS = {"voltage": "Voltage (V)", "current": "Current (A)", "power": "Power (W)", "other": "Other (as stored)"}
@@ -45,7 +45,7 @@ class ImportDialog(QDialog):
         }.items():
             box.setEditable(box is not self.format)
             if line := box.lineEdit():
-                line.setPlaceholderText("found by itself")
+                line.setPlaceholderText("automatic")
             box.currentTextChanged.connect(lambda: self._pause.start())
             mapping.addRow(title, box)
         self.form = ModelForm(ImportOptions, ImportOptions(), hidden={"format", "voltage", "current"})
@@ -132,7 +132,7 @@ class ImportDialog(QDialog):
     def _show(self, seen: Preview | Exception) -> None:
         self._clear_plots()
         if isinstance(seen, Exception):
-            self._say(sentence(seen), "danger")
+            self._say(error_text(seen), "danger")
             return
         for box in (self.voltage, self.current):
             box.blockSignals(True)
@@ -169,7 +169,7 @@ class ImportDialog(QDialog):
             lambda progress: import_files(lab, paths, options=options, force=force, progress=progress),
             self._report,
         )
-        job.failed.connect(lambda error: self._say(sentence(error), "danger"))
+        job.failed.connect(lambda error: self._say(error_text(error), "danger"))
         job.ended.connect(lambda: self._session.replacing.emit(False))
         job.ended.connect(lambda: self.import_button.setEnabled(True))
         self.import_button.setEnabled(False)

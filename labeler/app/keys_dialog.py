@@ -20,7 +20,7 @@ class KeysDialog(QDialog):
 
     def __init__(self, parent: QWidget, everywhere: Sequence[QAction], pages: Mapping[str, Page], first: str) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Keys")
+        self.setWindowTitle("Keyboard shortcuts")
         self.resize(1180, 690)
         tabs = QTabWidget()
         sheets = {title: _sections(page.actions(), page.gestures) for title, page in pages.items()}

@@ -75,14 +75,14 @@ class LabSession(QObject):
 
     def report(self, problem: Exception | str) -> None:
         """Show a problem above the page until it is dismissed."""
-        self.reported.emit(problem if isinstance(problem, str) else sentence(problem))
+        self.reported.emit(problem if isinstance(problem, str) else error_text(problem))
 
     def say(self, news: str) -> None:
         """Show a line in the status bar for a few seconds."""
         self.said.emit(news)
 
 
-def sentence(error: BaseException) -> str:
+def error_text(error: BaseException) -> str:
     """Return an error as a user should read it."""
     if isinstance(error, NilmlabError | OSError):
         return explain(error)

@@ -29,7 +29,7 @@ class StartScreen(QWidget):
         heading = row(logo, column(text_label("nilmlab", "title"), purpose, spacing=0), None, spacing=16)
         choices = row(
             _choice("New lab", "An empty folder for your own recordings and imports.", "Create a lab…", new_lab),
-            _choice("Existing lab", "Carry on in a folder that has a lab.toml.", "Open a lab…", choose_lab),
+            _choice("Existing lab", "Continue in a folder that has a lab.toml.", "Open a lab…", choose_lab),
             _choice(
                 "Demo",
                 "Simulated recordings with labels, a dataset and a trained model. No hardware needed.",

@@ -1,4 +1,4 @@
-"""The line at the foot of the window: the lab's place, news, and the progress of jobs."""
+"""The line at the bottom of the window: the lab's path, messages, and the progress of jobs."""
 
 from PyQt6.QtCore import QTimer
 from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar, QWidget
@@ -11,7 +11,7 @@ _FLICKER_MS = 500
 
 
 class StatusBar(QStatusBar):
-    """News takes the place's label for a while. Qt's own messages are drawn over it whenever a job starts."""
+    """A message replaces the path for a while. Qt's own messages are drawn over it whenever a job starts."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -17,7 +17,7 @@ from ..widgets.theme import apply_theme, icon
 from .jobs import Job, Jobs
 from .keys_dialog import KeysDialog
 from .page import Page
-from .session import LabSession, sentence
+from .session import LabSession, error_text
 from .start_screen import StartScreen
 from .status_bar import JobProgress, StatusBar
 from .workspace import PAGES, Workspace
@@ -76,7 +76,7 @@ class Window(QMainWindow):
     def report(self, error: BaseException) -> None:
         if not isinstance(error, NilmlabError | OSError):
             logging.getLogger(__name__).error("Unexpected error", exc_info=error)
-        self._show_problem(sentence(error))
+        self._show_problem(error_text(error))
 
     def closeEvent(self, a0: QCloseEvent | None) -> None:
         if self._leave_lab():
@@ -198,7 +198,7 @@ class Window(QMainWindow):
             action.setCheckable(True)
             action.setChecked(name == self.preferences.value("theme", "system"))
             themes.addAction(action)
-        self._add(help_menu, "Keys", "F1", self._show_keys)
+        self._add(help_menu, "Keyboard shortcuts", "F1", self._show_keys)
         self.setMenuBar(bar := QMenuBar())
         for menu in (file, self._page_menu, view, help_menu):
             bar.addMenu(menu)

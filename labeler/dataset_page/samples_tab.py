@@ -8,8 +8,7 @@ from PyQt6.QtCore import QModelIndex
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
-from ...dataset import SampleSet
-from ...dataset.sample_curves import sample_curves
+from ...dataset import SampleSet, curves_of_sample
 from ..app.session import LabSession
 from ..widgets.basic import button, column, row
 from ..widgets.plots import Plot
@@ -64,7 +63,7 @@ class SamplesTab(QWidget):
     def _draw(self, index: QModelIndex) -> None:
         if not (self._samples and index.isValid()):
             return
-        panels = sample_curves(self._samples, self.table.rows[index.row()][-1])
+        panels = curves_of_sample(self._samples, self.table.rows[index.row()][-1])
         is_stacked = len(panels) == 2  # Two panels share their time axis.
         for number, plot in enumerate(self.plots):
             plot.remove_curves()

@@ -60,7 +60,7 @@ def require_listed(lab: Lab, labels: Iterable[Label]) -> None:
     lab.settings_file.reload()
     if gone := {(label.unit, label.state) for label in labels} - _all_ids(lab.settings.appliances):
         unit, state = min(gone)
-        raise ConflictError(f"The lab no longer has '{unit}' with the state '{state}'; label that time as another.")
+        raise ConflictError(f"The lab no longer has '{unit}' with the state '{state}'; choose another appliance.")
 
 
 def _all_ids(appliances: Sequence[Appliance]) -> set[Ids]:

@@ -1,4 +1,4 @@
-"""Changes to a recording's labels, each of which can be turned round to undo it."""
+"""Changes to a recording's labels, each of which has an inverse that undoes it."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -47,42 +47,55 @@ class Edit:
         return labels.edited(add=_labels(self.add), remove=_labels(self.remove)).model_copy(update=changes)
 
 
-def moved(marks: Collection[Annotation], by: int, samples: int) -> Edit:
-    """Shift marks together, as far as the recording's `samples` allow."""
-    by = max(min(by, samples - max(mark.end for mark in marks)), -min(mark.start for mark in marks))
-    return _replacing("Move", marks, (replace(mark, start=mark.start + by, end=mark.end + by) for mark in marks))
+def moved(annotations: Collection[Annotation], by: int, samples: int) -> Edit:
+    """Shift annotations together, as far as the recording's `samples` allow."""
+    by = max(
+        min(by, samples - max(annotation.end for annotation in annotations)),
+        -min(annotation.start for annotation in annotations),
+    )
+    return _replacing(
+        "Move",
+        annotations,
+        (replace(annotation, start=annotation.start + by, end=annotation.end + by) for annotation in annotations),
+    )
 
 
-def resized(marks: Collection[Annotation], edge: str, sample: int) -> Edit:
-    """Put the `start` or the `end` of each mark at `sample`."""
-    return _replacing("Resize", marks, (replace(mark, **{edge: sample}) for mark in marks))
+def resized(annotations: Collection[Annotation], edge: str, sample: int) -> Edit:
+    """Put the `start` or the `end` of each annotation at `sample`."""
+    return _replacing("Resize", annotations, (replace(annotation, **{edge: sample}) for annotation in annotations))
 
 
-def split(marks: Collection[Annotation], sample: int) -> Edit:
-    cut = [mark for mark in marks if mark.start < sample < mark.end]
+def split(annotations: Collection[Annotation], sample: int) -> Edit:
+    cut = [annotation for annotation in annotations if annotation.start < sample < annotation.end]
     if not cut:
         raise InputError("The cursor is not inside a selected label; click where it should be split.")
-    halves = (half for mark in cut for half in (replace(mark, end=sample), replace(mark, start=sample)))
+    halves = (
+        half for annotation in cut for half in (replace(annotation, end=sample), replace(annotation, start=sample))
+    )
     return _replacing("Split", cut, halves)
 
 
-def merged(marks: Collection[Annotation]) -> Edit:
-    """Join the marks of each lane into one, which takes the state or name of the first."""
+def merged(annotations: Collection[Annotation]) -> Edit:
+    """Join the annotations of each lane into one, which takes the state or name of the first."""
     lanes: defaultdict[str | None, list[Annotation]] = defaultdict(list)
-    for mark in sorted(marks, key=attrgetter("start")):
-        lanes[mark.unit if isinstance(mark, Label) else None].append(mark)
-    if len(lanes) == len(marks):
+    for annotation in sorted(annotations, key=attrgetter("start")):
+        lanes[annotation.unit if isinstance(annotation, Label) else None].append(annotation)
+    if len(lanes) == len(annotations):
         raise InputError("Merging needs two labels in one lane; select more with Ctrl+click.")
-    return _replacing("Merge", marks, (replace(lane[0], end=max(mark.end for mark in lane)) for lane in lanes.values()))
+    return _replacing(
+        "Merge",
+        annotations,
+        (replace(lane[0], end=max(annotation.end for annotation in lane)) for lane in lanes.values()),
+    )
 
 
-def relabelled(marks: Collection[Annotation], ids: Ids) -> Edit:
-    labels = _labels(marks)
+def relabelled(annotations: Collection[Annotation], ids: Ids) -> Edit:
+    labels = _labels(annotations)
     return _replacing("Relabel", labels, (Label(*ids, label.start, label.end) for label in labels))
 
 
-def renamed(marks: Collection[Annotation], name: str) -> Edit:
-    scenarios = _scenarios(marks)
+def renamed(annotations: Collection[Annotation], name: str) -> Edit:
+    scenarios = _scenarios(annotations)
     return _replacing("Rename", scenarios, (replace(scenario, name=name) for scenario in scenarios))
 
 
@@ -111,12 +124,12 @@ def _replacing(name: str, old: Iterable[Annotation], new: Iterable[Annotation]) 
     return Edit(name, add=tuple(added), remove=tuple(before))
 
 
-def _labels(marks: Iterable[Annotation]) -> list[Label]:
-    return [mark for mark in marks if isinstance(mark, Label)]
+def _labels(annotations: Iterable[Annotation]) -> list[Label]:
+    return [annotation for annotation in annotations if isinstance(annotation, Label)]
 
 
-def _scenarios(marks: Iterable[Annotation]) -> list[NamedSpan]:
-    return [mark for mark in marks if isinstance(mark, NamedSpan)]
+def _scenarios(annotations: Iterable[Annotation]) -> list[NamedSpan]:
+    return [annotation for annotation in annotations if isinstance(annotation, NamedSpan)]
 
 
 def _exchanged(spans: tuple[NamedSpan, ...], old: Collection[NamedSpan], new: Collection[NamedSpan]) -> object:

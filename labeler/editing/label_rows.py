@@ -5,12 +5,12 @@ from itertools import chain
 import numpy as np
 
 from .lanes import Lanes
-from .tracks import Item
+from .tracks import LaneItem
 
 COLUMNS = ("Appliance", "State", "Start", "Length", "Origin")
 
 
-def label_rows(lanes: Lanes, wanted: str, column: int, descending: bool) -> list[Item]:
+def label_rows(lanes: Lanes, wanted: str, column: int, descending: bool) -> list[LaneItem]:
     """Return the labels and scenarios whose appliance, state or origin hold every word of `wanted`.
 
     The word `unreviewed` finds those that are not wholly reviewed.

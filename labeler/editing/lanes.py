@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...daq import Recording
 from ...schemas import Label, LabSettings, NamedSpan, subtract_spans
-from .tracks import Item, LaneKey, Numbers, Special, Track, kind_of, lane_of
+from .tracks import Integers, LaneItem, LaneKey, SpecialLane, Track, kind_of, lane_of
 
 REVIEWED, UNREVIEWED = "reviewed", "not reviewed"
 KEYED_LANES = 9
@@ -27,7 +27,7 @@ class Lane:
 
     def colour(self, state: str) -> int | str:
         """Return a colour's number or name in the theme. The states of one lane all differ."""
-        if self.key is Special.REVIEW:
+        if self.key is SpecialLane.REVIEW:
             return {REVIEWED: "reviewed", UNREVIEWED: "unreviewed"}.get(state, "danger")
         return self.first_colour + list(self.states).index(state) if state in self.states else "muted"
 
@@ -59,7 +59,7 @@ class Lanes:
         review = [*self._unreviewed.items, *(NamedSpan(REVIEWED, *span) for span in labels.reviewed), *labels.flags]
         self.review, self.scenarios, self.unnamed = (
             Lane(key, key.value, Track(sorted(spans, key=attrgetter("start"))), {})
-            for key, spans in zip(Special, (review, labels.scenarios, ()), strict=True)
+            for key, spans in zip(SpecialLane, (review, labels.scenarios, ()), strict=True)
         )
         self.by_key = {lane.key: lane for lane in (self.review, self.scenarios, self.unnamed, *self.units)}
         self.reviewed_share = 1 - int((self._unreviewed.end - self._unreviewed.start).sum()) / max(samples, 1)
@@ -68,22 +68,22 @@ class Lanes:
     def editable(self) -> list[Lane]:
         return [self.scenarios, *self.units]
 
-    def is_unreviewed(self, starts: Numbers, ends: Numbers) -> NDArray[np.bool_]:
+    def is_unreviewed(self, starts: Integers, ends: Integers) -> NDArray[np.bool_]:
         """Say for each span whether a part of it is not reviewed."""
         return self._unreviewed.covering(starts, ends) >= 0
 
     def unreviewed_labels(self) -> int:
         return sum(int(self.is_unreviewed(lane.track.start, lane.track.end).sum()) for lane in self.units)
 
-    def names(self, item: Item) -> tuple[str, str]:
+    def names(self, item: LaneItem) -> tuple[str, str]:
         """Return the title of an item's lane, and its state's name."""
         lane, (state, _) = self.by_key.get(lane_of(item), self.unnamed), kind_of(item)
         return lane.title, lane.state_name(state)
 
-    def describe(self, item: Item) -> str:
+    def describe(self, item: LaneItem) -> str:
         return self.by_key.get(lane_of(item), self.unnamed).describe(kind_of(item)[0])
 
-    def obstacle(self, label: Label, ignored: Collection[Item] = ()) -> Item | None:
+    def obstacle(self, label: Label, ignored: Collection[LaneItem] = ()) -> LaneItem | None:
         """Return a label that has this one's unit in use during it."""
         others = self.by_key[label.unit].track.within(label.start, label.end) if label.unit in self.by_key else []
         return next((other for other in others if other not in ignored), None)

@@ -47,7 +47,7 @@ class Panels:
         self._reversed = np.zeros(len(series), bool)
 
     def set_clamp_signs(self, signs: Sequence[int]) -> None:
-        """Show the current and the power of each phase whose sign is -1 the right way round."""
+        """Invert the current and the power of each phase whose sign is -1."""
         if self._mains:
             flipped = [sign < 0 for sign in signs]
             self._reversed[list(self._mains.current)] = flipped

@@ -23,6 +23,6 @@ class SnapPoints:
         return min(near, key=lambda mark: abs(mark - sample), default=None)
 
     def beside(self, sample: int, direction: int) -> int:
-        """Return the next landmark to the right (1) or to the left (-1), or the last one that way."""
+        """Return the next snap point to the right (1) or to the left (-1), or the last one that way."""
         index = np.searchsorted(self._samples, sample + (direction > 0)) - (direction < 0)
         return int(self._samples[np.clip(index, 0, len(self._samples) - 1)])

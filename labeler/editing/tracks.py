@@ -14,11 +14,13 @@ from ...schemas import Label, NamedSpan
 if TYPE_CHECKING:
     from ...dataset import Suggestion
 
-Item = Union[Label, NamedSpan, "Suggestion"]  # The suggestions load SciPy, which the first picture need not wait for.
-Numbers = NDArray[np.int64]
+LaneItem = Union[
+    Label, NamedSpan, "Suggestion"
+]  # The suggestions load SciPy, which the first picture need not wait for.
+Integers = NDArray[np.int64]
 
 
-class Special(Enum):
+class SpecialLane(Enum):
     """The lanes that belong to no unit, with their titles."""
 
     REVIEW = "Review"
@@ -26,14 +28,14 @@ class Special(Enum):
     UNNAMED = "Unnamed"
 
 
-LaneKey = str | Special
+LaneKey = str | SpecialLane
 """A unit's id, or a special lane."""
 
 
 class Track:
     """Items in the order of their starts."""
 
-    def __init__(self, items: Sequence[Item] = ()) -> None:
+    def __init__(self, items: Sequence[LaneItem] = ()) -> None:
         self.items = items
         self.start, self.end = (np.fromiter(map(attrgetter(edge), items), np.int64) for edge in ("start", "end"))
         self._reach = np.maximum.accumulate(self.end)
@@ -42,7 +44,7 @@ class Track:
         """Each item's place in `kinds`."""
         self.kinds = list(numbers)
 
-    def covering(self, starts: Numbers, ends: Numbers) -> Numbers:
+    def covering(self, starts: Integers, ends: Integers) -> Integers:
         """Return for each span the number of an item that overlaps it, or -1. A nested item wins."""
         if not self.items:
             return np.full(len(starts), -1)
@@ -50,13 +52,13 @@ class Track:
         first = np.searchsorted(self._reach, starts, "right")
         return np.where(first > last, -1, np.where(self.end[last] > starts, last, first))
 
-    def within(self, start: int, end: int) -> list[Item]:
+    def within(self, start: int, end: int) -> list[LaneItem]:
         """Return the items that overlap a span."""
         near = self.items[int(np.searchsorted(self._reach, start, "right")) : int(np.searchsorted(self.start, end))]
         return [item for item in near if item.end > start]
 
 
-def kind_of(item: Item) -> tuple[str, str]:
+def kind_of(item: LaneItem) -> tuple[str, str]:
     """Return an item's state id or name, and its origin."""
     if isinstance(item, Label):
         return item.state, item.origin
@@ -65,16 +67,16 @@ def kind_of(item: Item) -> tuple[str, str]:
     return item.ids[1] if item.ids else "", "suggested"
 
 
-def lane_of(item: Item) -> LaneKey:
+def lane_of(item: LaneItem) -> LaneKey:
     if isinstance(item, Label):
         return item.unit
     if isinstance(item, NamedSpan):
-        return Special.SCENARIOS
-    return item.ids[0] if item.ids else Special.UNNAMED
+        return SpecialLane.SCENARIOS
+    return item.ids[0] if item.ids else SpecialLane.UNNAMED
 
 
-def tracks_by_lane(items: Iterable[Item]) -> dict[LaneKey, Track]:
-    lanes: defaultdict[LaneKey, list[Item]] = defaultdict(list)
+def tracks_by_lane(items: Iterable[LaneItem]) -> dict[LaneKey, Track]:
+    lanes: defaultdict[LaneKey, list[LaneItem]] = defaultdict(list)
     for item in sorted(items, key=attrgetter("start")):
         lanes[lane_of(item)].append(item)
     return {key: Track(members) for key, members in lanes.items()}

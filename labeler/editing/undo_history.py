@@ -28,7 +28,7 @@ class UndoHistory:
         try:
             save(edit)
         except ConflictError:
-            source.pop()  # The lab has moved on; left here, it would bar the way to all earlier edits.
+            source.pop()  # The labels changed elsewhere. Keeping this edit would block undoing all earlier ones.
             raise
         source.pop()
         target.append(edit)

@@ -5,7 +5,7 @@ from typing import Any
 from PyQt6.QtWidgets import QDialog, QListWidget, QStackedWidget, QWidget
 
 from ...schemas import Appliance, LabSettings, NilmlabError
-from ..app.session import LabSession, sentence
+from ..app.session import LabSession, error_text
 from ..editing.appliance_edits import save_settings, with_ids
 from ..widgets.basic import button, card, column, row, scrolled, text_label
 from ..widgets.forms import ModelForm
@@ -72,7 +72,7 @@ class AppliancesDialog(QDialog):
             appliances = with_ids(self._drafts, self._before)
             save_settings(self._session.lab, self._before, self.lab_form.value().replace(appliances=appliances))
         except (NilmlabError, OSError) as error:
-            self.problem.setText(sentence(error))
+            self.problem.setText(error_text(error))
         else:
             self._session.refresh()
             self.accept()

@@ -10,7 +10,7 @@ from ..editing import edits
 from ..editing.edits import Annotation, Edit
 from ..editing.lanes import Lane
 from ..editing.time_axis import duration_text
-from ..editing.tracks import Item, Special
+from ..editing.tracks import LaneItem, SpecialLane
 from .open_recording import OpenRecording
 from .picker import Picker
 from .selection import Selection
@@ -49,20 +49,20 @@ class Commands(QObject):
         self._put_cursor(self._stepped(min(max(self.selection.cursor, start), end), direction), extend)
 
     def jump_cursor(self, direction: int, extend: bool = False) -> None:
-        self._put_cursor(self.opened.landmarks.beside(self.selection.cursor, direction), extend)
+        self._put_cursor(self.opened.snap_points.beside(self.selection.cursor, direction), extend)
 
     def select_all(self) -> None:
         span = self.selection.range or Span(0, self.view.axis.samples)
         self.selection.choose(item for lane in self.opened.lanes.editable for item in lane.track.within(*span))
 
-    def go_to(self, item: Item) -> None:
+    def go_to(self, item: LaneItem) -> None:
         """Select an item and bring it into view, changing the zoom only if it would be hard to see."""
         start, end = self.view.span
         if not (start <= item.start and item.end <= end and item.end - item.start > (end - start) / 40):
             self.view.frame(item.start, item.end, margin=1.0)
         self.selection.choose([item], item.start)
 
-    def summary(self, item: Item) -> str:
+    def summary(self, item: LaneItem) -> str:
         axis = self.view.axis
         length = duration_text((item.end - item.start) / axis.rate_hz)
         return f"{self.opened.lanes.describe(item)}, {length} from {axis.time_text(item.start)}"
@@ -74,9 +74,9 @@ class Commands(QObject):
 
     def draw(self, lane: Lane, span: Span) -> None:
         """Act on a drag in an empty part of a lane."""
-        if lane.key is Special.REVIEW:
+        if lane.key is SpecialLane.REVIEW:
             self.review(span)
-        elif lane.key is Special.SCENARIOS:
+        elif lane.key is SpecialLane.SCENARIOS:
             self.name_scenario()
         elif isinstance(lane.key, str) and lane.states:
             state = self._last_state.get(lane.key)
@@ -85,17 +85,19 @@ class Commands(QObject):
             self.name_selection()
 
     def name_selection(self) -> None:
-        if self.selection.marks and all(isinstance(mark, NamedSpan) for mark in self.selection.marks):
+        if self.selection.annotations and all(
+            isinstance(annotation, NamedSpan) for annotation in self.selection.annotations
+        ):
             self.name_scenario()
         else:
             what = "selection" if self.selection.extent else "view"
             self.picker.ask_load(f"Label the {what} as", self.opened.lanes.units, self.label_as)
 
     def label_as(self, ids: Ids) -> None:
-        """Name the selected labels or suggestion; or else make a label of the range, or of the view."""
+        """Rename the selected labels or suggestion. With none selected, label the range or the view."""
         self._last_state[ids[0]] = ids[1]
-        if self.selection.marks:
-            self.apply(edits.relabelled(self.selection.marks, ids))
+        if self.selection.annotations:
+            self.apply(edits.relabelled(self.selection.annotations, ids))
         elif self.selection.items:
             self.suggestion_named.emit(ids)
         else:
@@ -111,7 +113,7 @@ class Commands(QObject):
         self.label_as((unit, states[(now + 1) % len(states)]))
 
     def name_scenario(self) -> None:
-        chosen = [mark for mark in self.selection.marks if isinstance(mark, NamedSpan)]
+        chosen = [annotation for annotation in self.selection.annotations if isinstance(annotation, NamedSpan)]
         span = self.selection.extent or self.view.span
 
         def name_it(name: str) -> None:
@@ -124,28 +126,30 @@ class Commands(QObject):
     def set_edge(self, edge: str) -> None:
         """Put the `start` or the `end` of the selected labels, or else of the range, at the cursor."""
         cursor, span = self.selection.cursor, self.selection.range or self.view.span
-        if self.selection.marks:
-            self.apply(edits.resized(self.selection.marks, edge, cursor))
+        if self.selection.annotations:
+            self.apply(edits.resized(self.selection.annotations, edge, cursor))
         else:
             self.selection.choose_range(span.end if edge == "start" else span.start, cursor)
 
     def nudge(self, direction: int) -> None:
-        start = min(mark.start for mark in self._marks())
-        self.apply(edits.moved(self._marks(), self._stepped(start, direction) - start, self.view.axis.samples))
+        start = min(annotation.start for annotation in self._annotations())
+        self.apply(edits.moved(self._annotations(), self._stepped(start, direction) - start, self.view.axis.samples))
 
     def split(self) -> None:
-        marks = self.selection.marks or [
+        annotations = self.selection.annotations or [
             label for lane in self.opened.lanes.units for label in lane.track.within(*[self.selection.cursor] * 2)
         ]
-        edit = edits.split([mark for mark in marks if isinstance(mark, Annotation)], self.selection.cursor)
+        edit = edits.split(
+            [annotation for annotation in annotations if isinstance(annotation, Annotation)], self.selection.cursor
+        )
         self.opened.apply(edit)
         self.selection.choose(edit.add[1::2])
 
     def merge(self) -> None:
-        self.apply(edits.merged(self._marks()))
+        self.apply(edits.merged(self._annotations()))
 
     def delete(self) -> None:
-        self.apply(Edit("Delete", remove=tuple(self._marks())))
+        self.apply(Edit("Delete", remove=tuple(self._annotations())))
 
     def review(self, span: Span | None = None) -> None:
         span, pending = span or self._range_or_view(), self.pending_suggestions()
@@ -189,16 +193,16 @@ class Commands(QObject):
                 self.view.reveal(changed[0].start)
             self.opened.session.say(f"{'Undone' if back else 'Redone'}: {edit.name.lower()}")
 
-    def _marks(self) -> list[Annotation]:
-        if not self.selection.marks:
+    def _annotations(self) -> list[Annotation]:
+        if not self.selection.annotations:
             raise InputError("No label is selected; click one first.")
-        return self.selection.marks
+        return self.selection.annotations
 
     def _range_or_view(self) -> Span:
         return self.selection.range or self.view.span
 
     def _stepped(self, sample: int, direction: int) -> int:
-        """Go a small share of the view, and on to a cycle's edge if that lies the same way."""
+        """Move by a small fraction of the view, then snap to a cycle's edge unless that would move back."""
         moved = sample + direction * max(round(self.view.width / _STEPS_PER_VIEW), 1)
         moved = min(max(moved, 0), self.view.axis.samples)
         edge = self.opened.overview.cycle_edge_near(moved) if self.snapping() else moved
@@ -212,7 +216,7 @@ class Commands(QObject):
         self.view.reveal(sample)
 
     def _drop_vanished(self) -> None:
-        marks, lanes = self.selection.marks, self.opened.lanes.editable
+        annotations, lanes = self.selection.annotations, self.opened.lanes.editable
         present = {item for lane in lanes if lane.key in self.selection.tracks for item in lane.track.items}
-        if len(kept := [mark for mark in marks if mark in present]) < len(marks):
+        if len(kept := [annotation for annotation in annotations if annotation in present]) < len(annotations):
             self.selection.choose(kept)

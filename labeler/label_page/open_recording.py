@@ -38,7 +38,7 @@ class OpenRecording(QObject):
         self.lanes = Lanes(session.lab.settings, recording)
         self.clamp_signs = (1,) * self.overview.phases
         self.events: list[Span] = []
-        """Each detected switching, from its first sample until it has settled."""
+        """Each detected event, from its first sample until it has settled."""
         self.is_searched = False
         self._shown = recording.labels
         self._jobs: list[Job] = []
@@ -63,7 +63,7 @@ class OpenRecording(QObject):
         return path.exists() and path.stat().st_mtime_ns != self._written_ns
 
     @cached_property
-    def landmarks(self) -> SnapPoints:
+    def snap_points(self) -> SnapPoints:
         return SnapPoints(self.lanes, (event.start for event in self.events), self.recording.segment_edges)
 
     def analyse(self) -> None:
@@ -98,20 +98,23 @@ class OpenRecording(QObject):
             return self.history.step(self._save, back)
 
     def reload(self) -> None:
-        """Take in what other windows, or a recorder, have saved."""
+        """Load what other windows, or a recorder, have saved."""
         self.recording.labels_file.reload()
-        self._catch_up()
+        self._follow_labels()
 
     def snapped(self, sample: int, within: float, own: Collection[int] = ()) -> int:
-        """Return a landmark within so many samples, or else the nearest edge of a mains cycle."""
-        landmark = self.landmarks.nearest(sample, within, own)
-        return self.overview.cycle_edge_near(sample) if landmark is None else landmark
+        """Return a snap point within so many samples, or else the nearest edge of a mains cycle."""
+        snap_point = self.snap_points.nearest(sample, within, own)
+        return self.overview.cycle_edge_near(sample) if snap_point is None else snap_point
 
     def surroundings(self, sample: int) -> tuple[Span, Span]:
         """Return how long the change at a sample takes to settle, and the span in which nothing else changes."""
         near = round(self.axis.rate_hz / 10)
         instant = next((event for event in self.events if abs(event.start - sample) <= near), Span(sample, sample))
-        before, after = self.landmarks.beside(instant.start - near, -1), self.landmarks.beside(instant.end + near, 1)
+        before, after = (
+            self.snap_points.beside(instant.start - near, -1),
+            self.snap_points.beside(instant.end + near, 1),
+        )
         return instant, Span(before, after)
 
     @contextmanager
@@ -119,11 +122,11 @@ class OpenRecording(QObject):
         try:
             yield
         finally:
-            self._catch_up()  # Even a refused edit has read what other windows saved.
+            self._follow_labels()  # Even a refused edit has read what other windows saved.
         self.session.edited.emit()
 
     def _save(self, edit: Edit) -> None:
-        require_listed(self.session.lab, (mark for mark in edit.add if isinstance(mark, Label)))
+        require_listed(self.session.lab, (annotation for annotation in edit.add if isinstance(annotation, Label)))
         self.recording.labels_file.update(edit.applied_to)
 
     def _find_clamp_signs(self, progress: Progress) -> tuple[int, ...]:
@@ -155,10 +158,10 @@ class OpenRecording(QObject):
 
     def _set_events(self, events: list[Span]) -> None:
         self.events, self.is_searched = events, True
-        self.__dict__.pop("landmarks", None)
+        self.__dict__.pop("snap_points", None)
         self.analysed.emit()
 
-    def _catch_up(self) -> None:
+    def _follow_labels(self) -> None:
         if self.labels is not self._shown:
             if self.labels.polarity != self._shown.polarity:
                 self.analyse()
@@ -167,7 +170,7 @@ class OpenRecording(QObject):
     def _lay_out(self) -> None:
         self._shown = self.labels
         self.lanes = Lanes(self.session.lab.settings, self.recording, self.lanes)
-        self.__dict__.pop("landmarks", None)
+        self.__dict__.pop("snap_points", None)
         self.labels_changed.emit()
 
     def _explain_overlap(self, edit: Edit) -> None:
@@ -178,6 +181,6 @@ class OpenRecording(QObject):
                 title, state = self.lanes.names(other)
                 start, end = (self.axis.time_text(edge) for edge in (other.start, other.end))
                 raise ConflictError(
-                    f"One unit is in one state at a time, and {title} is already '{state}' from {start} to {end}; "
+                    f"{title} is already '{state}' from {start} to {end}, and a unit has one state at a time; "
                     "shorten, split or delete that label first."
                 )

@@ -47,9 +47,9 @@ class LabelPage(Page):
         self._layout = column(self._tools, self._nothing, None, margin=8, spacing=6)
         self._layout.setStretch(1, 1000)
         self.setLayout(self._layout)
-        self._analyse = one_shot(self, _DRAW_FIRST_MS, self._on_desk(lambda editor: editor.opened.analyse()))
+        self._analyse = one_shot(self, _DRAW_FIRST_MS, self._with_editor(lambda editor: editor.opened.analyse()))
         self._poll = QTimer(self)
-        self._poll.timeout.connect(self._on_desk(self._reopen_if_outdated))
+        self._poll.timeout.connect(self._with_editor(self._reopen_if_outdated))
         self._poll.start(_POLL_MS)
         session.recordings_changed.connect(self._list_recordings)
         session.recording_requested.connect(self._show_requested)
@@ -63,7 +63,7 @@ class LabelPage(Page):
         self.chooser.setCurrentIndex(
             self.session.recording_names.index(name) if name in self.session.recording_names else -1
         )
-        self.attempt(lambda: self._set_up_desk(name))
+        self.attempt(lambda: self._set_up_editor(name))
         self._describe()
 
     def finish(self) -> None:
@@ -79,7 +79,7 @@ class LabelPage(Page):
         if self.editor and self.editor.opened.was_unclosed:
             self.finish()
 
-    def _set_up_desk(self, name: str) -> None:
+    def _set_up_editor(self, name: str) -> None:
         recording = Recording(self.session.lab.recording_path(name))
         try:
             # A copied file has its original's id, and a replaced one its name.
@@ -149,19 +149,19 @@ class LabelPage(Page):
 
         AppliancesDialog(self, self.session).open()
 
-    def _on_desk(self, run: Callable[[RecordingEditor], object]) -> Callable[[], object]:
+    def _with_editor(self, run: Callable[[RecordingEditor], object]) -> Callable[[], object]:
         return lambda: self.editor and run(self.editor)
 
     def _add_actions(self) -> dict[str, QAction]:
         actions = {
-            text: self.add_action(text, keys, self._on_desk(run), group)
+            text: self.add_action(text, keys, self._with_editor(run), group)
             for group, members in KEYS.items()
             for text, keys, run in members
         }
         for number in range(1, KEYED_LANES + 1):
             label = partial(lambda lane, editor: editor.commands.label_in_lane(lane), number)
             text = f"Label in lane {number}" + "; again for its next state" * (number == 1)
-            self.add_action(text, str(number), self._on_desk(label), "Lanes")
+            self.add_action(text, str(number), self._with_editor(label), "Lanes")
         for name, text, keys, run in (
             ("Previous", "Previous recording", "Ctrl+PgUp", partial(self._step_recording, -1)),
             ("Next", "Next recording", "Ctrl+PgDown", partial(self._step_recording, 1)),

@@ -39,7 +39,7 @@ class Picker(QFrame):
         self.list.setWrapping(True)  # Columns side by side show a whole lab's states without scrolling.
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.clicked.connect(self._pick)
-        close = button("Close (Esc)", self._put_away, "link")
+        close = button("Close (Esc)", self._dismiss, "link")
         close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setLayout(column(top := row(self._title, close), self.line, self.list, margin=10))
         top.setStretch(0, 1)
@@ -66,11 +66,11 @@ class Picker(QFrame):
             self.list.setCurrentRow(min(max(self.list.currentRow() + _ROWS_BY_KEY[a1.key()], 0), self.list.count() - 1))
             return True
         elif isinstance(a1, QKeyEvent) and a1.key() == Qt.Key.Key_Escape:
-            self._put_away()
+            self._dismiss()
             return True
         return False
 
-    def _put_away(self) -> None:
+    def _dismiss(self) -> None:
         self.line.clearFocus()  # Or else the focus would pass to some other field, which would swallow the next keys.
         self.hide()
 
@@ -103,7 +103,7 @@ class Picker(QFrame):
 
     def _pick(self) -> None:
         if self.list.currentRow() >= 0:
-            self._put_away()
+            self._dismiss()
             self._page.attempt(self._shown[self.list.currentRow()][2])
 
     def _register(self, text: str) -> Ids:

@@ -51,7 +51,7 @@ class RecordingEditor(QSplitter):
         for splitter in (self, self.side):
             splitter.setHandleWidth(8)
         self._settle, self._poll = one_shot(self, _SETTLE_MS, lambda: inspector.look(commands)), QTimer(self)
-        self._poll.timeout.connect(self._take_in_others_edits)
+        self._poll.timeout.connect(self._reload_labels)
         self._poll.start(_POLL_MS)
         for signal in (self.selection.changed, opened.labels_changed, opened.analysed):
             signal.connect(self._settle.start)
@@ -120,7 +120,7 @@ class RecordingEditor(QSplitter):
         if self.selection.items and self.tabs.currentWidget() is not self.details:
             self.tabs.setCurrentWidget(self.suggestions if self.queue.current else self.labels)
 
-    def _take_in_others_edits(self) -> None:
+    def _reload_labels(self) -> None:
         # A file that is damaged meanwhile is reported at the next edit, and not once a second.
         with suppress(NilmlabError):
             self.opened.reload()

@@ -6,7 +6,7 @@ from PyQt6.QtCore import QObject, pyqtSignal
 
 from ...schemas import Span
 from ..editing.edits import Annotation
-from ..editing.tracks import Item, LaneKey, Track, tracks_by_lane
+from ..editing.tracks import LaneItem, LaneKey, Track, tracks_by_lane
 
 
 class Selection(QObject):
@@ -18,16 +18,16 @@ class Selection(QObject):
         super().__init__()
         self.cursor = 0
         self.range: Span | None = None
-        self.items: dict[Item, None] = {}
+        self.items: dict[LaneItem, None] = {}
         """In the order in which they were chosen."""
         self.tracks: dict[LaneKey, Track] = {}
 
     @property
-    def marks(self) -> list[Annotation]:
+    def annotations(self) -> list[Annotation]:
         return [item for item in self.items if isinstance(item, Annotation)]
 
     @property
-    def last(self) -> Item | None:
+    def last(self) -> LaneItem | None:
         return next(reversed(self.items), None)
 
     @property
@@ -37,14 +37,18 @@ class Selection(QObject):
             return self.range
         return Span(min(item.start for item in self.items), max(item.end for item in self.items))
 
-    def choose(self, items: Iterable[Item], cursor: int | None = None) -> None:
+    def choose(self, items: Iterable[LaneItem], cursor: int | None = None) -> None:
         self.items = dict.fromkeys(items)
         self.tracks = tracks_by_lane(self.items)
         self.range = None
         self.place_cursor(self.cursor if cursor is None else cursor)
 
-    def toggle(self, item: Item) -> None:
-        others = [mark for mark in self.marks if mark != item] if isinstance(item, Annotation) else []
+    def toggle(self, item: LaneItem) -> None:
+        others = (
+            [annotation for annotation in self.annotations if annotation != item]
+            if isinstance(item, Annotation)
+            else []
+        )
         self.choose(others if item in self.items else [*others, item])
 
     def choose_range(self, anchor: int, cursor: int) -> None:

@@ -61,7 +61,7 @@ class SuggestionQueue(QObject):
         self.waiting: list[Suggestion] | None = None
         """Doubtful ones first; `None` until they have been asked for."""
         self.tracks: dict[LaneKey, Track] = {}
-        self.alike_tracks: dict[LaneKey, Track] = {}
+        self.similar_tracks: dict[LaneKey, Track] = {}
         """The selected suggestion's group."""
         self._commands, self._source = commands, source
         self._opened, self._selection = commands.opened, commands.selection
@@ -103,19 +103,19 @@ class SuggestionQueue(QObject):
             "Predicting", lambda progress: workflows.predicted_labels(lab, name, run, progress), keep
         )
 
-    def look_alikes(self, suggestion: "Suggestion") -> "list[Suggestion]":
+    def similar_to(self, suggestion: "Suggestion") -> "list[Suggestion]":
         return [other for other in self.waiting or () if other.group == suggestion.group]
 
     def accept(self, whole_group: bool, rename: bool = False) -> None:
-        """Make labels of the selected suggestion or its group, asking for a name if need be, and move on."""
+        """Make labels of the selected suggestion or its group, asking for a name if needed, and select the next."""
         if not (current := self.current):
             if self.waiting:
                 self._commands.go_to(self.waiting[0])
         elif current.ids and not rename:
             self._accept_current_as(current.ids, whole_group)
         else:
-            count = len(self.look_alikes(current)) if whole_group else 1
-            title = f"Label these {count} look-alikes as" if count > 1 else "Label this suggestion as"
+            count = len(self.similar_to(current)) if whole_group else 1
+            title = f"Label these {count} similar suggestions as" if count > 1 else "Label this suggestion as"
             self._commands.picker.ask_load(
                 title, self._opened.lanes.units, lambda ids: self._accept_current_as(ids, whole_group)
             )
@@ -124,7 +124,7 @@ class SuggestionQueue(QObject):
         if current := self.current:
             if self._predicted is None:
                 self._dismissed.add(Span(current.start, current.end))
-            self._move_on([current])
+            self._select_next([current])
 
     def _pending_spans(self) -> list[Span]:
         running = self._opened.session.jobs.running
@@ -136,7 +136,7 @@ class SuggestionQueue(QObject):
     def _accept_current_as(self, ids: Ids, whole_group: bool = False) -> None:
         if not (current := self.current):
             return
-        members = self.look_alikes(current) if whole_group else [current]
+        members = self.similar_to(current) if whole_group else [current]
         # The one in view comes first, so it is the one whose conflict is explained.
         labels = {current: Label(*ids, current.start, current.end, "accepted")}
         reached = 0
@@ -146,16 +146,20 @@ class SuggestionQueue(QObject):
             if apart and label.start >= reached and not self._opened.lanes.obstacle(label):
                 labels[member], reached = label, label.end
         self._opened.apply(Edit("Accept", add=tuple(labels.values())))
-        left = f"; {len(members) - len(labels)} left, as that unit is in use then" if len(labels) < len(members) else ""
+        left = (
+            f"; {len(members) - len(labels)} skipped, which overlap its other labels"
+            if len(labels) < len(members)
+            else ""
+        )
         self._opened.session.say(f"Labelled {len(labels)} as {self._opened.lanes.describe(labels[current])}{left}")
-        self._move_on(labels)
+        self._select_next(labels)
         if whole_group and not current.ids and self.current and not self.current.ids:
             self.accept(whole_group=True)
 
-    def _move_on(self, settled: "Iterable[Suggestion]") -> None:
+    def _select_next(self, settled: "Iterable[Suggestion]") -> None:
         gone = set(settled)
         if self._predicted is not None:
-            self._predicted = [each for each in self._predicted if each not in gone or self._is_settled(each)]
+            self._predicted = [each for each in self._predicted if each not in gone or self._is_resolved(each)]
         self._set([each for each in self.waiting or () if each not in gone])
         if self.waiting:
             self._commands.go_to(self.waiting[0])
@@ -164,18 +168,18 @@ class SuggestionQueue(QObject):
             self._commands.view.show(0, self._opened.axis.length)
 
     def _outline_group(self) -> None:
-        self.alike_tracks = tracks_by_lane(self.look_alikes(self.current) if self.current else ())
+        self.similar_tracks = tracks_by_lane(self.similar_to(self.current) if self.current else ())
 
     def _refresh(self) -> None:
         suggester = self._source.suggester
         if self._predicted is not None:
             self._source.worker.cancel()
-            self._take([each for each in self._predicted if not self._is_settled(each)])
+            self._take([each for each in self._predicted if not self._is_resolved(each)])
         # Unless they were asked for, they wait for the search that is under way, and do not start a second.
         elif suggester and (self._opened.is_searched or self._go_to_first or self.waiting is not None):
             self._source.worker.request(partial(suggester.suggest, self._opened.recording), self._take)
 
-    def _is_settled(self, each: "Suggestion") -> bool:
+    def _is_resolved(self, each: "Suggestion") -> bool:
         lanes, span = self._opened.lanes, Span(each.start, each.end)
         labelled = each.ids and lanes.obstacle(Label(*each.ids, *span))
         return bool(labelled) or not subtract_spans([span], self._opened.labels.reviewed)

@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QGridLayout, QWidget
 
 from ...daq import Calibrations, Snapshot, add_calibration, calibration_rows, measure_load, measure_zero
 from ...schemas import Model, NilmlabError
-from ..app.session import sentence
+from ..app.session import error_text
 from ..widgets.basic import button, column, framed, row, scrolled, set_role, text_label
 from ..widgets.forms import ModelForm
 from .rig_panel import RigPanel
@@ -15,9 +15,9 @@ from .rig_panel import RigPanel
 
 class _ReferenceMeter(Model):
     meter_v: float | None = Field(default=None, gt=0)
-    """A trusted meter's RMS voltage. Without it, the gain stays."""
+    """A trusted meter's RMS voltage. Without it, the gain is unchanged."""
     meter_a: float | None = Field(default=None, gt=0)
-    """A trusted meter's RMS current. Without it, the gain stays."""
+    """A trusted meter's RMS current. Without it, the gain is unchanged."""
 
 
 class CalibrationPanel(QWidget):
@@ -73,7 +73,7 @@ class CalibrationPanel(QWidget):
         meter = self.meter.value()
         return measure_load(snapshot, meter.meter_v, meter.meter_a)
 
-    def _apply(self, measure: Callable[[Snapshot], Calibrations], news: str) -> None:
+    def _apply(self, measure: Callable[[Snapshot], Calibrations], message: str) -> None:
         if self._snapshot is None:
             return
         try:
@@ -82,9 +82,9 @@ class CalibrationPanel(QWidget):
                 self._rig.rig().save(self._rig.path)
             add_calibration(self._rig.path, measured)
         except (NilmlabError, OSError) as error:
-            self.outcome.setText(sentence(error))
+            self.outcome.setText(error_text(error))
             set_role(self.outcome, "danger")
             return
-        self.outcome.setText(news)
+        self.outcome.setText(message)
         set_role(self.outcome, "good")
         self._rig.reload()

@@ -29,8 +29,8 @@ class CampaignPanel(QWidget):
         self._start = button("Start the guided run", lambda: self.start_requested.emit(self.path), "primary")
         self._campaign = framed(column(self._file, self._bar, self.summary, self.table, self._start))
         introduction = text_label(
-            "A guided run tells you what to switch and when, finds each switching in the signal, and writes the "
-            "labels itself. The list goes on where it stopped, on any later day.",
+            "A guided run tells you what to switch and when, detects each event in the signal, and writes the "
+            "labels itself. You can stop, and continue on another day.",
             "muted",
             wrap=True,
         )

@@ -15,13 +15,13 @@ from ..widgets.forms import ModelForm
 KEYS = "1234567890"
 
 
-class Details(Model):
+class RecordingDetails(Model):
     name: str | None = None
     """The recording's name; the date and time if none is given."""
     house: str = ""
     """Where it is recorded. Splits keep a house together."""
     day: str | None = None
-    """The sitting; today's date if none is given. Splits keep a day together."""
+    """The session; today's date if none is given. Splits keep a day together."""
     stop_after_s: float | None = Field(default=None, gt=0)
     """Without a time, it records until you stop it."""
 
@@ -32,7 +32,7 @@ class DetailsPanel(QWidget):
     def __init__(self, page: Page) -> None:
         super().__init__()
         self._page, self._lab = page, page.session.lab
-        self.form = ModelForm(Details, Details())
+        self.form = ModelForm(RecordingDetails, RecordingDetails())
         for field, hint in {"name": "date and time", "day": "today", "stop_after_s": "when you stop it"}.items():
             self.form.field(field).setProperty("placeholderText", hint)
         self.buttons: dict[Load, QPushButton] = {}
@@ -66,7 +66,7 @@ class DetailsPanel(QWidget):
         self.buttons = {load: self._button(load, KEYS[number : number + 1]) for number, load in enumerate(loads)}
         self._hint.setText(
             "While recording, press a key as you switch that appliance on or off. The label's edge moves to the "
-            "nearest switching."
+            "nearest event."
             if loads
             else "Add the appliances on your bench. Each gets a key that labels it while you record."
         )

@@ -28,7 +28,7 @@ class Frame(NamedTuple):
     waveforms: Signals
 
 
-class Feed:
+class LiveFeed:
     """Turns snapshots into frames until it is stopped. Frames that nobody takes in time are dropped."""
 
     def __init__(self, watch: Callable[[float, Progress], Generator[Snapshot, None, None]], grid: Grid) -> None:

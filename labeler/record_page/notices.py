@@ -1,4 +1,4 @@
-"""Lines above the live view: what a recording came to, and recordings that were interrupted."""
+"""Lines above the live view: the result of a recording, and recordings that were interrupted."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What a trained model takes to be on, while a recording runs."""
+"""The appliances that a trained model recognises while a recording runs."""
 
 import time
 from pathlib import Path
@@ -12,7 +12,7 @@ from ... import training
 from ...daq import Recording
 from ...schemas import Progress, require_extra
 from ..app.jobs import Job
-from ..app.session import LabSession, sentence
+from ..app.session import LabSession, error_text
 from ..widgets.basic import button, column, row, scrolled, set_role, text_label
 from ..widgets.file_combo_box import runs_of
 
@@ -23,7 +23,7 @@ _POLL_S = 0.03
 
 
 class OnNowPanel(QWidget):
-    _judged = pyqtSignal(dict)
+    _predicted = pyqtSignal(dict)
 
     def __init__(self, session: LabSession) -> None:
         super().__init__()
@@ -37,11 +37,11 @@ class OnNowPanel(QWidget):
         self.runs.addItem("No model")
         self.runs.currentIndexChanged.connect(self._load)
         self.note = text_label(role="muted", wrap=True)
-        self.names, self._chances = text_label(role="figure"), text_label(role="figure")
+        self.names, self._probabilities = text_label(role="figure"), text_label(role="figure")
         chooser = row(self.runs, button("Another…", self._choose))
         chooser.setStretch(0, 1)
-        self.setLayout(column(chooser, self.note, scrolled(row(self.names, None, self._chances)), margin=12))
-        self._judged.connect(self._show)
+        self.setLayout(column(chooser, self.note, scrolled(row(self.names, None, self._probabilities)), margin=12))
+        self._predicted.connect(self._show)
         self._restart()
 
     def showEvent(self, a0: QShowEvent | None) -> None:
@@ -49,7 +49,7 @@ class OnNowPanel(QWidget):
             self._offer(folder)
 
     def follow(self, path: Path | None) -> None:
-        """Judge this growing recording from now on, or none."""
+        """Predict on this growing recording from now on, or stop."""
         if path != self._path:
             self._path = path
             self._restart()
@@ -89,31 +89,33 @@ class OnNowPanel(QWidget):
             self._stopped_jobs.append(job)
         self._job, run, path = None, self._run, self._path
         self.names.clear()
-        self._chances.clear()
+        self._probabilities.clear()
         set_role(self.note, "muted")
         if not run:
-            self.note.setText("Choose a trained model to see what it takes to be on while you record.")
+            self.note.setText("Choose a trained model to see which appliances it recognises while you record.")
             return
         source = "The model was trained on simulated data. " * run.info.dataset.simulated
-        self.note.setText(source + ("Its guesses are not saved as labels." if path else "Start recording to try it."))
+        self.note.setText(
+            source + ("Its predictions are not saved as labels." if path else "Start recording to try it.")
+        )
         if path:
-            self._job = Job("What is on", lambda progress: self._judge(run, path, progress), disposable=True)
+            self._job = Job("What is on", lambda progress: self._predict(run, path, progress), disposable=True)
             self._job.failed.connect(self._explain)
 
-    def _judge(self, run: "Run", path: Path, progress: Progress) -> None:
+    def _predict(self, run: "Run", path: Path, progress: Progress) -> None:
         with Recording(path) as recording:
             reader = training.LiveReader(run, recording)
             while True:
-                progress("Judging", 0, 0)
+                progress("Predicting", 0, 0)
                 if (on := reader.poll()) is not None:
-                    self._judged.emit(on)
+                    self._predicted.emit(on)
                 time.sleep(_POLL_S)
 
     def _show(self, on: dict[str, float]) -> None:
         if self._job:
             self.names.setText("\n".join(f"{name:.26}" for name in on) or "Nothing")
-            self._chances.setText("\n".join(f"{chance:.0%}" for chance in on.values()))
+            self._probabilities.setText("\n".join(f"{probability:.0%}" for probability in on.values()))
 
     def _explain(self, error: Exception) -> None:
-        self.note.setText(sentence(error))
+        self.note.setText(error_text(error))
         set_role(self.note, "danger")

@@ -17,7 +17,7 @@ from .calibration_panel import CalibrationPanel
 from .campaign_panel import CampaignPanel
 from .controls import Controls
 from .details_panel import KEYS, DetailsPanel
-from .feed import Feed
+from .feed import LiveFeed
 from .live_view import LiveView
 from .notices import OutcomeNotice, RecoveryNotice
 from .on_now_panel import OnNowPanel
@@ -32,7 +32,7 @@ class RecordPage(Page):
     def __init__(self, session: LabSession) -> None:
         super().__init__(session)
         self.recorder: Recorder | None = None
-        self._feed: Feed | None = None
+        self._feed: LiveFeed | None = None
         """Of the wiring check, or of the file that is being recorded."""
         self._after_feed: Callable[[], object] | None = None
         self._watched: Path | None = None
@@ -124,7 +124,7 @@ class RecordPage(Page):
 
     def _start_check(self) -> None:
         self.rig.reload()
-        self._start_feed(Feed(partial(watch_rig, self.rig.rig()), self.session.lab.settings.grid), advice=True)
+        self._start_feed(LiveFeed(partial(watch_rig, self.rig.rig()), self.session.lab.settings.grid), advice=True)
 
     def _start_recording(self, scenario: Path | None = None) -> None:
         def start() -> None:
@@ -149,7 +149,7 @@ class RecordPage(Page):
         if self.recorder:
             self.recorder.mark(load)
 
-    def _start_feed(self, feed: Feed, *, advice: bool) -> None:
+    def _start_feed(self, feed: LiveFeed, *, advice: bool) -> None:
         self._feed = feed
         feed.job.failed.connect(self.session.report)
         feed.job.ended.connect(self._feed_ended)
@@ -196,7 +196,7 @@ class RecordPage(Page):
         elif status.path and status.path != self._watched:
             self._watched = status.path
             watch, grid = partial(watch_recording, status.path), self.session.lab.settings.grid
-            self._end_feed(then=lambda: self._start_feed(Feed(watch, grid), advice=False))
+            self._end_feed(then=lambda: self._start_feed(LiveFeed(watch, grid), advice=False))
         if status.prompt and status.prompt.takes_done != self._takes_done:
             self._takes_done = status.prompt.takes_done
             self.campaign.refresh()

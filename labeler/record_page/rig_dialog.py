@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QComboBox, QDialog, QFileDialog, QPlainTextEdit
 from ...daq import example_rigs, load_rig
 from ...schemas import NilmlabError, Progress, Rig, StrPath
 from ..app.page import Page
-from ..app.session import sentence
+from ..app.session import error_text
 from ..widgets.basic import button, card, column, row, scrolled, text_label
 from ..widgets.forms import ModelForm
 
@@ -68,7 +68,7 @@ class RigDialog(QDialog):
             if rig != self._saved:  # Saving would drop the comments of a file written by hand.
                 rig.save(self._output)
         except (NilmlabError, OSError) as error:
-            self.problem.setText(sentence(error))
+            self.problem.setText(error_text(error))
         else:
             self.accept()
 

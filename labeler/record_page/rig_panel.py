@@ -83,7 +83,7 @@ def _describe(rig: Rig) -> Iterator[str]:
         case ReplaySettings():
             yield source.path
         case NiDaqSettings() | ScopeSettings():
-            yield source.resource if isinstance(source, ScopeSettings) else f"{source.sample_rate_hz:,.0f} Hz asked for"
+            yield source.resource if isinstance(source, ScopeSettings) else f"{source.sample_rate_hz:,.0f} Hz requested"
             for wired in source.channels:
                 port = f"channel {wired.port}" if isinstance(wired.port, int) else wired.port
                 yield f"{wired.name}: {wired.quantity} on {port}" + f", × {wired.factor:g}" * (wired.factor != 1)

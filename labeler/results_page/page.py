@@ -66,7 +66,7 @@ class ResultsPage(Page):
     def _follow_dataset(self) -> None:
         self.session.dataset = self.form.sets.path
         self._to_dataset.setVisible(self.session.dataset is None)
-        self.attempt(self.form.offer_fitting_models)
+        self.attempt(self.form.list_models)
         self._check_dataset()
 
     def _check_dataset(self) -> None:

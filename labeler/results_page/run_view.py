@@ -61,7 +61,7 @@ class RunView(QWidget):
         shown = {
             "Macro F1 on the test split": scores.f1_macro,
             "Exact match: every class right": scores.exact_match,
-            f"To beat: macro F1 of a forest on {scores.clues[0]}": scores.forest and scores.forest.f1_macro,
+            f"Baseline: macro F1 of a forest on {scores.clues[0]}": scores.forest and scores.forest.f1_macro,
             f"Control: macro F1 of a forest on {scores.clues[1]}": scores.control and scores.control.f1_macro,
         }
         for figure, caption, (name, value) in zip(self.figures, self.captions, shown.items(), strict=True):
@@ -74,7 +74,7 @@ class RunView(QWidget):
             ]
         )
         fairness = [scores.baseline_note] if scores.forest else []
-        notes = [*_own_scores(scores), *scores.notes, *fairness, *run.notes, *run.dataset.audit.findings]
+        notes = [*_extra_scores(scores), *scores.notes, *fairness, *run.notes, *run.dataset.audit.findings]
         self._notes.setText("\n\n".join(dict.fromkeys(notes)))
         for part in (self._held_out, self._scores, self._details):
             part.show()
@@ -88,7 +88,7 @@ class RunView(QWidget):
             curve.setData(np.array([epoch.number for epoch in history]), values)
 
 
-def _own_scores(scores: Evaluation) -> list[str]:
+def _extra_scores(scores: Evaluation) -> list[str]:
     """Return a line for each class with the scores that only this model has, such as a low-rate model's MAE."""
     by_class: dict[str, list[str]] = {}
     for metric, values in scores.extra.items():

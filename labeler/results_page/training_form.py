@@ -20,10 +20,10 @@ class TrainingForm(QWidget):
         self.model.setMaxVisibleItems(20)
         self.epochs, self.seed = QSpinBox(), QSpinBox()
         self.epochs.setRange(0, 100_000)
-        self.epochs.setSpecialValueText("to suit the dataset")
+        self.epochs.setSpecialValueText("automatic")
         self.seed.setRange(0, 2**31 - 1)
         self.mix = QComboBox()
-        for title, mix in {"as the model sees fit": None, "always": True, "never": False}.items():
+        for title, mix in {"the model's default": None, "always": True, "never": False}.items():
             self.mix.addItem(title, mix)
         self.mix.setToolTip("Also learn from sums of the training samples, for combinations that were not recorded.")
         self.published = QCheckBox("Use the paper's own settings")
@@ -39,7 +39,7 @@ class TrainingForm(QWidget):
             layout.addRow(title, field)
         layout.addRow(self.published)
 
-    def offer_fitting_models(self) -> None:
+    def list_models(self) -> None:
         if self.sets.path:
             with SampleSet(self.sets.path) as samples:
                 names = models_for(low_rate=samples.info.kind == "low-rate")

@@ -74,7 +74,7 @@ def current_theme() -> Theme:
 
 
 def apply_theme(name: str) -> None:
-    """Dress the whole application in `light`, `dark`, or for any other name whichever the system uses."""
+    """Apply the `light` or the `dark` theme; any other name means the system's."""
     application, hints = QApplication.instance(), QApplication.styleHints()
     assert isinstance(application, QApplication) and hints
     theme = THEMES.get(name) or THEMES["dark" if hints.colorScheme() == Qt.ColorScheme.Dark else "light"]

@@ -19,8 +19,8 @@ class DetailsTab(QWidget):
         super().__init__()
         self._commands, self._opened = commands, commands.opened
         self.house, self.day, self.notes, self.polarity = TextField(), TextField(), QPlainTextEdit(), QComboBox()
-        self.house.setPlaceholderText("Where; splits keep a house together")
-        self.day.setPlaceholderText("Which sitting; splits keep a day together")
+        self.house.setPlaceholderText("The place; splits keep a house together")
+        self.day.setPlaceholderText("The session; splits keep a day together")
         self.polarity.addItems(get_args(Polarity))
         self._facts = text_label(role="muted", wrap=True)
         form = QFormLayout()

@@ -6,11 +6,11 @@ from typing import Any, Generic, TypeVar
 from PyQt6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PyQt6.QtWidgets import QApplication, QHeaderView, QTableView
 
-from ...editing.tracks import Item
+from ...editing.tracks import LaneItem
 from ...widgets.theme import current_theme
 from ..commands import Commands
 
-TableRow = TypeVar("TableRow", bound="Item")
+TableRow = TypeVar("TableRow", bound=LaneItem)
 
 _ROOT = QModelIndex()
 _ROW_HEIGHT = 23
@@ -88,7 +88,7 @@ class ItemTable(QTableView, Generic[TableRow]):
             row = self._selected_row()
             item = self.items[0 if row is None else min(max(row + rows, 0), len(self.items) - 1)]
             if extend:
-                self.commands.selection.choose([*self.commands.selection.marks, item])
+                self.commands.selection.choose([*self.commands.selection.annotations, item])
                 self.commands.view.reveal(item.start)
             else:
                 self.commands.go_to(item)

@@ -5,7 +5,7 @@ from PyQt6.QtWidgets import QStackedWidget, QWidget
 
 from ...editing.label_rows import COLUMNS, label_rows
 from ...editing.time_axis import duration_text
-from ...editing.tracks import Item, kind_of
+from ...editing.tracks import LaneItem, kind_of
 from ...widgets.basic import column, text_label
 from ..commands import Commands
 from ..text_field import TextField
@@ -45,7 +45,7 @@ class LabelsTab(QWidget):
         self._nothing.setText("No label matches." if self.filter.text() else "No labels yet.")
         self._stack.setCurrentWidget(self.table if self.table.items else self._nothing)
 
-    def _cell(self, item: Item, number: int) -> str:
+    def _cell(self, item: LaneItem, number: int) -> str:
         axis = self._opened.axis
         if number == 2:
             return axis.time_text(item.start, None if axis.unit == "s" else int(axis.rate_hz > 1))

@@ -1,4 +1,4 @@
-"""The table of suggestions, and the buttons that settle them."""
+"""The table of suggestions, and the buttons that accept or dismiss them."""
 
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -21,11 +21,11 @@ class SuggestionsTab(QStackedWidget):
         super().__init__()
         self._commands, self._queue, self._sizes = commands, queue, Counter[int]()
         attempt = commands.page.attempt
-        widths = {"Proposal": 0, "ΔP (W)": 62, "ΔQ (var)": 68, "Alike": 44, "Score": 50}
+        widths = {"Appliance": 0, "ΔP (W)": 62, "ΔQ (var)": 68, "Similar": 54, "Score": 50}
         self.table = ItemTable(commands, widths, range(1, 5), self._cell)
         self._buttons = (
             button("Accept", lambda: attempt(lambda: queue.accept(whole_group=False))),
-            button("Accept alike", lambda: attempt(lambda: queue.accept(whole_group=True)), "primary"),
+            button("Accept similar", lambda: attempt(lambda: queue.accept(whole_group=True)), "primary"),
             button("Rename…", lambda: queue.accept(whole_group=True, rename=True)),
             button("Dismiss", queue.dismiss),
         )
@@ -34,14 +34,14 @@ class SuggestionsTab(QStackedWidget):
             each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         from_run = button("With a trained run…", self.choose_run)
         if commands.opened.overview.phases:
-            text = "Find the events, pair on with off, and name them after the labels made so far."
-            self.addWidget(
-                empty_state("Let the signal label itself", text, button("Suggest (G)", queue.start), from_run)
-            )
+            text = "Detect events, pair on with off, and suggest names from the existing labels."
+            self.addWidget(empty_state("No suggestions yet", text, button("Suggest (G)", queue.start), from_run))
         else:
-            self.addWidget(empty_state("No events to find", "That needs the mains voltage and current.", from_run))
+            self.addWidget(
+                empty_state("No events to find", "Event detection needs the mains voltage and current.", from_run)
+            )
         self.addWidget(framed(column(self.table, row(*self._buttons, spacing=4), margin=6, spacing=4)))
-        self.addWidget(empty_state("Nothing left to suggest", "What is labelled or reviewed gets no suggestion."))
+        self.addWidget(empty_state("Nothing left to suggest", "Labelled or reviewed time gets no suggestions."))
         queue.changed.connect(self._fill)
         commands.selection.changed.connect(self._enable)
 
@@ -66,13 +66,13 @@ class SuggestionsTab(QStackedWidget):
         current = self._queue.current
         for each in self._buttons:
             each.setEnabled(current is not None)
-        one, alike, rename, _ = self._buttons
+        one, similar, rename, _ = self._buttons
         count = self._sizes[current.group] if current else 0
         verb = "Name" if current and not current.ids else "Accept"
         one.setText(verb)
         set_role(one, "primary" if count == 1 else "")
-        alike.setText(f"{verb} all {count or 'alike'}")
-        alike.setVisible(count != 1)
+        similar.setText(f"{verb} all {count or 'similar'}")
+        similar.setVisible(count != 1)
         rename.setVisible(verb == "Accept")
 
     def _cell(self, suggestion: "Suggestion", number: int) -> str:

@@ -39,7 +39,7 @@ class WavePlots(QWidget):
             grid.setRowStretch(number // 2, 1)
             grid.setColumnStretch(number % 2, 1)
         self._plots = trajectory, spectrum, cycle, added = tuple(plots.values())
-        self._nothing_before = text_label("No whole cycle comes before.", "muted", wrap=True)
+        self._nothing_before = text_label("There is no whole cycle before the cursor.", "muted", wrap=True)
         self._nothing_before.setAlignment(Qt.AlignmentFlag.AlignCenter)
         cells[-1].addWidget(self._nothing_before, 1)
         self.curves: dict[str, Any] = {

@@ -11,7 +11,7 @@ from ....schemas import Label, NamedSpan, Span
 from ...editing import edits
 from ...editing.edits import Edit
 from ...editing.lanes import KEYED_LANES, Lane
-from ...editing.tracks import Item, Special, lane_of, tracks_by_lane
+from ...editing.tracks import LaneItem, SpecialLane, lane_of, tracks_by_lane
 from ...widgets.basic import plain_tip
 from ...widgets.theme import Theme
 from .lane_painting import paint_bars, paint_proposals, paint_selected
@@ -28,7 +28,7 @@ _EDGE_PX = 5
 
 class _Hit(NamedTuple):
     lane: Lane | None
-    item: Item | None = None
+    item: LaneItem | None = None
     edge: str = ""
     """`start` or `end`, if the pointer is on one."""
 
@@ -50,7 +50,7 @@ class LaneStrip(Strip):
     @property
     def lanes(self) -> list[Lane]:
         lanes = self.opened.lanes
-        unnamed = [lanes.unnamed] if Special.UNNAMED in self._queue.tracks else []
+        unnamed = [lanes.unnamed] if SpecialLane.UNNAMED in self._queue.tracks else []
         return [lanes.review, lanes.scenarios, *lanes.units, *unnamed]
 
     @property
@@ -83,7 +83,7 @@ class LaneStrip(Strip):
             for proposals in (self._queue.tracks, ghosts):
                 if track := proposals.get(lane.key):
                     paint_proposals(painter, theme, bar, lane, track, track.covering(*columns))
-            for outlined, colour in ((self._queue.alike_tracks, "accent"), (self.selection.tracks, "text")):
+            for outlined, colour in ((self._queue.similar_tracks, "accent"), (self.selection.tracks, "text")):
                 if track := outlined.get(lane.key):
                     paint_selected(painter, theme.colour(colour), bar, track.covering(*columns))
         self.paint_cursor(painter, theme, 0, self.height())
@@ -106,7 +106,7 @@ class LaneStrip(Strip):
                 self._pending = edits.resized([item], edge, sample)
             else:
                 sample = self.snapped(item.start + self.sample_at(px) - self.sample_at(self.pressed_px), own)
-                self._pending = edits.moved(self.selection.marks, sample - item.start, self.view.axis.samples)
+                self._pending = edits.moved(self.selection.annotations, sample - item.start, self.view.axis.samples)
             self.selection.place_cursor(min(max(sample, 0), self.view.axis.samples))  # It shows the edge in the plots.
         elif lane and self.pressed_px >= GUTTER:
             self.selection.choose_range(self.snapped_at(self.pressed_px), self.snapped_at(px))
@@ -117,9 +117,9 @@ class LaneStrip(Strip):
             self.commands.page.attempt(lambda: self.commands.apply(pending))
         elif lane and dragged and self.pressed_px >= GUTTER and (span := self.selection.range):
             self.commands.page.attempt(lambda: self.commands.draw(lane, span))
-        elif lane and self.pressed_px < GUTTER and lane.key is not Special.REVIEW:
+        elif lane and self.pressed_px < GUTTER and lane.key is not SpecialLane.REVIEW:
             self.selection.choose(lane.track.items)
-        elif lane and lane.key is Special.REVIEW and (item := self._item_at(lane, self.pressed_px)):
+        elif lane and lane.key is SpecialLane.REVIEW and (item := self._item_at(lane, self.pressed_px)):
             self.selection.choose_range(item.end, item.start)
         elif not item or self._pressed_again:
             self.selection.choose([item] if item else [], self.snapped_at(self.pressed_px))
@@ -146,7 +146,7 @@ class LaneStrip(Strip):
         self.fit_scroll_bar()
 
     def _paint_title(self, painter: QPainter, theme: Theme, lane: Lane, area: QRect, key: int) -> None:
-        special = isinstance(lane.key, Special)
+        special = isinstance(lane.key, SpecialLane)
         title_area = QRectF(10, area.top(), GUTTER - 30, area.height())
         title = painter.fontMetrics().elidedText(lane.title, Qt.TextElideMode.ElideMiddle, int(title_area.width()))
         draw_text(painter, theme.colour("muted" if special else "text"), title_area, title)
@@ -159,7 +159,7 @@ class LaneStrip(Strip):
         if not 0 <= number < len(self.lanes):
             return _Hit(None)
         lane, px = self.lanes[number], point.x()
-        if px < GUTTER or lane.key is Special.REVIEW:
+        if px < GUTTER or lane.key is SpecialLane.REVIEW:
             return _Hit(lane)
         item = self._item_at(lane, px) or self._item_at(lane, px, _EDGE_PX - 2)
         if not isinstance(item, Label | NamedSpan):
@@ -168,7 +168,7 @@ class LaneStrip(Strip):
         reach = min(_EDGE_PX, (right - left) / 4)
         return _Hit(lane, item, "start" if px < left + reach else "end" if px > right - reach else "")
 
-    def _item_at(self, lane: Lane, px: float, slack_px: int = 0) -> Item | None:
+    def _item_at(self, lane: Lane, px: float, slack_px: int = 0) -> LaneItem | None:
         start = self.sample_at(px - slack_px)
         span = Span(start, max(self.sample_at(px + slack_px + 1), start + 1))
         for track in filter(None, (lane.track, self._queue.tracks.get(lane.key))):

@@ -8,7 +8,7 @@ from PyQt6.QtCore import QLineF, QRect, QRectF, Qt
 from PyQt6.QtGui import QBrush, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 
-from ...editing.tracks import Numbers
+from ...editing.tracks import Integers
 from ...widgets.theme import Theme, current_theme
 from .painting import fill_rects
 
@@ -77,7 +77,7 @@ class Strip(QWidget):
         within = _SNAP_PX * self.view.width / self.columns
         return self.opened.snapped(sample, within, own) if self.commands.snapping() else sample
 
-    def column_samples(self) -> tuple[Numbers, Numbers]:
+    def column_samples(self) -> tuple[Integers, Integers]:
         """Return each pixel column's first and end sample; a column outside the gaps has at least one."""
         x = self.x_at(GUTTER + np.arange(self.columns + 1))
         edges = self.view.axis.sample_at(x).astype(np.int64)

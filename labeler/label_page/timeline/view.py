@@ -60,10 +60,12 @@ class TimelineView(QFrame):
         lanes = self._opened.lanes
         share, waiting, flags = lanes.reviewed_share, lanes.unreviewed_labels(), len(self._opened.labels.flags)
         if self._queue.waiting:
-            text = f"{counted(len(self._queue.waiting), 'suggestion')} left. Enter accepts one, Shift+Enter all alike."
+            text = (
+                f"{counted(len(self._queue.waiting), 'suggestion')} left. Enter accepts one, Shift+Enter all similar."
+            )
         elif waiting:
             subject = "1 label stays" if waiting == 1 else f"{waiting:,} labels stay"
-            text = f"{subject} out of datasets until reviewed. Label all that is on, then:"
+            text = f"{subject} out of datasets until reviewed. Label every running appliance, then:"
         elif any(channel.quantity == "power" and channel.submeter for channel in self._opened.recording.channels):
             text = "Low-rate datasets take their targets from the sub-meters; no labels are needed."
         elif not self._opened.labels.labels and not share:
@@ -72,7 +74,7 @@ class TimelineView(QFrame):
         elif share < 1:
             text = f"{int(100 * share)}% reviewed. Only reviewed time goes into datasets."
         else:
-            text = "All reviewed: whatever has no label here counts as off."
+            text = "All reviewed: an appliance without a label counts as off."
         reasons = [one.name for one in self._opened.labels.flags if (one.start, one.end) == self._selection.range]
         self.advice.setText("; ".join(reasons) or (f"{flags} flagged in red. {text}" if flags else text))
         self._clear_flag.setVisible(bool(reasons))

@@ -92,7 +92,7 @@ def test_one_unit_in_two_states_is_refused_with_the_reason(hands):
     hands.drag(4, 9, "fan")
     hands.drag(11, 6, "fan")
 
-    assert hands.problem().startswith("One unit is in one state at a time, and fan is already 'on' from 4.00")
+    assert hands.problem().startswith("fan is already 'on' from 4.00")
     assert hands.spans() == [("fan", 4, 9)]
 
 
@@ -108,7 +108,7 @@ def test_two_windows_keep_each_others_labels(hands, qtbot, tmp_path, lab):
     assert hands.spans() == [("fan", 4, 9), ("kettle", 11, 15)]
 
 
-def test_naming_one_suggestion_names_its_look_alikes(hands, lab):
+def test_naming_one_suggestion_names_the_similar_ones(hands, lab):
     hands.press("G")
     hands.settle()
     assert hands.editor.queue.current.delta_w == pytest.approx(220 * 8, rel=0.02)

@@ -19,7 +19,8 @@ class Curves(NamedTuple):
     lines: dict[str, NDArray[Any]]
 
 
-def sample_curves(samples: SampleSet, index: int) -> list[Curves]:
+def curves_of_sample(samples: SampleSet, index: int) -> list[Curves]:
+    """Return the lines of each plot that shows the sample with this number."""
     info = samples.info
     if not samples.kind.has_waveforms:
         watts = {name: samples.read_array(name, [index])[0].astype(float) for name in ("aggregate", "submeters")}

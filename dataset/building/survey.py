@@ -1,5 +1,6 @@
 """What a lab's recordings and labels hold, read without their signals."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -14,6 +15,7 @@ from ...schemas.timeline import stretches
 from .duplicates.originals import identify_sources
 
 NOTHING_ON = 0
+_NUMBERED_HOUSE = re.compile(r"(house|home|building)[-_ ]?\d{1,3}$", re.IGNORECASE)
 
 
 class LabelledStretch(NamedTuple):
@@ -48,6 +50,7 @@ class RecordingSurvey:
     """How many have both a voltage and a current."""
     parts: tuple[LabelledStretch, ...]
     flagged: tuple[Span, ...]
+    house_is_file_name: bool
     copy_of: str = ""
 
     @property
@@ -121,6 +124,13 @@ def _origin(header: RecordingHeader) -> str:
     return "".join(str(header.source.get(key) or "") for key in ("replay_of", "sha256", "part"))
 
 
+def _house_is_file_name(header: RecordingHeader, house: str) -> bool:
+    """Say whether the house is only the imported file's name, which is what early imports stored."""
+    file, settings = Path(str(header.source.get("file", "")).removesuffix(".gz")), header.source.get("settings")
+    is_stated = not isinstance(settings, dict) or "house" in settings or _NUMBERED_HOUSE.search(house)
+    return bool(file.suffix) and house == file.stem and not is_stated
+
+
 def _survey(path: Path, numbers: dict[frozenset[tuple[str, str]], int]) -> RecordingSurvey:
     with Recording(path) as recording:
         labels, mains = recording.labels, find_mains(recording.header.channels)
@@ -151,4 +161,5 @@ def _survey(path: Path, numbers: dict[frozenset[tuple[str, str]], int]) -> Recor
             len(mains.voltage) if mains else 0,
             parts,
             merge_spans((flag.start, flag.end) for flag in labels.flags),
+            _house_is_file_name(recording.header, labels.house),
         )

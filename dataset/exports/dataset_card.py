@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import tomli_w
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic_core import to_json
 
@@ -30,7 +29,7 @@ def write_set_card(samples: SampleSet, format: str, folder: Path) -> None:
         shapes={name: samples.read_array(name, []).shape[1:] for name in samples.array_names},
         sources=info.sources,
         terms=info,
-        recipe=tomli_w.dumps(info.recipe.model_dump(mode="json", exclude_none=True)),
+        recipe=info.recipe.serialize("recipe.toml").decode(),
     )
 
 

@@ -25,7 +25,7 @@ _BATCH = 32  # Stays in the processor's cache.
 
 
 def write(samples: SampleSet, folder: Path, progress: Progress) -> None:
-    if "current" not in samples.array_names:
+    if not samples.kind.has_waveforms:
         raise InputError(f"{samples.path} holds no waveforms to draw; export it as npz or parquet.")
     for split, kind in product(SPLITS, _KINDS):
         (folder / split / kind).mkdir(parents=True)

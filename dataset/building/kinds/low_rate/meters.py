@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .....daq import find_mains
-from .....schemas import Channel, InputError, LabSettings, Load
+from .....schemas import InputError, LabSettings, Load
 from .....schemas.appliances import normalize_name
 from .....schemas.load_names import named_loads
 from .....schemas.low_rate import (
@@ -19,6 +18,7 @@ from .....schemas.low_rate import (
     StatusRule,
 )
 from .....schemas.recipe import Recipe
+from ....preprocessing.power_series import aggregate_channels, is_fine_enough
 from ....set_file import class_name, some_of
 from ...sources import without_simulated
 from ...survey import LabSurvey, RecordingSurvey
@@ -44,7 +44,7 @@ class RecordingMeters(NamedTuple):
 
 def choose(job: BuildJob, survey: LabSurvey) -> tuple[Recipe, list[RecordingMeters], list[str]]:
     """Return the recipe with its choices filled in, the recordings that can serve it, and notes."""
-    root, asked = job.lab.root, job.recipe.low_rate or LowRate()
+    root, asked = job.lab.root, job.recipe.low_rate_settings
     if not survey.sources:
         raise InputError(f"{root} has no recordings; record or import some first.")
     found = [_find_meters(source, job.lab.settings) for source in survey.sources]
@@ -86,11 +86,6 @@ def choose(job: BuildJob, survey: LabSurvey) -> tuple[Recipe, list[RecordingMete
     return job.recipe.replace(classes=classes, low_rate=low_rate), usable, notes
 
 
-def is_fine_enough(period_s: float, step_s: float) -> bool:
-    """Readings are averaged, and never made up between those that exist."""
-    return period_s < 1.001 * step_s
-
-
 def _find_meters(source: RecordingSurvey, settings: LabSettings) -> RecordingMeters:
     units = {unit.id: Load(appliance.name, unit.name) for appliance in settings.appliances for unit in appliance.units}
     quantity = "current" if source.phases else "power"
@@ -101,12 +96,6 @@ def _find_meters(source: RecordingSurvey, settings: LabSettings) -> RecordingMet
         for load in ([units[channel.submeter]] if channel.submeter in units else named_loads(channel.submeter)[:1])
     }
     return RecordingMeters(source, aggregate_channels(source.channels), submeters)
-
-
-def aggregate_channels(channels: Sequence[Channel]) -> tuple[int, ...]:
-    """Return the mains' power channels, which add up; or none, where there are waveforms to measure."""
-    powers = (number for number, one in enumerate(channels) if one.quantity == "power" and not one.submeter)
-    return () if find_mains(channels) else tuple(powers)
 
 
 def _usual_step_s(recordings: Sequence[RecordingMeters]) -> float:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from .....schemas.set_info import SetSource
 from .....schemas.wording import counted
+from ....preprocessing.power_faults import KW_REMEDY
 from ....preprocessing.power_series import Series
 from ....set_file import some_of
-from .cleaning import KW_REMEDY
 from .meters import RecordingMeters
 
 _STEP_FAULTS = {

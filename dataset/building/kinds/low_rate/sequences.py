@@ -14,6 +14,7 @@ from .....schemas.recipe import Recipe
 from .....schemas.run import UNKNOWN
 from .....schemas.set_info import SetSource
 from ....kinds import PowerSamples
+from ....preprocessing.power_faults import kw_reason
 from ....preprocessing.power_series import Series, SeriesRequest, read_series
 from ....preprocessing.power_windows import cut_samples
 from ....set_file import ROW, Mask, SampleIndex, first_copies
@@ -23,13 +24,11 @@ from ...pipeline import FoundSamples
 from ...sources import clamp_note, describe_sources
 from ...survey import LabSurvey
 from ...workers import BuildJob
-from .cleaning import kw_reason
 from .duplicates import forget_copies
-from .houses import forget_file_names
+from .houses import forget_file_names, forget_repeats, join_houses
 from .meters import RecordingMeters, choose
 from .notes import fault_notes, house_note, unit_notes
-from .overlaps import forget_repeats, join_houses
-from .targets import forget_loaded_idle, set_status
+from .targets import fill_status, forget_loaded_idle
 
 _FEWEST_STEPS = 8
 _CANDIDATE = np.dtype([*ROW.descr, ("reason", "u1")])
@@ -41,9 +40,9 @@ def find_samples(job: BuildJob, survey: LabSurvey) -> FoundSamples:
     recordings, sources, series, left_out = _read(job, survey, recipe, recordings)
     if recipe.cleaning.unexplained:
         series = forget_loaded_idle(recordings, series)
-    sources = forget_file_names(sources, [one.named_after_file for one in series], recipe.split.hold_out)
+    sources = forget_file_names(sources, [one.source.house_is_file_name for one in recordings], recipe.split.hold_out)
     sources, joined = join_houses(sources, series)
-    thresholds, undecided = set_status(sources, series, recipe)
+    thresholds, undecided = fill_status(sources, series, recipe)
     sources, copied = forget_copies(sources, series)
     notes += [*left_out, *fault_notes(sources, series), *thresholds, *undecided, clamp_note(sources), *joined]
     notes += [*copied, house_note(sources, recordings), *forget_repeats(sources, series)]
@@ -83,8 +82,8 @@ def _read(
         named = tuple(
             (number, load.appliance) for number, load in submeters.items() if normalize_name(load.appliance) in classes
         )
-        labels = source.parts, survey.loads, source.flagged
-        tasks.append(SeriesRequest(source.path, recipe, low_rate, about.clamp_signs, named, *labels))
+        labels = tuple((part.end, survey.loads[part.loads] if part.reviewed else None) for part in source.parts)
+        tasks.append(SeriesRequest(source.path, recipe, about.clamp_signs, named, labels, source.flagged))
     usable, sources, series, notes = [], [], [], []
     for meters, about, one in zip(recordings, described, job.map("Averaging power", read_series, tasks), strict=True):
         if not len(one.steps):

@@ -11,10 +11,10 @@ from .....schemas.low_rate import LowRate
 from .....schemas.recipe import Recipe
 from .....schemas.run import UNKNOWN
 from .....schemas.set_info import SetSource
+from ....preprocessing.power_faults import exceeds, lowest_w
 from ....preprocessing.power_series import Series
 from ....preprocessing.status import status_of
 from ....set_file import some_of
-from .cleaning import exceeds, lowest_w
 from .meters import RecordingMeters
 from .thresholds import find_thresholds_w
 
@@ -35,9 +35,9 @@ def forget_loaded_idle(recordings: Sequence[RecordingMeters], series: Sequence[S
     return checked
 
 
-def set_status(sources: Sequence[SetSource], series: Sequence[Series], recipe: Recipe) -> tuple[list[str], list[str]]:
+def fill_status(sources: Sequence[SetSource], series: Sequence[Series], recipe: Recipe) -> tuple[list[str], list[str]]:
     """Fill in the series' status. Return notes on the thresholds found, and on those that could not be."""
-    low_rate = recipe.low_rate or LowRate()
+    low_rate = recipe.low_rate_settings
     ranges, notes, undecided = [], [], []
     for number, name in enumerate(recipe.classes):
         rule, thresholds_w = low_rate.rules[name], _thresholds_w(sources, series, number, name, low_rate)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .....daq.storage.reader import Signals
 from .....schemas.appliances import normalize_name
+from ....preprocessing.power_faults import peak_w
 
 _MARGIN_W = 10.0
 _NOISE_W = 5.0
@@ -41,11 +42,6 @@ def find_thresholds_w(name: str, recordings: Sequence[Signals], step_s: float) -
         standby_w = float(np.quantile(resting, 0.75)) if len(resting) else float(lowest_w)
         thresholds_w.append(max(min(1.5 * standby_w + _MARGIN_W, (standby_w + highest_w) / 2), least_w))
     return thresholds_w
-
-
-def peak_w(watts: Signals) -> float:
-    """Return the third highest magnitude, which one or two false readings do not change."""
-    return float(np.sort(np.abs(watts))[-3:][0]) if len(watts) else 0.0
 
 
 def _floors_w(watts: Signals, step_s: float) -> Signals:

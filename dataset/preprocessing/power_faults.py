@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from .....daq.storage.reader import Signals
-from ....set_file import Mask
-from .thresholds import peak_w
+from ...daq.storage.reader import Signals
+from ..set_file import Mask
 
 KW_REMEDY = (
     "add (kW) to the titles of such columns and import the file again, "
@@ -82,6 +81,11 @@ def is_unexplained(aggregate: Signals, idle: Mask) -> Mask:
     if not idle.any():
         return idle
     return idle & exceeds(aggregate, lowest_w(aggregate[idle]), 0.1)
+
+
+def peak_w(watts: Signals) -> float:
+    """Return the third highest magnitude, which one or two false readings do not change."""
+    return float(np.sort(np.abs(watts))[-3:][0]) if len(watts) else 0.0
 
 
 def lowest_w(watts: Signals) -> float:

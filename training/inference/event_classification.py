@@ -9,7 +9,7 @@ from ...daq import Recording
 from ...daq.dsp.event_detection import detect_events
 from ...daq.dsp.polarity import Signs
 from ...daq.dsp.step_detection import size_va
-from ...dataset.preprocessing.event_stream import iter_events
+from ...dataset.event_stream import iter_events
 from ...dataset.streaming import fitting_mains
 from ...dataset.suggestions.evidence import gather_evidence
 from ...schemas import Progress, Span

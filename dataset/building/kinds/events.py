@@ -10,13 +10,13 @@ from ....daq import Recording
 from ....schemas import Load
 from ....schemas.recipe import Recipe
 from ....schemas.set_info import SetSource
-from ...preprocessing.event_currents import LabelledEvent, cut_events, measure_events
 from ..candidates import Candidates, Reason, kept
 from ..cleaning.label_checks import magnitude, resembles, with_clamp_signs
 from ..pipeline import FoundSamples
 from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey
 from ..tasks import Scan, bundle
 from ..workers import BuildJob
+from .event_currents import LabelledEvent, cut_events, measure_events
 from .waveforms import WaveformKind, find_waveform_samples
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...daq import Recording
-from ...daq.dsp.polarity import Signs
-from ...daq.storage.reader import Signals
-from ...schemas.recipe import Recipe
-from ..building.candidates import kept
-from ..building.survey import NOTHING_ON
-from .event_currents import LabelledEvent, cut_events, measure_events
+from ..daq import Recording
+from ..daq.dsp.polarity import Signs
+from ..daq.storage.reader import Signals
+from ..schemas.recipe import Recipe
+from .building.candidates import kept
+from .building.kinds.event_currents import LabelledEvent, cut_events, measure_events
+from .building.survey import NOTHING_ON
 
 _BLOCK_EVENTS = 64
 _SOMETHING_ON = NOTHING_ON + 1

@@ -7,18 +7,18 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ...daq import Cycles, Recording
-from ...daq.dsp.polarity import Signs
-from ...daq.storage.reader import Signals
-from ...schemas.recipe import Recipe
-from ..building.candidates import Candidates, Reason, candidate_fields
-from ..building.cleaning.label_checks import DRIFT_SHARE, measure_levels, median_phasors, signatures
-from ..building.cleaning.signal_faults import find_faults, read_excerpt
-from ..building.duplicates.search import fingerprints
-from ..building.survey import NOTHING_ON
-from ..building.tasks import TASK_SAMPLES
-from ..set_file import Mask
-from .alignment import added_current, condition, control_values, read_aligned
+from ....daq import Cycles, Recording
+from ....daq.dsp.polarity import Signs
+from ....daq.storage.reader import Signals
+from ....schemas.recipe import Recipe
+from ...preprocessing.alignment import added_current, condition, control_values, read_aligned
+from ...set_file import Mask
+from ..candidates import Candidates, Reason, candidate_fields
+from ..cleaning.label_checks import DRIFT_SHARE, measure_levels, median_phasors, signatures
+from ..cleaning.signal_faults import find_faults, read_excerpt
+from ..duplicates.search import fingerprints
+from ..survey import NOTHING_ON
+from ..tasks import TASK_SAMPLES
 
 _STEADY_CYCLES = 10
 _STEADY_SHARE = 0.1  # Of the step's size.

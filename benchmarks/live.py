@@ -20,7 +20,7 @@ from PyQt6.QtWidgets import QApplication
 from nilmlab import daq, dataset, training
 from nilmlab.daq.dsp.event_detection import detect_events
 from nilmlab.labeler.app.window import Window
-from nilmlab.labeler.record_page import RecordPage
+from nilmlab.labeler.record_page.page import RecordPage
 from nilmlab.schemas import Channel, Lab, RecordingHeader, Rig
 from nilmlab.schemas.simulator import SimulatedSettings
 

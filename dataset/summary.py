@@ -10,6 +10,8 @@ from ..schemas import InputError, Lab, LabSettings, StrPath
 
 @dataclass(frozen=True)
 class RecordingSummary:
+    """What `info` says of a recording."""
+
     name: str
     id: str
     state: str
@@ -30,6 +32,8 @@ class RecordingSummary:
 
 @dataclass(frozen=True)
 class LabSummary:
+    """What `info` says of a lab: its settings and its recordings."""
+
     settings: LabSettings
     recordings: tuple[RecordingSummary, ...]
     unreadable: tuple[str, ...]

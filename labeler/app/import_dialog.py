@@ -108,7 +108,7 @@ class ImportDialog(QDialog):
         try:
             return self.form.value().replace(**{name: box.currentText() for name, box in boxes.items()})
         except NilmlabError as error:
-            self._say(str(error), "danger")
+            self._say(error_text(error), "danger")
             return None
 
     def _preview(self) -> None:

@@ -37,7 +37,7 @@ class LabSession(QObject):
         self.dataset: Path | None = None
         """The one last chosen on the Dataset or the Results page."""
         self._settings = lab.settings
-        self._complaint = ""
+        self._reported_problem = ""
         # Polling also sees changes on network drives, which file watchers miss.
         self._timer = QTimer(self)
         self._timer.timeout.connect(self.refresh)
@@ -47,13 +47,13 @@ class LabSession(QObject):
         self._timer.stop()
 
     def refresh(self) -> None:
-        """Announce what has changed in the lab. This happens by itself each second; call it to not wait."""
+        """Announce what has changed in the lab. This happens by itself each second; call it to avoid the wait."""
         try:
             self.lab.settings_file.reload()
-            self._complaint = ""
+            self._reported_problem = ""
         except NilmlabError as error:
-            if str(error) != self._complaint:
-                self._complaint = str(error)
+            if str(error) != self._reported_problem:
+                self._reported_problem = str(error)
                 self.report(error)
         if self.lab.settings != self._settings:
             self._settings = self.lab.settings
@@ -77,9 +77,9 @@ class LabSession(QObject):
         """Show a problem above the page until it is dismissed."""
         self.reported.emit(problem if isinstance(problem, str) else error_text(problem))
 
-    def say(self, news: str) -> None:
+    def say(self, message: str) -> None:
         """Show a line in the status bar for a few seconds."""
-        self.said.emit(news)
+        self.said.emit(message)
 
 
 def error_text(error: BaseException) -> str:

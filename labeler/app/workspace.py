@@ -11,7 +11,7 @@ from .page import Page
 from .session import LabSession
 
 PAGES = ("Record", "Label", "Dataset", "Results")
-"""`Record` is the class `RecordPage` of the package `record_page`, and so on."""
+"""`Record` is the class `RecordPage` in `record_page/page.py`, and so on."""
 
 
 class Workspace(QWidget):
@@ -33,7 +33,7 @@ class Workspace(QWidget):
     def page(self, title: str) -> Page:
         """Return a page, importing it only now so that the window opens at once."""
         if title not in self.pages:
-            module = import_module(f"..{title.lower()}_page", __package__)
+            module = import_module(f"..{title.lower()}_page.page", __package__)
             self.pages[title] = getattr(module, f"{title}Page")(self.session)
             self._stack.addWidget(self.pages[title])
         return self.pages[title]

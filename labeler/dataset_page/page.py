@@ -13,10 +13,8 @@ from ..app.session import LabSession
 from ..widgets.basic import button, card, column, row, text_label
 from ..widgets.file_combo_box import FileComboBox, datasets_of, free_path, show_on_desktop
 from .coverage_tab import CoverageTab
-from .dropped_tab import DroppedTab
+from .dataset_tabs import DroppedTab, SamplesTab, SummaryTab
 from .recipe_panel import RecipePanel
-from .samples_tab import SamplesTab
-from .summary_tab import SummaryTab
 
 _SET_FORMATS = {"npz": "Splits as NumPy (npz)", "parquet": "Splits as Parquet", "images": "Splits as images"}
 _LAB_FORMATS = {"archive": "The lab as an archive", "nilmtk": "The lab for NILMTK", "labels": "The lab's labels as CSV"}

@@ -1,7 +1,7 @@
-"""Changes to a recording's labels, each of which has an inverse that undoes it."""
+"""Changes to a recording's labels, and the history that undoes and redoes them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
@@ -140,3 +140,33 @@ def _exchanged(spans: tuple[NamedSpan, ...], old: Collection[NamedSpan], new: Co
     if any(span.start >= span.end for span in new):
         raise ConflictError("A scenario must end after it starts.")
     return tuple(sorted(set(spans).difference(old).union(new), key=attrgetter("start", "end", "name")))
+
+
+Save = Callable[[Edit], object]
+"""Puts an edit on disk, or raises."""
+
+
+class UndoHistory:
+    """This window's edits of one recording."""
+
+    def __init__(self) -> None:
+        self.done: list[Edit] = []
+        self.undone: list[Edit] = []
+
+    def apply(self, save: Save, edit: Edit) -> None:
+        save(edit)
+        self.done.append(edit)
+        self.undone.clear()
+
+    def step(self, save: Save, back: bool) -> Edit:
+        """Undo or redo, and return the edit that did it."""
+        source, target = (self.done, self.undone) if back else (self.undone, self.done)
+        edit = source[-1].inverse()
+        try:
+            save(edit)
+        except ConflictError:
+            source.pop()  # The labels changed elsewhere. Keeping this edit would block undoing all earlier ones.
+            raise
+        source.pop()
+        target.append(edit)
+        return edit

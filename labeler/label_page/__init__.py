@@ -1,5 +1,1 @@
 """The Label page."""
-
-from .page import LabelPage
-
-__all__ = ["LabelPage"]

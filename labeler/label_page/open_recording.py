@@ -11,12 +11,11 @@ from ...schemas import ConflictError, Label, Labels, Progress, Span
 from ..app.jobs import Job, Result
 from ..app.session import LabSession
 from ..editing.appliance_edits import require_listed
-from ..editing.edits import Edit
+from ..editing.edits import Edit, UndoHistory
 from ..editing.lanes import Lanes
 from ..editing.panels import Panels
 from ..editing.snap_points import SnapPoints
 from ..editing.time_axis import TimeAxis
-from ..editing.undo_history import UndoHistory
 
 _MOST_CHECKED = 100
 

@@ -11,8 +11,8 @@ from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QToolButton
 from ...daq import Recording
 from ..app.page import Page
 from ..app.session import LabSession
+from ..editing.edits import UndoHistory
 from ..editing.lanes import KEYED_LANES
-from ..editing.undo_history import UndoHistory
 from ..widgets.basic import button, column, empty_state, framed, one_shot, plain_tip, row, text_label
 from ..widgets.theme import icon
 from .open_recording import OpenRecording

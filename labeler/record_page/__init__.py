@@ -1,5 +1,1 @@
 """The Record page: the rig, its check and calibration, and free or guided recording."""
-
-from .page import RecordPage
-
-__all__ = ["RecordPage"]

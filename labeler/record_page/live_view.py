@@ -1,25 +1,64 @@
-"""The signal as it comes in: readings, findings, waveforms and the power so far."""
+"""The signal as it comes in: measured on a thread, and shown as readings, findings, waveforms and power."""
 
+import time
 from collections import deque
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PyQt6.QtGui import QPainter, QPaintEvent
 from PyQt6.QtWidgets import QGridLayout, QLabel, QWidget
 
-from ...daq import PowerReading
-from ...daq.wiring import Finding
-from ...schemas import Channel
+from ...daq import PowerReading, Signals, Snapshot
+from ...daq.wiring import Finding, WiringReport, inspect
+from ...schemas import Channel, Grid, Progress
+from ..app.jobs import Job
 from ..widgets.basic import column, framed, row, set_role, text_label
 from ..widgets.plots import Plot
 from ..widgets.theme import ACTIVE, CURRENT, VOLTAGE, current_theme
-from .feed import Frame
 
+SNAPSHOT_S = 0.3  # As much as the recorder commits at once, so that no clipped sample is passed over.
 _TREND_S = 120
 _FAULT_HOLD_S = 3.0  # One clipped inrush must stay long enough to be read.
 _SHOWN_FINDINGS = 3
 _RANGE_FRAMES = 4
+
+
+class Frame(NamedTuple):
+    """All that the live view draws of one snapshot."""
+
+    taken_at: float
+    """By `time.monotonic`."""
+    snapshot: Snapshot
+    report: WiringReport
+    seconds: NDArray[np.float64]
+    waveforms: Signals
+
+
+class LiveFeed:
+    """Turns snapshots into frames until it is stopped. Frames that nobody takes in time are dropped."""
+
+    def __init__(self, watch: Callable[[float, Progress], Generator[Snapshot, None, None]], grid: Grid) -> None:
+        self._frames: deque[Frame] = deque(maxlen=8)
+        self.is_stopping = False
+
+        def work(progress: Progress) -> None:
+            with closing(watch(SNAPSHOT_S, progress)) as snapshots:
+                for snapshot in snapshots:
+                    report = inspect(snapshot, grid)
+                    self._frames.append(Frame(time.monotonic(), snapshot, report, *snapshot.last_cycles()))
+
+        self.job = Job("Live view", work, disposable=True)
+
+    def stop(self) -> None:
+        """The job's `ended` comes once the instrument or the file is free."""
+        self.is_stopping = True
+        self.job.cancel()
+
+    def take(self) -> list[Frame]:
+        return [self._frames.popleft() for _ in range(len(self._frames))]
 
 
 class LiveView(QWidget):

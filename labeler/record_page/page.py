@@ -17,11 +17,9 @@ from .calibration_panel import CalibrationPanel
 from .campaign_panel import CampaignPanel
 from .controls import Controls
 from .details_panel import KEYS, DetailsPanel
-from .feed import LiveFeed
-from .live_view import LiveView
-from .notices import OutcomeNotice, RecoveryNotice
+from .live_view import LiveFeed, LiveView
+from .notices import OutcomeNotice, PromptBanner, RecoveryNotice
 from .on_now_panel import OnNowPanel
-from .prompt_banner import PromptBanner
 from .rig_panel import RigPanel
 
 _POLL_MS = 50

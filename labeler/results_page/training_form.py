@@ -42,7 +42,7 @@ class TrainingForm(QWidget):
     def list_models(self) -> None:
         if self.sets.path:
             with SampleSet(self.sets.path) as samples:
-                names = models_for(low_rate=samples.info.kind == "low-rate")
+                names = models_for(low_rate=not samples.kind.has_waveforms)
             if self.model.currentText() not in names:
                 self.model.clear()
                 self.model.addItems(names)

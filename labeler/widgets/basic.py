@@ -4,13 +4,15 @@ from collections.abc import Callable
 from html import escape
 from typing import Literal, TypeVar
 
-from PyQt6.QtCore import QObject, Qt, QTimer
+from PyQt6.QtCore import QEvent, QObject, Qt, QTimer
+from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import (
     QBoxLayout,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QMessageBox,
     QPushButton,
     QScrollArea,
@@ -128,3 +130,15 @@ def _filled(layout: Box, parts: tuple[LayoutItem, ...], margin: int, spacing: in
         else:
             layout.addWidget(part)
     return layout
+
+
+class TextField(QLineEdit):
+    """Enter and Escape end the typing here; they do not reach the page's actions."""
+
+    def event(self, a0: QEvent | None) -> bool:
+        if isinstance(a0, QKeyEvent) and a0.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape):
+            if a0.type() == QEvent.Type.KeyPress:
+                self.clearFocus()
+            a0.accept()
+            return True
+        return super().event(a0)

@@ -7,9 +7,8 @@ from PyQt6.QtWidgets import QComboBox, QFormLayout, QPlainTextEdit, QWidget
 from ....schemas import Polarity
 from ...editing.edits import Edit
 from ...editing.time_axis import duration_text
-from ...widgets.basic import column, one_shot, text_label
+from ...widgets.basic import TextField, column, one_shot, text_label
 from ..commands import Commands
-from ..text_field import TextField
 
 _TYPING_PAUSE_MS = 600
 

@@ -3,12 +3,11 @@
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QStackedWidget, QWidget
 
-from ...editing.label_rows import COLUMNS, label_rows
+from ...editing.lanes import COLUMNS, label_rows
 from ...editing.time_axis import duration_text
 from ...editing.tracks import LaneItem, kind_of
-from ...widgets.basic import column, text_label
+from ...widgets.basic import TextField, column, text_label
 from ..commands import Commands
-from ..text_field import TextField
 from .item_table import ItemTable
 
 

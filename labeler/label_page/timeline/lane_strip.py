@@ -14,8 +14,7 @@ from ...editing.lanes import KEYED_LANES, Lane
 from ...editing.tracks import LaneItem, SpecialLane, lane_of, tracks_by_lane
 from ...widgets.basic import plain_tip
 from ...widgets.theme import Theme
-from .lane_painting import paint_bars, paint_proposals, paint_selected
-from .painting import RIGHT, draw_stripe, draw_text
+from .painting import RIGHT, draw_stripe, draw_text, paint_bars, paint_proposals, paint_selected
 from .strip import GUTTER, MARGIN, Strip
 
 if TYPE_CHECKING:

@@ -10,8 +10,7 @@ from ....daq import Bounds
 from ...editing.panels import value_scale
 from ...editing.time_axis import duration_text
 from ...widgets.theme import Theme
-from .lane_painting import lane_colours
-from .painting import draw_band, draw_stripe, draw_text
+from .painting import draw_band, draw_stripe, draw_text, lane_colours
 from .strip import GUTTER, Strip
 
 if TYPE_CHECKING:

@@ -5,10 +5,9 @@ from hypothesis import strategies as st
 
 from nilmlab.daq import Segment
 from nilmlab.labeler.editing import edits
-from nilmlab.labeler.editing.edits import Edit
+from nilmlab.labeler.editing.edits import Edit, UndoHistory
 from nilmlab.labeler.editing.time_axis import TimeAxis
 from nilmlab.labeler.editing.tracks import Track
-from nilmlab.labeler.editing.undo_history import UndoHistory
 from nilmlab.schemas import ConflictError, DocumentFile, Label, Labels, NamedSpan, Span
 
 EMPTY = Labels(recording_id="r")

@@ -1,4 +1,4 @@
-"""Browsing a dataset's samples as a model gets them."""
+"""The tabs that show a built dataset: its summary, what was left out, and its samples."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,10 +9,73 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
 from ...dataset import SampleSet, curves_of_sample
+from ...schemas import SPLITS, counted
 from ..app.session import LabSession
-from ..widgets.basic import button, column, row
+from ..widgets.basic import button, column, row, scrolled, set_role, text_label
 from ..widgets.plots import Plot
 from ..widgets.tables import TableView
+
+
+class SummaryTab(QWidget):
+    def __init__(self, session: LabSession) -> None:
+        super().__init__()
+        self.headline, self.held_out, self._notes = text_label(role="figure"), text_label(), text_label(wrap=True)
+        self.counts = TableView({"Class": ""} | {split.capitalize(): "," for split in SPLITS})
+        top = row(
+            column(self.headline, self.held_out, spacing=2),
+            None,
+            button("Train on it", lambda: session.show_page("Results")),
+        )
+        self.setLayout(column(top, parts := row(self.counts, scrolled(self._notes), spacing=24), margin=12, spacing=16))
+        for part in range(2):
+            parts.setStretch(part, 1)
+
+    def show_set(self, samples: SampleSet | None) -> None:
+        if samples is None:
+            return
+        info = samples.info
+        self.headline.setText(f"{info.samples:,} {'simulated ' * info.simulated}samples")
+        self.held_out.setText(f"From {counted(len(info.sources), 'recording')}. The test split holds {info.held_out}.")
+        set_role(self.held_out, "danger" if info.leaks else "muted")
+        self._notes.setText("\n\n".join([*info.notes, *info.audit.findings]))
+        counts = (samples.class_counts(samples.indices(split)).tolist() for split in SPLITS)
+        self.counts.set_rows(list(zip(info.classes, *counts, strict=True)))
+
+
+class DroppedTab(QWidget):
+    def __init__(self, session: LabSession) -> None:
+        super().__init__()
+        self._session = session
+        self._samples: SampleSet | None = None
+        self._hint = text_label(role="muted")
+        self.reasons = TableView({"Reason": "", "Samples": ","})
+        self.places = TableView({"Recording": "", "From (s)": ",.2f", "To (s)": ",.2f"})
+        self.reasons.clicked.connect(lambda index: self._list(self.reasons.rows[index.row()][0]))
+        self.places.clicked.connect(self._open)
+        self.setLayout(column(self._hint, row(self.reasons, self.places, spacing=24), margin=12))
+
+    def show_set(self, samples: SampleSet | None) -> None:
+        self._samples = samples
+        self.reasons.set_rows(list(samples.info.dropped.items()) if samples else [])
+        self.places.set_rows([])
+        self._hint.setText(
+            "Click a sample to see it in its recording." if self.reasons.rows else "Nothing was left out."
+        )
+        if self.reasons.rows:
+            self.reasons.selectRow(0)
+            self._list(self.reasons.rows[0][0])
+
+    def _list(self, reason: str) -> None:
+        if self._samples:
+            rates = {source.name: source.sample_rate_hz for source in self._samples.info.sources}
+            dropped = self._samples.dropped(reason)
+            self.places.set_rows(
+                [(name, start / rates[name], end / rates[name], start, end) for name, start, end, _ in dropped]
+            )
+
+    def _open(self, index: QModelIndex) -> None:
+        name, _, _, start, end = self.places.rows[index.row()]
+        self._session.open_recording(name, start, end)
 
 
 class SamplesTab(QWidget):

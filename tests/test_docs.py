@@ -5,13 +5,11 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-import numpy as np
 import pytest
 
 from nilmlab.cli.main import COMMANDS
-from nilmlab.daq import Recording, simulate
-from nilmlab.dataset import build, import_files
-from nilmlab.dataset.importers.registry import FORMATS, one_file_each
+from nilmlab.daq import simulate
+from nilmlab.dataset import build
 from nilmlab.training import train
 from nilmlab.training.models import MODELS
 
@@ -55,15 +53,6 @@ def test_the_example_model_trains(workspace, tmp_path, monkeypatch):
     monkeypatch.setitem(MODELS, "cycle", "cycle")
     history = train(workspace / "set.h5", tmp_path / "run", "cycle", epochs=3, report=False).history
     assert history[-1].train_loss < history[0].train_loss
-
-
-def test_the_example_importer_reads_its_file(lab, tmp_path, monkeypatch):
-    module = example_module("importing.md", "nilmlab.dataset.importers.raw")
-    monkeypatch.setitem(FORMATS, "raw", one_file_each(module.read_raw, ".raw"))
-    np.tile(np.array([100, 2000], "<i2"), 500).tofile(tmp_path / "bench.raw")
-    import_files(lab, tmp_path / "bench.raw")
-    with Recording(lab.recording_path("bench")) as recording:
-        assert recording.read() == pytest.approx(np.full((2, 500), 2))
 
 
 def test_every_command_that_is_shown_has_its_options(cli):

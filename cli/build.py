@@ -22,7 +22,7 @@ def command(
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Align, clean, denoise and split a lab's labelled signal into a dataset."""
+    """Build a dataset from a lab. The labelled signal is aligned, cleaned, denoised and split."""
     from ..dataset import build
     from ..schemas import load_recipe
 

@@ -11,7 +11,7 @@ def command(
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Simulate a lab, build a dataset, train a model and write its report."""
+    """Run every step on simulated signals. It makes a lab, a dataset, a trained model and a report."""
     from ..schemas import score_text
     from ..workflows import demo
 

@@ -2,7 +2,7 @@ from .console import JsonOption, LabArgument, progress_display, show, table
 
 
 def command(lab: LabArgument, as_json: JsonOption = False) -> None:
-    """Compare each unit with its own earlier recordings, and flag drift."""
+    """Find appliances that have changed over time. Each unit is compared with its own earlier recordings."""
     from ..dataset import health
 
     with progress_display() as progress:

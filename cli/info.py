@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def command(
     path: Annotated[Path, typer.Argument(help="A lab, a recording, a dataset or a run.")], as_json: JsonOption = False
 ) -> None:
-    """Describe a lab, a recording, a dataset or a run, and say whether a dataset is out of date."""
+    """Describe a lab, a recording, a dataset or a run. It also says if a dataset is out of date."""
     from ..dataset import LabSummary, RecordingSummary, set_status
     from ..schemas import SetInfo
     from ..workflows import info, run_set_status

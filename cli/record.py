@@ -26,7 +26,7 @@ def command(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Record into a lab: freely, with keys that add labels, or guided by a scenario file."""
+    """Record into a lab. Add labels with keys, or let a scenario file guide you."""
     from ..daq import LAB_RIG, Recorder
     from ..schemas import InputError
     from .record_screen import key_loads, summary, watch

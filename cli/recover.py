@@ -4,7 +4,7 @@ from .console import JsonOption, LabArgument, progress_display, show
 
 
 def command(lab: LabArgument, as_json: JsonOption = False) -> None:
-    """Repair interrupted recordings, so that any program can open them."""
+    """Repair interrupted recordings. Any program can then open them."""
     from ..daq import recover
     from ..schemas import InputError
 

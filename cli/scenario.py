@@ -24,7 +24,7 @@ def command(
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a campaign's progress and remaining time; with --loads, write its scenario file first."""
+    """Plan a recording campaign, or show its progress. With --loads, it writes the scenario file first."""
     from ..daq import LAB_RIG, campaign_progress, generate_campaign, match_campaign, name_notes, save_campaign
     from ..schemas import InputError, clock
 

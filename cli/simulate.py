@@ -15,12 +15,12 @@ def command(
     rig: Annotated[str | None, typer.Option(help="A simulated rig's file, for its grid, rate and appliances.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Record simulated scenarios, with true labels, faster than real time."""
+    """Make simulated recordings with true labels."""
     from .. import daq
-    from ..schemas import InputError, counted
+    from ..schemas import InputError, SimulatedSettings, counted
 
     settings = daq.load_rig(rig).source if rig else None
-    if settings is not None and settings.kind != "simulated":
+    if not isinstance(settings, SimulatedSettings | None):
         raise InputError(f'{rig} is not a simulated rig; give one whose source has kind = "simulated".')
     with progress_display() as progress:
         result = daq.simulate(lab, preset, seed, progress, size=size, settings=settings)

@@ -1,12 +1,13 @@
 """Each sample's colour V-I trajectory and spectrum as PNG files, with a table of labels."""
 
+import struct
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from imagecodecs import PNG, png_encode
 from numpy.typing import NDArray
 
 from ...schemas import InputError, Progress
@@ -49,8 +50,18 @@ def _draw(samples: SampleSet, folder: Path, batch: tuple[str, Numbers]) -> None:
     voltage, current = (samples.read_array(name, indices) for name in ("voltage", "current"))
     for kind, images in zip(_KINDS, (colour_vi_image(voltage, current), spectrum_image(current)), strict=True):
         for index, pixels in zip(indices.tolist(), _pixels(images, samples.info.phases), strict=True):
-            # Trying the filters, as Pillow must, takes three times as long and makes line drawings no smaller.
-            (folder / _name(split, kind, index)).write_bytes(png_encode(pixels, level=1, filter=PNG.FILTER.NONE))
+            (folder / _name(split, kind, index)).write_bytes(_png(pixels))
+
+
+def _png(pixels: NDArray[np.uint8]) -> bytes:
+    """Encode grey or RGB pixels with no row filter. Pillow always tries the filters, which takes twice as long."""
+    height, width, colours = pixels.shape
+    rows = np.zeros((height, 1 + width * colours), np.uint8)  # Each begins with its filter's number.
+    rows[:, 1:] = pixels.reshape(height, -1)
+    header = struct.pack(">2I5B", width, height, 8, {1: 0, 3: 2}[colours], 0, 0, 0)
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows.data, 1), b"IEND"
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def _pixels(images: Images, phases: int) -> NDArray[np.uint8]:

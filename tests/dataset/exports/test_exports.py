@@ -14,6 +14,7 @@ from signals import CURRENTS, add_recording, add_signals
 from nilmlab.daq import Recording
 from nilmlab.dataset import SampleSet, build, export
 from nilmlab.dataset.csv_text import unguarded, write_csv
+from nilmlab.dataset.features import spectrum_image
 from nilmlab.dataset.features.vi_trajectory import colour_vi_image
 from nilmlab.dataset.importers.formats.label_table import import_labels
 from nilmlab.schemas import Channel, InputError, Lab, Load, NamedSpan, Recipe
@@ -81,6 +82,9 @@ def test_every_format_gives_back_the_samples_and_targets(
         for number, row in enumerate(own[:3]):
             drawn = colour_vi_image(expected.voltage[[number]], expected.current[[number]])[0].transpose(1, 2, 0)
             assert np.abs(np.asarray(Image.open(folder / "images" / row[0])) / 255 - drawn).max() < 0.003
+            drawn = spectrum_image(expected.current[[number]])[0, 0]
+            assert np.abs(np.asarray(Image.open(folder / "images" / row[1])) / 255 - drawn).max() < 0.003
+            Image.open(folder / "images" / row[1]).verify()  # Checks the checksums.
 
 
 @given(st.text(st.sampled_from("'=+-@a, \"\n水")))

@@ -17,9 +17,8 @@ from ..daq.storage.reader import Signals
 from ..schemas import ConflictError, InputError, StrPath
 from ..schemas.recipe import Grouping, SplitRecipe
 from ..schemas.set_info import SPLITS, SetInfo
-from ..schemas.wording import counted
 from .kinds import KINDS, DatasetKind, PowerSamples, Samples
-from .set_file import FORMAT, NOT_SAMPLE_ARRAYS, TEST, Mask, Numbers, SampleIndex, read_index, some_of
+from .set_file import FORMAT, NOT_SAMPLE_ARRAYS, TEST, Mask, Numbers, SampleIndex, read_index
 from .splits import Assignment, count_splits, describe_split, fold_recipes, split_set
 
 Layout = TypeVar("Layout", bound=Samples | PowerSamples, default=Samples)
@@ -86,10 +85,7 @@ class SampleSet(Generic[Layout]):
         return {name: value for name, value in vars(self).items() if name != "control"} | {"_handle": None}
 
     def __repr__(self) -> str:
-        info = self.info
-        samples = counted(len(self), f"{'simulated ' * info.simulated}{info.kind} sample")
-        splits = ", ".join(f"{count:,} {name}" for name, count in info.splits.items())
-        return f"<SampleSet '{self.path.name}': {samples} ({splits}) of {some_of(info.classes)}>"
+        return f"<SampleSet '{self.path.name}': {self.info.headline}>"
 
     def __len__(self) -> int:
         return len(self.catalogue)

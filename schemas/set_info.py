@@ -45,7 +45,7 @@ class SetSource(Model):
     sample_rate_hz: float
     rig: str = ""
     clamp_signs: tuple[int, ...] = ()
-    """For each phase, -1 where the current was turned round."""
+    """For each phase, -1 where the current was inverted."""
     span_s: tuple[float, float] | None = None
     """In a low-rate set, from when to when it has readings, in seconds since 1970."""
     sketch: str = Field(default="", repr=False)
@@ -127,6 +127,16 @@ class SetInfo(Document):
     """Like `licence`, from lab.toml."""
     notes: tuple[str, ...] = ()
     """What the build chose or corrected, for the user."""
+
+    def __repr__(self) -> str:
+        return f"<SetInfo: {self.headline}>"
+
+    @property
+    def headline(self) -> str:
+        """The size, kind and classes in one line."""
+        samples = counted(self.samples, f"{'simulated ' * self.simulated}{self.kind} sample")
+        splits = ", ".join(f"{count:,} {name}" for name, count in self.splits.items())
+        return f"{samples} ({splits}) of {', '.join(self.classes)}"
 
     @property
     def held_out(self) -> str:

@@ -10,7 +10,7 @@ from ..set_file import some_of
 from .candidates import Candidates, Reason, kept
 from .survey import NOTHING_ON
 
-TO_MEND = {
+REMEDIES = {
     Reason.UNEXPLAINED_LOAD: (
         "a load that no label explains",
         "label it (as a state, if it is the labelled appliance's own), or move the label's edge",
@@ -21,23 +21,23 @@ TO_MEND = {
 
 
 def left_out_notes(table: Candidates, sources: Sequence[SetSource]) -> Iterator[str]:
-    """Name the recordings that the user can mend, and every one that gives no sample, or none of its labels."""
+    """Name the recordings that the user can correct, and every one that gives no sample, or none of its labels."""
     counts = np.zeros((len(sources), 2, max(Reason) + 1), int)
     np.add.at(counts, (table["recording"], (table["loads"] != NOTHING_ON).astype(np.intp), table["reason"]), 1)
-    for reason, (fault, remedy) in TO_MEND.items():
+    for reason, (fault, remedy) in REMEDIES.items():
         lost = zip(sources, counts[..., reason].sum(1), strict=True)
         if names := [f"{source.name} ({count:,})" for source, count in lost if count]:
             yield f"Samples with {fault} are left out of {', '.join(names)}; {remedy}."
-    barren: defaultdict[str, list[str]] = defaultdict(list)
+    emptied: defaultdict[str, list[str]] = defaultdict(list)
     for source, (idle, labelled) in zip(sources, counts, strict=True):
         own = idle + labelled
         # Recordings of a wrong scale have their own note.
         if not own[[Reason.KEPT, Reason.WRONG_SCALE]].any():
             reason = str(Reason(own.argmax())) if own.any() else "no event"
-            barren[f"No sample is left of these recordings ({reason})"].append(source.name)
+            emptied[f"No sample is left of these recordings ({reason})"].append(source.name)
         elif labelled.any() and not labelled[[Reason.KEPT, Reason.WRONG_SCALE, Reason.NOT_DRAWN]].any():
-            barren[f"Only idle time is left of these recordings ({Reason(labelled.argmax())!s})"].append(source.name)
-    for text, names in barren.items():
+            emptied[f"Only idle time is left of these recordings ({Reason(labelled.argmax())!s})"].append(source.name)
+    for text, names in emptied.items():
         yield f"{text}: {', '.join(names)}."
 
 

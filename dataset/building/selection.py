@@ -13,7 +13,7 @@ from ..kinds import KINDS
 from ..set_file import SampleIndex, class_name
 from .candidates import Candidates, Reason, drop, kept, kept_rows, runs, stretch_keys
 from .duplicates.search import RepeatedSpan, mark_copies
-from .notes import TO_MEND, left_out_notes
+from .notes import REMEDIES, left_out_notes
 from .sources import NO_MAINS
 from .workers import BuildJob
 
@@ -86,7 +86,7 @@ def _known_classes(settings: LabSettings, recipe: Recipe) -> dict[str, str]:
 def _nothing_left(job: BuildJob, table: Candidates, sources: Sequence[SetSource]) -> str:
     if not len(table):
         return f"{job.lab.root} has no change of state inside a recording; label one, or use --recipe windows."
-    if np.isin(table["reason"], list(TO_MEND)).any():
+    if np.isin(table["reason"], list(REMEDIES)).any():
         return f"{job.lab.root} gives no sample of an appliance. {' '.join(left_out_notes(table, sources))}"
     if kept(table).any():
         return f"{job.lab.root} has no usable sample with an appliance on; label and review some in the app."

@@ -1,7 +1,7 @@
 """Which recordings a build can use, and what the set says about them."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from hashlib import file_digest
 from pathlib import Path
@@ -88,6 +88,32 @@ def _inspect(path: Path) -> tuple[str, ClampEvidence]:
     evidence = clamp_evidence(path)
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest(), evidence
+
+
+def tie_copies(sources: Sequence[SetSource], original_of: Mapping[int, int]) -> tuple[SetSource, ...]:
+    """Make recordings copies of others, by number, and give each original and its copies one house and day.
+
+    Those are the original's, or where it has none, the first that a copy has.
+    """
+    parents = {source.name: source.copy_of for source in sources if source.copy_of}
+
+    def root(name: str) -> str:
+        while name in parents:
+            name = parents[name]
+        return name
+
+    for numbers in original_of.items():
+        copy, original = (root(sources[number].name) for number in numbers)
+        if copy != original:
+            parents[copy] = original
+    places = defaultdict[str, dict[str, str]](dict)
+    for source in sorted(sources, key=lambda source: source.name in parents):
+        known = places[root(source.name)]
+        known |= {field: known.get(field) or getattr(source, field) for field in ("house", "day")}
+    return tuple(
+        source.replace(copy_of=root(source.name) if source.name in parents else "", **places[root(source.name)])
+        for source in sources
+    )
 
 
 def clamp_note(sources: Sequence[SetSource]) -> str:

@@ -1,7 +1,9 @@
 """What a lab's recordings and labels hold, read without their signals."""
 
 import re
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import sha256
 from itertools import pairwise
@@ -12,7 +14,8 @@ from ...daq import Recording, find_mains, read_cycles
 from ...schemas import Channel, InputError, Lab, Load, Progress, RecordingHeader, labels_path
 from ...schemas.spans import Span, merge_spans
 from ...schemas.timeline import stretches
-from .duplicates.originals import identify_sources
+from ..splits.group_names import same_names
+from ..splits.stored_splits import remembered_names
 
 NOTHING_ON = 0
 _NUMBERED_HOUSE = re.compile(r"(house|home|building)[-_ ]?\d{1,3}$", re.IGNORECASE)
@@ -117,7 +120,45 @@ def survey_lab(lab: Lab, progress: Progress) -> LabSurvey:
         except InputError as error:
             raise InputError(f"{labels_path(path)}: {error}") from error
     progress("Reading labels", len(paths), len(paths))
-    return LabSurvey(identify_sources(lab, sources), tuple(loads))
+    return LabSurvey(_identify_sources(lab, sources), tuple(loads))
+
+
+def originals_first(lab: Lab, sources: Sequence[RecordingSurvey]) -> list[int]:
+    """Return the recordings' numbers, ordered so that a copy comes after its original.
+
+    One that an earlier build knew stays the original, so that a new copy moves nothing. File managers and
+    people give a copy a longer name.
+    """
+    remembered = remembered_names(lab)
+
+    def rank(number: int) -> tuple[int, ...]:
+        source = sources[number]
+        reviewed_s = sum(part.end - part.start for part in source.reviewed_parts) / source.sample_rate_hz
+        is_new = (source.id, source.name) not in remembered
+        undescribed = not source.house, not source.day
+        return bool(source.copy_of), not reviewed_s, is_new, *undescribed, -round(reviewed_s), len(source.name)
+
+    return sorted(range(len(sources)), key=rank)
+
+
+def _identify_sources(lab: Lab, sources: Sequence[RecordingSurvey]) -> tuple[RecordingSurvey, ...]:
+    """Spell each house and day one way, and give a replay or a copied file those of its original."""
+    files = defaultdict[str, list[int]](list)
+    for number in originals_first(lab, sources):
+        files[sources[number].id].append(number)
+    by_id = {id_: sources[numbers[0]] for id_, numbers in files.items()}
+    originals = [by_id.get(source.origin) or by_id[source.id] for source in sources]
+    houses = same_names([original.house for original in originals], "house")
+    days = same_names([original.day for original in originals], "day")
+    return tuple(
+        replace(
+            source,
+            copy_of="" if original is source else original.name,
+            house=houses[original.house],
+            day=days[original.day],
+        )
+        for source, original in zip(sources, originals, strict=True)
+    )
 
 
 def _origin(header: RecordingHeader) -> str:

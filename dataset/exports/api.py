@@ -26,6 +26,8 @@ _EXPORTED = re.compile(
 
 @dataclass(frozen=True)
 class Export:
+    """What `export` wrote: the folder, the format, and the number and total size of the files."""
+
     folder: Path
     format: str
     files: int
@@ -37,7 +39,30 @@ def export(
 ) -> Export:
     """Write a dataset (by default as `npz`) or a lab (by default as an `archive`) into the folder `output`.
 
-    `force` replaces an earlier export there, all of it or none, and leaves every other file alone.
+    Parameters
+    ----------
+    source : str or path
+        A dataset's file or a lab's folder.
+    output : str or path
+        The folder to write into.
+    format : str, optional
+        For a dataset `npz`, `parquet` or `images`; for a lab `archive`, `nilmtk` or `labels`.
+    force : bool
+        Replace an earlier export in that folder, all of it or none. Every other file is left alone.
+    progress : callable
+        Called with the name of the stage, the work done and the total work.
+
+    Returns
+    -------
+    Export
+        What was written.
+
+    Raises
+    ------
+    InputError
+        If the source does not have this format.
+    ConflictError
+        If a file that would be replaced was edited after its export.
     """
     source, output = Path(source), Path(output)
     formats, other, kind = (

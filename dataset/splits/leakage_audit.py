@@ -32,7 +32,7 @@ def _audit(catalogue: SampleIndex, by: Grouping) -> Audit:
     shared, findings = {}, []
     for grouping in ("house", "day", "recording", "unit", "combination"):
         if (by, grouping) == ("house", "day"):
-            continue  # Two houses' days are different sittings, whatever their names.
+            continue  # Two houses' days are different sessions, whatever their names.
         tested = _present(catalogue, grouping, test)
         if both := tuple(sorted(tested & _present(catalogue, grouping, seen))):
             shared[grouping] = both

@@ -11,11 +11,11 @@ from ....schemas.set_info import SetSource
 from ...set_file import first_copies
 from ..candidates import Candidates, Reason, kept, runs
 from ..cleaning.signal_faults import Excerpt
-from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey
+from ..sources import tie_copies
+from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey, originals_first
 from ..workers import BuildJob
 from .comparison import CopyCandidate, HashMatch, RepeatedSpan, find_repeats
 from .noise_hashes import hash_recording
-from .originals import originals_first, tie_copies
 
 __all__ = ["RepeatedSpan", "find_copies", "fingerprints", "mark_copies"]
 

@@ -1,4 +1,4 @@
-"""The `events` kind: a sample for each labelled switching."""
+"""The `events` kind: a sample for each labelled event."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

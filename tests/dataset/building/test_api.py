@@ -233,7 +233,7 @@ def test_every_coarse_capture_of_aku_rli_gives_a_sample_that_draws_power(real_da
     assert not samples.info.leaks
 
 
-def test_tabanelli_keeps_every_class_and_is_split_by_sitting(real_data, tmp_path):
+def test_tabanelli_keeps_every_class_and_is_split_by_session(real_data, tmp_path):
     lab = imported(real_data, "tabanelli", tmp_path)
     windows, events = built(lab, denoise=False).info, built(lab, "events.h5", kind="events").info
     assert (len(windows.classes), windows.split_by, windows.audit.missing) == (10, "day", {})

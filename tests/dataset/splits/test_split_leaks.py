@@ -68,7 +68,7 @@ def test_renaming_moves_nothing(lab, by):
     add(lab, **{f"take{number}": f"/day{number}" for number in range(8)})
     before = built(lab, split={"by": by}, **QUICK).column("split").tolist()
     for path in lab.recording_paths():
-        relabel(path, day=f"sitting of {path.stem}")
+        relabel(path, day=f"session of {path.stem}")
     for path in list(lab.recordings_folder.glob("take*")):
         path.rename(path.with_name(f"fan {path.name}"))
     assert built(lab, split={"by": by}, **QUICK).column("split").tolist() == before

@@ -11,7 +11,7 @@ from .....schemas.set_info import SetSource
 from ....preprocessing.power_series import Series
 from ....set_file import Numbers, first_copies
 from ...duplicates.noise_hashes import scrambled, sketch_of
-from ...duplicates.originals import tie_copies
+from ...sources import tie_copies
 
 _HASHED_STEPS = 44
 _KEPT_BITS = 62  # One hash in four.
@@ -22,8 +22,8 @@ _CONTRARY = 0.1  # The share of changes that go opposite ways: none for a copy, 
 
 def forget_copies(sources: Sequence[SetSource], series: Sequence[Series]) -> tuple[tuple[SetSource, ...], list[str]]:
     """Make unknown each status whose mains readings another log has, and give the copy that log's house."""
-    doubts = [(bool(one.copy_of), -len(own.steps), len(one.name)) for one, own in zip(sources, series, strict=True)]
-    order = sorted(range(len(sources)), key=doubts.__getitem__)
+    ranks = [(bool(one.copy_of), -len(own.steps), len(one.name)) for one, own in zip(sources, series, strict=True)]
+    order = sorted(range(len(sources)), key=ranks.__getitem__)
     hashed = {number: _hashes(series[number].aggregate) for number in order}
     original_of, notes = {}, []
     for copy, original, shift in _leads(hashed):

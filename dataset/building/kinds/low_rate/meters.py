@@ -51,14 +51,14 @@ def choose(job: BuildJob, survey: LabSurvey) -> tuple[Recipe, list[RecordingMete
     with_mains = [meters for meters in found if meters.aggregate or meters.source.phases]
     if not with_mains:
         raise InputError(f"{found[0].source.path} has no mains channel; import the house with its aggregate power.")
-    told = [meters for meters in with_mains if meters.submeters or meters.source.reviewed_parts]
-    if not told:
+    with_targets = [meters for meters in with_mains if meters.submeters or meters.source.reviewed_parts]
+    if not with_targets:
         raise InputError(f"{root} has no sub-meters and no reviewed labels; import some, or label it in the app.")
-    real, notes = without_simulated([meters.source for meters in told], job.recipe)
+    real, notes = without_simulated([meters.source for meters in with_targets], job.recipe)
     wrong, scale_notes = find_wrong_scales(job, [source for source in real if source.phases])
     if not (names := {source.name for source in real} - wrong):
         raise InputError(f"{root} gives no sample. {' '.join(scale_notes)}")
-    wanted, notes = [meters for meters in told if meters.source.name in names], notes + scale_notes
+    wanted, notes = [meters for meters in with_targets if meters.source.name in names], notes + scale_notes
     step_s = asked.step_s or _usual_step_s(wanted)
     usable = [meters for meters in wanted if is_fine_enough(meters.period_s, step_s)]
     if not usable:
@@ -71,7 +71,7 @@ def choose(job: BuildJob, survey: LabSurvey) -> tuple[Recipe, list[RecordingMete
     notes += [] if asked.step_s else [f"Each sample has {STEPS} steps of {step_s:g} s."]
     for reason, before, after in (
         ("having no mains channel", found, with_mains),
-        ("having no sub-meter or reviewed label", with_mains, told),
+        ("having no sub-meter or reviewed label", with_mains, with_targets),
         (f"having less than a reading every {step_s:g} s", wanted, usable),
     ):
         if lost := {meters.source.name for meters in before} - {meters.source.name for meters in after}:

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from nilmlab.cli.main import main
-from nilmlab.training.models.fd2dcnn import FD2DCNN, PRESETS
+from nilmlab.training.models.fd2dcnn import FD2DCNN, SPECS
 from nilmlab.training.runs.folder import read_run
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
@@ -23,7 +23,7 @@ from plain_fd2dcnn import PlainFD2DCNN
 
 def measure(network: type, dataset: str, *options: str) -> tuple[float, float, float]:
     """Return milliseconds to train on a sample and to score one, and the epoch's loss."""
-    PRESETS["fd2dcnn"] = dataclasses.replace(PRESETS["fd2dcnn"], network=network)
+    SPECS["fd2dcnn"] = dataclasses.replace(SPECS["fd2dcnn"], network=network)
     with tempfile.TemporaryDirectory() as run:
         with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):
             main(["train", dataset, "-o", run, "--model", "fd2dcnn", "--epochs", "1", "--device", "cpu", *options])

@@ -91,7 +91,7 @@ def prepared_set(name: str, data: Path, work: Path, progress: Progress) -> Path:
 
 def measure(name: str, data: Path, work: Path, seeds: int, jobs: int, progress: Progress) -> None:
     section, source = SECTIONS[name], work / "transfer-source"
-    options = {"seeds": seeds, "jobs": jobs, "progress": progress} | section.options
+    options = {"seeds": seeds, "workers": jobs, "progress": progress} | section.options
     options["seeds"] = max(options["seeds"], seeds)
     if any(row.transfer for table in section.study.tables for row in table.rows):
         if not source.exists() or read_run(source).versions != current_versions():

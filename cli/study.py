@@ -25,7 +25,9 @@ def command(
     mix: Annotated[bool, typer.Option("--mix", help="Give every row and baseline sums of samples too.")] = False,
     recipe: Annotated[str | None, typer.Option(help="A recipe's name or file, in place of the study's.")] = None,
     transfer: Annotated[Path | None, typer.Option(metavar="RUN", help="Where the transfer row starts from.")] = None,
-    jobs: Annotated[int, typer.Option(min=1, max=256, help="How many trainings to run at once.")] = 1,
+    workers: Annotated[
+        int, typer.Option("--workers", "--jobs", min=1, max=256, help="How many trainings to run at once.")
+    ] = 1,
     device: DeviceOption = "auto",
     force: Annotated[
         bool, typer.Option("--force", help="Train every row again, also in a folder that holds something else.")
@@ -49,7 +51,7 @@ def command(
             mix=mix,
             recipe=recipe,
             transfer=transfer,
-            jobs=jobs,
+            workers=workers,
             device=device,
             force=force,
             progress=progress,

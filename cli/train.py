@@ -18,7 +18,10 @@ def command(
     dataset: Annotated[Path, typer.Argument(metavar="SET.h5", help="The dataset that `nilmlab build` wrote.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="RUN", help="The folder to write.")],
     model: Annotated[
-        str | None, typer.Option(help="Left out, the one that suits the set; a wrong name lists them all.")
+        str | None,
+        typer.Option(
+            help="A name (a wrong one lists them all), or your own as FILE.py:NAME. By default, what suits the set."
+        ),
     ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="By default, what suits the set's size.")] = None,
     mix: Annotated[
@@ -46,7 +49,7 @@ def command(
         info = train(
             dataset,
             output,
-            model and model.lower(),
+            model,
             epochs=epochs,
             mix=mix,
             seed=seed,
@@ -58,8 +61,8 @@ def command(
             progress=progress,
         )
     lines = [
-        f"Trained {info.model} on {info.train_samples:,} samples in {info.train_seconds:.1f} s ({info.hardware}); "
-        f"kept epoch {info.best_epoch} of {len(info.history)}.",
+        f"Trained {info.model} on {info.train_samples:,} samples in {info.train_seconds:.1f} s ({info.hardware})"
+        + (f"; kept epoch {info.best_epoch} of {len(info.history)}." if info.history else "."),
         *info.notes,
         describe_scores(info.evaluation, info.task) if info.evaluation else "The set has no test samples to score.",
         f"Report: {output / REPORT}",

@@ -7,11 +7,15 @@ from pydantic import Field
 
 from .documents import Document, Model
 from .set_info import SetInfo, SetSource
+from .wording import counted
 
 Task = Literal["multi-label", "single-label", "status"]
 """Any appliances at once, exactly one, or a sequence of on and off for each."""
 
 DeviceName = Literal["auto", "cpu", "cuda", "mps"]
+
+ModelOrigin = Literal["installed", "estimator", "user"]
+"""A model found by its name, a scikit-learn classifier on the default features, or a user's own specification."""
 
 UNKNOWN = 255
 """A target that is neither on nor off, and counts in no loss or score."""
@@ -38,7 +42,10 @@ def versions_text(versions: Mapping[str, str]) -> str:
 
 
 class TrainingSettings(Model):
-    """What the training loop reads. A model adds its own fields in a subclass."""
+    """The settings of a network's training. A model adds its own fields in a subclass.
+
+    Each field has a description of its own, and all are listed in docs/training.md.
+    """
 
     epochs: int | None = Field(default=None, ge=1, le=1_000_000)
     """Left out, as many as it takes to show the network `sample_budget` samples, within the next two limits."""
@@ -109,13 +116,19 @@ class Evaluation(Scores):
     """The augmentation that the baselines share with the model. None if they had none, whatever the model had."""
     extra: dict[str, dict[str, float]] = {}
     """A model's own scores, by name and class."""
-    ms_per_sample: float
-    """Reading, features and network."""
+    ms_per_sample: float | None
+    """Reading, features and model. None for predictions that were made elsewhere."""
     notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        caveats = ", simulated" * self.simulated + ", leaks" * self.leaks
+        return f"<Evaluation: macro F1 {score_text(self.f1_macro)} on {self.samples:,} samples{caveats}>"
 
     @property
     def baseline_note(self) -> str:
         """Whether the baselines were trained like the model."""
+        if self.ms_per_sample is None:
+            return "The baselines learned from the set's training split, without augmentation."
         if self.baseline_augmentation is None:
             return (
                 "This run is from an earlier nilmlab, whose baselines did not get the model's augmentation, "
@@ -128,6 +141,8 @@ class Evaluation(Scores):
 
 
 class Epoch(Model):
+    """The losses and the validation score after one epoch of training."""
+
     number: int
     """From 1."""
     seconds: float
@@ -138,12 +153,15 @@ class Epoch(Model):
 
 
 class RunInfo(Document):
+    """The contents of run.json: how a model was trained, and in `evaluation` what it scored."""
+
     format_version: int = 2
     model: str
+    origin: ModelOrigin = "installed"
     description: str
     task: Task
     settings: dict[str, Any]
-    """Every field of the model's `TrainingSettings`, as used."""
+    """All of the model's settings, as used."""
     seed: int
     mix: bool
     augmentation: tuple[str, ...] | None = None
@@ -153,7 +171,8 @@ class RunInfo(Document):
     set_path: str
     dataset: SetInfo
     input_shapes: tuple[tuple[int, ...], ...]
-    parameters: int
+    parameters: int | None
+    """None for a scikit-learn classifier."""
     weights_sha256: str
     hardware: str
     versions: dict[str, str] = {}
@@ -165,8 +184,10 @@ class RunInfo(Document):
     """The recordings that the weights knew before, by transfer from another set or split."""
     power_w: dict[str, float] = {}
     """What each class typically draws when on."""
-    history: tuple[Epoch, ...] = Field(min_length=1)
+    history: tuple[Epoch, ...]
+    """Empty for a scikit-learn classifier, which has `fit_seconds` instead."""
     best_epoch: int
+    fit_seconds: float | None = None
     evaluation: Evaluation | None
     """On the test split, if the set has one."""
     notes: tuple[str, ...] = ()
@@ -182,4 +203,21 @@ class RunInfo(Document):
 
     @property
     def train_seconds(self) -> float:
-        return self.history[-1].seconds
+        return self.history[-1].seconds if self.history else self.fit_seconds or 0
+
+    @property
+    def is_network(self) -> bool:
+        return self.fit_seconds is None
+
+    @property
+    def summary(self) -> str:
+        size = f"{self.parameters:,} parameters, " if self.parameters else ""
+        epochs = f" for {counted(len(self.history), 'epoch')}" if self.history else ""
+        return (
+            f"{self.model}, {size}trained on {self.train_samples:,} samples{epochs} "
+            f"in {self.train_seconds:,.0f} s on {self.hardware}."
+        )
+
+    def __repr__(self) -> str:
+        f1 = score_text(self.evaluation and self.evaluation.f1_macro)
+        return f"<RunInfo: {self.summary} Macro F1 {f1}>"

@@ -77,7 +77,8 @@ class Row(Model):
     """One thing to train."""
 
     label: Name
-    model: Name
+    model: str = Field(min_length=1)
+    """An installed model's name, "FILE.py:NAME" or "package.module:NAME"."""
     published: bool = True
     """Start from the paper's settings, not from nilmlab's defaults."""
     settings: dict[str, Any] = {}

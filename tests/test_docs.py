@@ -1,9 +1,7 @@
 import re
 import shlex
 import shutil
-import sys
 from pathlib import Path
-from types import ModuleType
 
 import pytest
 
@@ -11,7 +9,6 @@ from nilmlab.cli.main import COMMANDS
 from nilmlab.daq import simulate
 from nilmlab.dataset import build
 from nilmlab.training import train
-from nilmlab.training.models import MODELS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -19,15 +16,6 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").r
 
 def examples(page, language="python"):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
-
-
-def example_module(page, name):
-    """Return the page's example of a file to add to the project."""
-    module = ModuleType(name)
-    module.__package__ = name.rpartition(".")[0]
-    (source,) = examples(ROOT / "docs" / page, "py")
-    exec(source, vars(module))
-    return module
 
 
 @pytest.fixture(scope="module")
@@ -47,12 +35,13 @@ def test_the_examples_run(page, workspace, tmp_path, monkeypatch):
         exec(compile(example, page.name, "exec"), names)
 
 
-def test_the_example_model_trains(workspace, tmp_path, monkeypatch):
-    name = "nilmlab.training.models.cycle"
-    monkeypatch.setitem(sys.modules, name, example_module("training.md", name))
-    monkeypatch.setitem(MODELS, "cycle", "cycle")
-    history = train(workspace / "set.h5", tmp_path / "run", "cycle", epochs=3, report=False).history
+def test_the_example_models_train(workspace, tmp_path):
+    (source,) = examples(ROOT / "docs" / "training.md", "py")
+    (tmp_path / "mine.py").write_text(source)
+    history = train(workspace / "set.h5", tmp_path / "a", f"{tmp_path}/mine.py:CYCLE", epochs=3, report=False).history
     assert history[-1].train_loss < history[0].train_loss
+    svm = train(workspace / "set.h5", tmp_path / "b", f"{tmp_path}/mine.py:SVM", settings={"svc__C": 100}, report=False)
+    assert svm.evaluation.f1_macro > 0.5
 
 
 def test_every_command_that_is_shown_has_its_options(cli):

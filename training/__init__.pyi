@@ -2,7 +2,11 @@ from .engine.trainer import train as train
 from .inference.live import LiveReader as LiveReader
 from .inference.onnx_export import export_onnx as export_onnx
 from .inference.prediction import predict as predict
-from .models import models_for as models_for
+from .models.network import Network as Network
+from .models.registry import models_for as models_for
+from .models.spec import ModelLike as ModelLike
+from .models.spec import ModelSpec as ModelSpec
+from .models.spec import Shapes as Shapes
 from .runs.folder import REPORT as REPORT
 from .runs.folder import read_run as read_run
 from .runs.run import Run as Run

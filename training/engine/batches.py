@@ -1,6 +1,5 @@
 """Feeding a network: features are kept on the device if they fit, else made ahead of it by worker threads."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,9 +10,9 @@ from torch import Tensor
 
 from ...dataset import SampleSet
 from ...dataset.parallel import on_threads
-from ...schemas import Progress
-from ..models.base import Augmentation
-from .classifier import Classifier
+from ...schemas import Progress, worker_count
+from ..models.spec import Augmentation
+from .network_classifier import NetworkClassifier
 
 Batch = tuple[Tensor, ...]
 """The network's arguments, then the targets."""
@@ -27,22 +26,26 @@ class Batches:
     """Some of a set's samples. A row is a position in `indices`."""
 
     def __init__(
-        self, classifier: Classifier, samples: SampleSet, indices: NDArray[Any], variations: Sequence[Augmentation] = ()
+        self,
+        classifier: NetworkClassifier,
+        samples: SampleSet,
+        indices: NDArray[Any],
+        augmentations: Sequence[Augmentation] = (),
     ) -> None:
-        self.classifier, self.samples, self.indices, self.variations = classifier, samples, indices, variations
+        self.classifier, self.samples, self.indices, self.augmentations = classifier, samples, indices, augmentations
         # A CPU is busy with the network. Low-rate windows are made in plain Python, which threads only slow down.
         threads_help = classifier.device.type != "cpu" and classifier.task != "status"
-        self.workers = min(os.cpu_count() or 1, _MAX_WORKERS) if threads_help else 0
+        self.workers = worker_count(at_most=_MAX_WORKERS) if threads_help else 0
         self._cache: Batch | None = None
         self._in_memory: Any = None
-        if variations and len(self) * sum(part.nbytes for part in self._read([0])) < _HOST_CACHE_BYTES:
+        if augmentations and len(self) * sum(part.nbytes for part in self._read([0])) < _HOST_CACHE_BYTES:
             self._in_memory = self._read_all()
 
     def __len__(self) -> int:
         return len(self.indices)
 
     def keep(self, progress: Progress) -> None:
-        """Compute all features once, if there is room. Any variation is then the same in every epoch."""
+        """Compute all features once, if there is room. Any augmentation is then the same in every epoch."""
         device = self.classifier.device
         room = torch.cuda.mem_get_info(device)[0] // 2 if device.type == "cuda" else _HOST_CACHE_BYTES
         if not 0 < 4 * self.classifier.input_values * len(self) < room:
@@ -57,7 +60,7 @@ class Batches:
         self._cache = cache
 
     def in_order(self) -> Iterator[Batch]:
-        """Yield every sample, varied in the same way each time."""
+        """Yield every sample, augmented in the same way each time."""
         return self.draw(self._blocks(), seed=(0,))
 
     def draw(self, batches: Sequence[NDArray[Any]], seed: tuple[int, ...]) -> Iterator[Batch]:
@@ -78,7 +81,7 @@ class Batches:
         return np.split(np.arange(len(self)), range(self.classifier.block, len(self), self.classifier.block))
 
     def _read(self, rows: ArrayLike) -> Any:
-        return self.classifier.preset.reduce(self.samples.read(self.indices[np.asarray(rows)]))
+        return self.classifier.spec.reduce(self.samples.read(self.indices[np.asarray(rows)]))
 
     def _read_all(self) -> Any:
         first = self._read([0])
@@ -92,8 +95,8 @@ class Batches:
         rows, seed = job
         held, random = self._in_memory, np.random.default_rng(seed)
         samples = held._make(part[rows] for part in held) if held else self._read(rows)
-        for vary in self.variations:
-            samples = vary(samples, random)
+        for augment in self.augmentations:
+            samples = augment(samples, random)
         return (*self.classifier.inputs(samples), samples.targets)
 
 

@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from ...schemas import InputError, StrPath, atomic_file
+from ...schemas import InputError, atomic_file
 from ...schemas.run import Epoch
 from .optimiser import Optimiser
 
@@ -44,10 +44,9 @@ def _weights_of(network: nn.Module) -> dict[str, Tensor]:
 
 
 class Checkpoint:
-    def __init__(self, run: StrPath, fingerprint: str) -> None:
+    def __init__(self, path: Path, fingerprint: str) -> None:
         """`fingerprint` stands for the data and settings; a checkpoint with another one is not used."""
-        run = Path(run).resolve()
-        self.path, self._fingerprint = run.parent / f".{run.name}.checkpoint", fingerprint
+        self.path, self._fingerprint = path, fingerprint
         self._due = time.monotonic() + FIRST_SAVE_S
 
     def restore(self, network: nn.Module, optimiser: Optimiser) -> TrainingState:
@@ -69,18 +68,15 @@ class Checkpoint:
             tensor.copy_(groups["optimiser"][name])
         return TrainingState(_HISTORY.validate_json(metadata["history"]), groups["best"], int(metadata["best_epoch"]))
 
-    def save_if_due(self, network: nn.Module, optimiser: Optimiser, attempt: TrainingState) -> None:
+    def save_if_due(self, network: nn.Module, optimiser: Optimiser, state: TrainingState) -> None:
         if (began := time.monotonic()) < self._due:
             return
-        groups = {"network": _weights_of(network), "best": attempt.best_weights, "optimiser": optimiser.state}
+        groups = {"network": _weights_of(network), "best": state.best_weights, "optimiser": optimiser.state}
         tensors = {
             f"{group}/{name}": tensor.contiguous() for group, part in groups.items() for name, tensor in part.items()
         }
-        history = _HISTORY.dump_json(attempt.history).decode()
-        metadata = {"fingerprint": self._fingerprint, "history": history, "best_epoch": str(attempt.best_epoch)}
+        history = _HISTORY.dump_json(state.history).decode()
+        metadata = {"fingerprint": self._fingerprint, "history": history, "best_epoch": str(state.best_epoch)}
         with atomic_file(self.path, force=True) as scratch:
             scratch.write_bytes(save(tensors, metadata))  # `save_file` hides a full disk in an error of its own.
         self._due = began + _WORK_PER_SAVE * (time.monotonic() - began)
-
-    def discard(self) -> None:
-        self.path.unlink(missing_ok=True)

@@ -1,15 +1,17 @@
-"""Where training runs: the device, its number format, and the other processes under torchrun."""
+"""Where training runs: the device, its number format and threads, and the other processes under torchrun."""
 
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import distributed
 
-from ...schemas import InputError
+from ...schemas import InputError, worker_count
 from ...schemas.run import DeviceName
 
 
@@ -34,6 +36,27 @@ def mixed_precision(device: torch.device, wanted: bool) -> AbstractContextManage
 
 
 @contextmanager
+def cores_for_network(small: bool) -> Iterator[None]:
+    """Give NumPy's OpenBLAS one thread, and a small network too.
+
+    Where features and network take turns, two pools make training on two cores four times slower. A small network
+    gains nothing from a second thread, and on a busy PC waits for it after every operation.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1 if small else worker_count(at_most=threads))
+    try:
+        with _openblas().limit(limits=1):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@cache
+def _openblas() -> ThreadpoolController:
+    return ThreadpoolController().select(internal_api="openblas")
+
+
+@contextmanager
 def explaining_full_memory() -> Iterator[None]:
     try:
         yield
@@ -50,7 +73,7 @@ class ProcessGroup:
     size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
     @property
@@ -61,7 +84,7 @@ class ProcessGroup:
             device = f"{torch.get_num_threads()}-thread CPU" if self.device.type == "cpu" else "Apple MPS"
         return device if self.size == 1 else f"{self.size} × {device}"
 
-    def agree(self, value: float) -> float:
+    def broadcast(self, value: float) -> float:
         """Return the first process's value, in every process."""
         if self.size == 1:
             return value

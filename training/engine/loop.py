@@ -13,8 +13,8 @@ from ...schemas.run import Epoch, TrainingSettings
 from ..scoring.metrics import score
 from .batches import Batches
 from .checkpoint import Checkpoint, TrainingState
-from .classifier import Classifier
 from .device import ProcessGroup
+from .network_classifier import NetworkClassifier
 from .optimiser import Optimiser
 
 _WARM_UP = 0.05
@@ -24,7 +24,7 @@ _AVERAGED_BATCHES = 10  # After which the momentum is PyTorch's usual 0.1.
 class _Objective(nn.Module):
     """The loss as a module's `forward`, which is what DistributedDataParallel wraps."""
 
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, classifier: NetworkClassifier) -> None:
         super().__init__()
         self.classifier, self.network = classifier, classifier.network
 
@@ -33,7 +33,7 @@ class _Objective(nn.Module):
 
 
 def fit(
-    classifier: Classifier,
+    classifier: NetworkClassifier,
     training: Batches,
     validation: Batches,
     seed: int,
@@ -45,16 +45,16 @@ def fit(
     """Train, going on from the checkpoint if there is one, and leave the best epoch's weights in the network."""
     network, settings = classifier.network, classifier.settings
     optimiser = Optimiser(network, settings)
-    attempt = checkpoint.restore(network, optimiser)
-    if attempt.history:
-        attempt.notes.append(f"Training was interrupted, and went on after epoch {len(attempt.history)}.")
+    state = checkpoint.restore(network, optimiser)
+    if state.history:
+        state.notes.append(f"Training was interrupted, and went on after epoch {len(state.history)}.")
     objective = _Objective(classifier)
     if processes.size > 1:
         objective = nn.parallel.DistributedDataParallel(objective)
-    began = time.monotonic() - (attempt.history[-1].seconds if attempt.history else 0)
-    if not training.variations:
+    began = time.monotonic() - (state.history[-1].seconds if state.history else 0)
+    if not training.augmentations:
         training.keep(progress)
-    if processes.leads:
+    if processes.is_main:
         validation.keep(progress)
     passes = max(1, math.ceil(settings.min_epoch_samples / len(training)))
     epochs = _planned_epochs(settings, passes * len(training))
@@ -62,17 +62,19 @@ def fit(
     steps = min(math.ceil(passes * len(training) / settings.batch_size), passes * len(training) // (2 * processes.size))
 
     def share_done(epochs_done: float) -> float:
-        by_clock = processes.agree((time.monotonic() - began) / settings.time_limit_s) if settings.time_limit_s else 0
+        by_clock = (
+            processes.broadcast((time.monotonic() - began) / settings.time_limit_s) if settings.time_limit_s else 0
+        )
         return min(max(epochs_done / epochs, by_clock), 1)
 
     def finished() -> bool:
-        done, patience = share_done(len(attempt.history)), settings.patience or math.inf
+        done, patience = share_done(len(state.history)), settings.patience or math.inf
         return bool(
-            processes.agree(done >= 1 or (done >= 0.5 and len(attempt.history) - attempt.best_epoch >= patience))
+            processes.broadcast(done >= 1 or (done >= 0.5 and len(state.history) - state.best_epoch >= patience))
         )
 
-    while not (attempt.history and finished()):
-        epoch = len(attempt.history)
+    while not (state.history and finished()):
+        epoch = len(state.history)
         contested = share_done(epoch) >= settings.keep_after
         # Each epoch has its own seed, so a resumed training takes the same steps as an unbroken one.
         random = np.random.default_rng([seed, epoch])
@@ -91,23 +93,23 @@ def fit(
             total += batch_loss.detach()
             taken += 1
         train_loss = total.item() / taken
-        loss, f1 = _validate(classifier, validation) if processes.leads and len(validation) else (None, None)
-        if processes.agree(not math.isfinite(train_loss + (loss or 0))):
-            if attempt.history:
-                attempt.notes.append(f"Training diverged in epoch {epoch + 1} and was stopped there.")
+        loss, f1 = _validate(classifier, validation) if processes.is_main and len(validation) else (None, None)
+        if processes.broadcast(not math.isfinite(train_loss + (loss or 0))):
+            if state.history:
+                state.notes.append(f"Training diverged in epoch {epoch + 1} and was stopped there.")
                 break
             raise InputError("Training diverged in its first epoch; lower the rate with --set learning_rate=NUMBER.")
         seconds = time.monotonic() - began
         result = Epoch(number=epoch + 1, seconds=seconds, train_loss=train_loss, validation_loss=loss, validation_f1=f1)
-        attempt.record(result, network, contested)
-        if processes.leads:
-            checkpoint.save_if_due(network, optimiser, attempt)
+        state.record(result, network, contested)
+        if processes.is_main:
+            checkpoint.save_if_due(network, optimiser, state)
             if on_epoch:
                 on_epoch(result)
     progress("Training", 1, 1)
-    network.load_state_dict(attempt.best_weights)
+    network.load_state_dict(state.best_weights)
     network.eval()
-    return attempt
+    return state
 
 
 def _planned_epochs(settings: TrainingSettings, epoch_samples: int) -> float:
@@ -136,7 +138,7 @@ def _forget_initial_statistics(network: nn.Module, step: int) -> None:
 
 
 @torch.no_grad()
-def _validate(classifier: Classifier, validation: Batches) -> tuple[float, float | None]:
+def _validate(classifier: NetworkClassifier, validation: Batches) -> tuple[float, float | None]:
     """Return the mean loss and macro F1."""
     network, total = classifier.network.eval(), 0.0
     targets, probabilities = [], []
@@ -145,6 +147,6 @@ def _validate(classifier: Classifier, validation: Batches) -> tuple[float, float
         total += network.loss(embeddings, wanted, classifier.task).item() * len(wanted)
         targets.append(wanted.byte().cpu().numpy())
         probabilities.append(classifier.activate(network.head(embeddings)).cpu().numpy())
-    decisions = classifier.decisions(np.concatenate(probabilities), validation.samples)
+    decisions = classifier.decisions(np.concatenate(probabilities), validation.samples.info)
     scores = score(np.concatenate(targets), decisions, validation.samples.info.classes, classifier.task)
     return total / len(validation), scores.f1_macro

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,11 @@ from pydantic_core import to_json
 
 from ...dataset import SampleSet
 from ...schemas import InputError, StrPath
-from ...schemas.run import Task, TrainingSettings
-from ..models import find_preset
+from ...schemas.run import Task
+from ..models.registry import FoundModel, find_model
+from ..models.spec import Augmentation, ModelLike, ModelSpec, Shapes
 from ..runs.folder import read_run
-from ..scoring.assessment import usable_indices
-
-if TYPE_CHECKING:
-    from ..models.base import Augmentation, Preset
+from ..scoring.metrics import usable_indices
 
 _MIXED_EPOCH_SAMPLES = 2048  # Mixing makes new samples each time, so a small set is worth many passes.
 _HASHED_SAMPLES = 32
@@ -29,9 +27,8 @@ TRANSFER_NOTE = "A transferred model also learned from the samples of another ru
 @dataclass(frozen=True)
 class TrainingPlan:
     samples: SampleSet
-    model: str
-    preset: "Preset[Any]"
-    settings: TrainingSettings
+    model: FoundModel
+    settings: Any
     published: bool
     task: Task
     mix: bool
@@ -40,11 +37,19 @@ class TrainingPlan:
     training: NDArray[np.intp]
     validation: NDArray[np.intp]
 
+    @property
+    def spec(self) -> ModelSpec[Any]:
+        return self.model.spec
+
+    def shapes(self) -> Shapes:
+        example = self.spec.inputs(self.samples.read(self.training[:1]), self.settings)
+        return Shapes(tuple(part.shape[1:] for part in example), len(self.samples.info.classes))
+
     def fingerprint(self, versions: Mapping[str, str]) -> str:
         """Equal for two plans that train and score alike, under the same `current_versions`."""
         start = self.transfer and read_run(self.transfer).weights_sha256
-        job = [self.samples.info, self.model, dict(self.settings), self.mix, self.seed, start, versions]
-        return hashlib.sha256(to_json([*job, self.samples_digest()])).hexdigest()
+        job = [self.samples.info, self.model.name, dict(self.settings), self.mix, self.seed, start, versions]
+        return hashlib.sha256(to_json([*job, self.model.code_digest(), self.samples_digest()])).hexdigest()
 
     def samples_digest(self) -> str:
         """Equal for two sets of the same samples and splits. A few signals show whether they were built alike."""
@@ -54,27 +59,27 @@ class TrainingPlan:
             digest.update(array.tobytes())
         return digest.hexdigest()
 
-    def batch_augmentations(self) -> dict[str, "Augmentation"]:
+    def batch_augmentations(self) -> dict[str, Augmentation]:
         """Return by name what changes each training batch before the features are computed."""
         from ..augmentation.mixing import Mixer  # Numba is slow to load, and a refusal need not wait for it.
 
         found: dict[str, Augmentation] = {}
         if self.mix:
-            found["mixing"] = Mixer(self.samples, self.training, self.preset.reduce)
-        if self.preset.variation and (variation := self.preset.variation(self.samples, self.training, self.settings)):
-            found[self.preset.variation_name(self.settings)] = variation
+            found["mixing"] = Mixer(self.samples, self.training, self.spec.reduce)
+        if self.spec.augmentation and (own := self.spec.augmentation(self.samples, self.training, self.settings)):
+            found[self.spec.augmentation_name(self.settings)] = own
         return found
 
-    def augmentations(self) -> dict[str, "Augmentation"]:
+    def augmentations(self) -> dict[str, Augmentation]:
         """Return by name all that changes the training samples, also inside the network. The baselines get these."""
-        return self.batch_augmentations() | dict(self.preset.network_variation(self.settings))
+        return self.batch_augmentations() | dict(self.spec.network_augmentations(self.settings))
 
     @property
     def notes(self) -> list[str]:
         info, notes = self.samples.info, []
-        if self.task == "single-label" and info.kind == "windows":
+        if self.task == "single-label" and self.samples.kind.is_multi_label:
             notes.append(
-                f"{self.model} names one appliance, so it learned from the {len(self.training):,} "
+                f"{self.model.name} names one appliance, so it learned from the {len(self.training):,} "
                 f"of {info.splits['train']:,} training samples that have exactly one."
             )
         positives = (self.samples.read_array("targets", self.training) == 1).any(0).reshape(len(info.classes), -1)
@@ -84,58 +89,60 @@ class TrainingPlan:
             notes.append("The model also learned from sums of training samples; --no-mix turns that off.")
         if self.transfer:
             notes.append(TRANSFER_NOTE)
-        if self.published and info.recipe.low_rate and not info.recipe.low_rate.published:
+        if self.published and not self.samples.kind.has_waveforms and not info.recipe.low_rate_settings.published:
             notes.append(
                 "--published sets the model only; for the paper's status thresholds and caps too, "
                 "build with --recipe low-rate-published."
             )
-        if not len(self.validation):
+        if self.spec.network and not len(self.validation):
             notes.append("There are no validation samples, so the last epoch was kept.")
         return notes
 
 
 def make_plan(
     samples: SampleSet,
-    model: str,
+    model: ModelLike,
     overrides: Mapping[str, Any],
     published: bool,
     mix: bool | None,
     seed: int,
     transfer: StrPath | None,
 ) -> TrainingPlan:
-    preset, kind = find_preset(model), samples.info.kind
-    if kind not in preset.kinds:
+    found, kind = find_model(model), samples.info.kind
+    spec, name = found.spec, found.name
+    if kind not in spec.kinds:
         raise InputError(
-            f"{samples.path} is a {kind} set, which {model} does not fit; "
-            f"choose another --model, or build with --recipe {' or '.join(preset.kinds)}."
+            f"{samples.path} is a {kind} set, which {name} does not fit; "
+            f"choose another --model, or build with --recipe {' or '.join(spec.kinds)}."
         )
-    # One switching is one appliance's.
-    task = "single-label" if kind == "events" else preset.task
+    task = spec.task if samples.kind.is_multi_label else samples.kind.task
     if mix and task != "multi-label":
-        raise InputError(f"{model} on {samples.path} cannot learn from sums of appliances; leave out --mix.")
+        raise InputError(f"{name} on {samples.path} cannot learn from sums of appliances; leave out --mix.")
     if transfer is not None:
+        if not spec.network:
+            raise InputError(f"{name} has no layers to start from; leave out --transfer.")
         read_run(transfer)
     training, validation = (usable_indices(samples, split, task) for split in ("train", "validation"))
     if len(training) < 2:
         which = "samples of a single appliance" if task == "single-label" else "samples"
         raise InputError(f"{samples.path} has too few {which} in its training split; label more and build again.")
     if mix is None:
-        mix = preset.mixes and task == "multi-label" and _expects_new_combinations(samples, training)
-    values = dict(preset.settings) | (dict(preset.published) if published else {})
-    if mix:
+        mix = spec.mixes and task == "multi-label" and _expects_new_combinations(samples, training)
+    values = dict(spec.settings) | (dict(spec.published) if published else {})
+    if mix and spec.network:
         values["min_epoch_samples"] = max(values["min_epoch_samples"], _MIXED_EPOCH_SAMPLES)
     if unknown := overrides.keys() - values.keys():
-        raise InputError(f"{model} has no setting {min(unknown)!r}; choose from {', '.join(values)}.")
-    settings = preset.settings.checked(values | dict(overrides), f"The settings of {model}")
+        raise InputError(f"{name} has no setting {min(unknown)!r}; choose from {', '.join(values)}.")
+    settings = spec.settings.checked(values | dict(overrides), f"The settings of {name}")
     start = None if transfer is None else str(transfer)
-    return TrainingPlan(samples, model, preset, settings, published, task, mix, seed, start, training, validation)
+    return TrainingPlan(samples, found, settings, published, task, mix, seed, start, training, validation)
 
 
 def _expects_new_combinations(samples: SampleSet, training: NDArray[np.intp]) -> bool:
-    """Whether combinations are held out, or most were met on one day only, which foretells more (Good-Turing)."""
+    """Whether combinations are held out, or most occur on one day only, so more are likely (Good-Turing)."""
     if samples.info.split_by == "combination":
         return True
     several = training[samples.read_array("targets", training).sum(1) > 1]
-    sittings = set(zip(*(samples.column(name)[several] for name in ("combination", "house", "day")), strict=True))
-    recurrences = list(Counter(combination for combination, _, _ in sittings).values())
+    sessions = set(zip(*(samples.column(name)[several] for name in ("combination", "house", "day")), strict=True))
+    recurrences = list(Counter(combination for combination, _, _ in sessions).values())
     return 2 * recurrences.count(1) > len(recurrences)

@@ -1,14 +1,15 @@
 """`train`: from a dataset to a run."""
 
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
 from ...dataset import SampleSet, set_status
-from ...schemas import Progress, StrPath, atomic_folder, silent
+from ...schemas import Progress, StrPath, silent
 from ...schemas.run import DeviceName, Epoch, RunInfo
-from ..models import models_for
-from ..runs.folder import earlier_run, read_run
+from ..models.registry import models_for
+from ..models.spec import ModelLike
+from ..runs.folder import check_output_folder, checkpoint_path, read_run
 from ..runs.versions import current_versions
 from .plan import make_plan
 
@@ -16,7 +17,7 @@ from .plan import make_plan
 def train(
     dataset: StrPath | SampleSet,
     output: StrPath,
-    model: str | None = None,
+    model: "ModelLike | None" = None,
     *,
     epochs: int | None = None,
     mix: bool | None = None,
@@ -32,58 +33,80 @@ def train(
 ) -> RunInfo:
     """Fit a model on the training split, score it on the test split, and write the run's folder.
 
-    Left out, `model` is the first that fits the set: `default`, or `tp-transformer` for low-rate power.
-    `mix` adds sums of the training samples; left out, the model decides.
-    `published` starts from the paper's settings, and `settings` overrides any by name. `transfer` is a run whose
-    layers, but for the last, are the starting point. Without `report` there is no report.html and no baseline.
-    After an interruption, the same call goes on from its last checkpoint, unless the set or the code has changed.
+    After an interruption, the same call continues from its last checkpoint, unless the set or the code has changed.
+
+    Parameters
+    ----------
+    dataset : path or SampleSet
+        A set that `build` wrote.
+    output : path
+        The folder to write.
+    model : str, ModelSpec or scikit-learn classifier, optional
+        An installed model's name, "FILE.py:NAME", "package.module:NAME", or the model itself.
+        By default "default", or "tp-transformer" for low-rate power.
+    epochs : int, optional
+        By default, a number that suits the size of the set.
+    mix : bool, optional
+        Whether to learn from sums of the training samples too. By default the model decides.
+    seed : int
+        For all random choices.
+    settings : mapping, optional
+        Overrides the model's settings, or a classifier's parameters, by name.
+    published : bool
+        Start from the paper's own settings.
+    transfer : path, optional
+        A run whose layers, except the last, are the starting point.
+    device : {"auto", "cpu", "cuda", "mps"}
+        Where a network is trained.
+    report : bool
+        Without it there is no report.html and no baseline.
+    force : bool
+        Replace an earlier run.
+    progress : callable
+        Called with the stage, the amount done and the total.
+    on_epoch : callable, optional
+        Called with each finished `Epoch`.
+
+    Returns
+    -------
+    RunInfo
+        The contents of run.json. Its `evaluation` holds the test scores.
+
+    Raises
+    ------
+    InputError
+        If the model, its settings and the set do not fit together.
     """
     with ExitStack() as stack:
         samples = dataset if isinstance(dataset, SampleSet) else stack.enter_context(SampleSet(dataset))
-        _require_writable(output, force)
-        model = model or models_for(low_rate=samples.info.kind == "low-rate")[0]
+        check_output_folder(output, force)
+        if model is None:
+            model = models_for(low_rate=not samples.kind.has_waveforms)[0]
         overrides = dict(settings or {}) | ({} if epochs is None else {"epochs": epochs})
         plan = make_plan(samples, model, overrides, published, mix, seed, transfer)
-
-        # Only now is PyTorch known to be installed.
-        from ..runs.writer import write_run
-        from .checkpoint import Checkpoint
-        from .device import explaining_full_memory, find_device, join_process_group
-        from .loop import fit
-        from .preparation import prepare
-
-        stack.enter_context(explaining_full_memory())
-        processes = stack.enter_context(join_process_group(find_device(device)))
-        progress = progress if processes.leads else silent
-        classifier, training, validation = prepare(plan, processes)
-        stack.enter_context(classifier.cores())
         versions, out_of_date = current_versions(), set_status(samples.path).warning
-        checkpoint = Checkpoint(output, plan.fingerprint(versions))
-        attempt = fit(classifier, training, validation, seed, processes, checkpoint, progress, on_epoch)
+
+        from ..runs.writer import write_run  # A refusal need not wait for these imports.
+
+        if plan.spec.network:
+            from .checkpoint import Checkpoint
+            from .device import explaining_full_memory, find_device, join_process_group
+            from .network_training import train_network
+
+            stack.enter_context(explaining_full_memory())
+            processes = stack.enter_context(join_process_group(find_device(device)))
+            checkpoint, is_main = Checkpoint(checkpoint_path(output), plan.fingerprint(versions)), processes.is_main
+            trained = train_network(plan, processes, checkpoint, progress if is_main else silent, on_epoch)
+        else:
+            from .estimator_classifier import train_estimator
+
+            processes, is_main, trained = None, True, train_estimator(plan, progress)
         if out_of_date:
-            attempt.notes.append(out_of_date)
-        if processes.leads:
-            write_run(
-                output,
-                plan,
-                classifier,
-                attempt,
-                processes,
-                versions=versions,
-                report=report,
-                force=force,
-                progress=progress,
-            )
-            checkpoint.discard()
-        processes.agree(0)  # The other processes wait here for the folder.
+            trained = trained._replace(notes=(*trained.notes, out_of_date))
+        if is_main:
+            with trained.classifier.cores():
+                write_run(output, plan, trained, versions=versions, report=report, force=force, progress=progress)
+            checkpoint_path(output).unlink(missing_ok=True)
+        if processes:
+            processes.broadcast(0)  # The other processes wait here for the folder.
     return read_run(output)
-
-
-class _Rehearsed(Exception):
-    pass
-
-
-def _require_writable(output: StrPath, force: bool) -> None:
-    """Meet any refusal to write the folder before hours of training, not after."""
-    with suppress(_Rehearsed), atomic_folder(output, force=force, replaces=earlier_run):
-        raise _Rehearsed

@@ -11,7 +11,8 @@ from ...dataset import Samples
 from ...dataset.features.decompositions import conductance
 from ...dataset.features.harmonics import phasors, synthesise
 from ...schemas.run import TrainingSettings
-from .base import Augmentation, Inputs, Network, Preset, Shapes
+from .network import Network
+from .spec import Augmentation, Inputs, ModelSpec, Shapes
 
 _KNEE_A = 0.02  # Currents count by their ratio above this, and by their difference below.
 _OCTAVES = (2.0, 4.0, 8.0)
@@ -107,7 +108,7 @@ def _vary_samples(scale: float, samples: Samples, random: np.random.Generator) -
     return samples._replace(current=synthesise(current, points)[:, :, None])
 
 
-def _network_variation(settings: DefaultSettings) -> dict[str, Augmentation]:
+def _network_augmentations(settings: DefaultSettings) -> dict[str, Augmentation]:
     name = "random gain, delay and noise" + (f" (× {settings.variation:g})" if settings.variation != 1 else "")
     return {name: partial(_vary_samples, settings.variation)} if settings.variation else {}
 
@@ -126,8 +127,8 @@ def _harmonics(samples: Samples, settings: DefaultSettings) -> Inputs:
     return np.stack([current.real, current.imag], -1), np.abs(voltage[..., 0]) + np.float32(1e-9)
 
 
-PRESETS = {
-    "default": Preset(
+SPECS = {
+    "default": ModelSpec(
         description="A small network on the current's harmonics",
         kinds=("windows", "events"),
         task="multi-label",
@@ -146,7 +147,7 @@ PRESETS = {
         network=HarmonicNetwork,
         reduce=_mean_cycle,
         mixes=True,
-        network_variation=_network_variation,
+        network_augmentations=_network_augmentations,
         unaugmented={"variation": 0},
     )
 }

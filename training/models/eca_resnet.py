@@ -8,7 +8,8 @@ from ...dataset import Samples
 from ...dataset.features.vi_trajectory import hsv_trajectory
 from ...schemas.run import TrainingSettings
 from .attention import EfficientChannelAttention
-from .base import Inputs, Network, Preset, Shapes
+from .network import Network
+from .spec import Inputs, ModelSpec, Shapes
 from .torchvision_nets import ImageNetwork
 
 
@@ -29,8 +30,8 @@ def _images(samples: Samples, settings: EcaResnetSettings) -> Inputs:
     return (hsv_trajectory(samples.voltage, samples.current, settings.image_size, settings.time),)
 
 
-def _preset(description: str, time: bool) -> Preset[EcaResnetSettings]:
-    return Preset(
+def _spec(description: str, time: bool) -> ModelSpec[EcaResnetSettings]:
+    return ModelSpec(
         description=description,
         kinds=("events", "windows"),
         task="single-label",
@@ -41,7 +42,7 @@ def _preset(description: str, time: bool) -> Preset[EcaResnetSettings]:
     )
 
 
-PRESETS = {
-    "eca-resnet34": _preset("ECA-ResNet34 on the 3-D HSV trajectory", time=True),
-    "eca-resnet34-no-time": _preset("ECA-ResNet34 on the flat HSV trajectory", time=False),
+SPECS = {
+    "eca-resnet34": _spec("ECA-ResNet34 on the 3-D HSV trajectory", time=True),
+    "eca-resnet34-no-time": _spec("ECA-ResNet34 on the flat HSV trajectory", time=False),
 }

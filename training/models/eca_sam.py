@@ -14,7 +14,8 @@ from ...dataset.features.decompositions import non_active_current
 from ...dataset.features.vi_trajectory import vi_image
 from ...schemas.run import Task, TrainingSettings
 from .attention import BottleneckChannelAttention, EfficientChannelAttention, SpatialAttention
-from .base import Inputs, Network, Preset, Shapes
+from .network import Network
+from .spec import Inputs, ModelSpec, Shapes
 
 _WIDTHS = (16, 32, 64, 64, 128, 128, 128)
 _ATTEND_AFTER = (4, 7)
@@ -92,8 +93,8 @@ def _images(samples: Samples, settings: EcaSamSettings) -> Inputs:
     )
 
 
-def _preset(description: str, **ablation: Any) -> Preset[EcaSamSettings]:
-    return Preset(
+def _spec(description: str, **ablation: Any) -> ModelSpec[EcaSamSettings]:
+    return ModelSpec(
         description=description,
         kinds=("events", "windows"),
         task="single-label",
@@ -104,9 +105,9 @@ def _preset(description: str, **ablation: Any) -> Preset[EcaSamSettings]:
     )
 
 
-PRESETS = {
-    "eca-sam": _preset("CNN with ECA and spatial attention on the V-If trajectory"),
-    "eca-sam-arcface": _preset("ECA-SAM without the centre loss", arcface_weight=1.0),
-    "eca-sam-cbam": _preset("ECA-SAM with CBAM as its attention", attention="cbam"),
-    "eca-sam-vi": _preset("ECA-SAM on the plain V-I trajectory", fryze=False),
+SPECS = {
+    "eca-sam": _spec("CNN with ECA and spatial attention on the V-If trajectory"),
+    "eca-sam-arcface": _spec("ECA-SAM without the centre loss", arcface_weight=1.0),
+    "eca-sam-cbam": _spec("ECA-SAM with CBAM as its attention", attention="cbam"),
+    "eca-sam-vi": _spec("ECA-SAM on the plain V-I trajectory", fryze=False),
 }

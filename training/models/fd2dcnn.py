@@ -14,8 +14,9 @@ from ...dataset.features.spectrum import spectrum_image
 from ...dataset.features.vi_trajectory import colour_vi_image, vi_image
 from ...schemas.run import TrainingSettings
 from ..augmentation.blending import blend
-from .base import Augmentation, Inputs, Network, Preset, Shapes
+from .network import Network
 from .sparse_convolution import PooledConvolution
+from .spec import Augmentation, Inputs, ModelSpec, Shapes
 
 _SLOPE = 0.1
 _SQUEEZE = 4
@@ -91,8 +92,8 @@ def _blending(samples: SampleSet, training: NDArray[np.intp], settings: Fd2dcnnS
     return partial(blend, samples.read(training)) if len(training) < settings.blend_below else None
 
 
-def _preset(description: str, colour: bool, spectrum: bool, attention: bool) -> Preset[Fd2dcnnSettings]:
-    return Preset(
+def _spec(description: str, colour: bool, spectrum: bool, attention: bool) -> ModelSpec[Fd2dcnnSettings]:
+    return ModelSpec(
         description=description,
         kinds=("windows", "events"),
         task="multi-label",
@@ -108,8 +109,8 @@ def _preset(description: str, colour: bool, spectrum: bool, attention: bool) -> 
         ),
         features=_images,
         network=FD2DCNN,
-        variation=_blending,
-        variation_name=lambda _: "blending",
+        augmentation=_blending,
+        augmentation_name=lambda _: "blending",
         unaugmented={"blend_below": 0},
         published={
             "epochs": 50,
@@ -122,11 +123,11 @@ def _preset(description: str, colour: bool, spectrum: bool, attention: bool) -> 
     )
 
 
-PRESETS = {
-    "fd2dcnn": _preset("FD-2DCNN on the colour V-I image and the spectrum", True, True, True),
-    "fd2dcnn-vi": _preset("One FD-2DCNN branch on the plain V-I image", False, False, False),
-    "fd2dcnn-colour": _preset("One FD-2DCNN branch on the colour V-I image", True, False, False),
-    "fd2dcnn-vi-spectrum": _preset("FD-2DCNN without colour or attention", False, True, False),
-    "fd2dcnn-colour-spectrum": _preset("FD-2DCNN without attention", True, True, False),
-    "fd2dcnn-vi-spectrum-se": _preset("FD-2DCNN without colour", False, True, True),
+SPECS = {
+    "fd2dcnn": _spec("FD-2DCNN on the colour V-I image and the spectrum", True, True, True),
+    "fd2dcnn-vi": _spec("One FD-2DCNN branch on the plain V-I image", False, False, False),
+    "fd2dcnn-colour": _spec("One FD-2DCNN branch on the colour V-I image", True, False, False),
+    "fd2dcnn-vi-spectrum": _spec("FD-2DCNN without colour or attention", False, True, False),
+    "fd2dcnn-colour-spectrum": _spec("FD-2DCNN without attention", True, True, False),
+    "fd2dcnn-vi-spectrum-se": _spec("FD-2DCNN without colour", False, True, True),
 }

@@ -15,7 +15,8 @@ from ...dataset.features.recurrence import distance_matrix, recurrence_graph
 from ...dataset.features.vi_trajectory import vi_image
 from ...schemas import InputError
 from ...schemas.run import TrainingSettings
-from .base import Inputs, Network, Preset, Shapes
+from .network import Network
+from .spec import Inputs, ModelSpec, Shapes
 
 _HIDDEN = 1024
 _TRANSFORMS = {"fortescue": symmetrical_components, "authors": instantaneous_components}
@@ -118,17 +119,17 @@ def _graphs(samples: Samples, settings: GraphSettings) -> Inputs:
     return (recurrence_graph(_distances(samples, settings)[0], settings.gain, settings.ceiling),)
 
 
-def _presets(
+def _specs(
     name: str,
     description: str,
     settings: RecurrenceCnnSettings,
     features: Callable[[Samples, Any], Inputs],
     network: Callable[[Shapes, Any], Network],
     published: Mapping[str, Any],
-) -> dict[str, Preset[Any]]:
+) -> dict[str, ModelSpec[Any]]:
     """Return the model, and its twin on symmetrical components."""
     return {
-        name + suffix: Preset(
+        name + suffix: ModelSpec(
             description=description + addition,
             kinds=("events", "windows"),
             task="single-label",
@@ -145,11 +146,9 @@ _WRG_SCHEDULE = {"epochs": 100, "patience": 20}
 _WRG = _WRG_SCHEDULE | {"voltage_graph": True}
 _AWRG = {"epochs": 300, "patience": 100}
 
-PRESETS = {
-    **_presets(
-        "vi-cnn", "CNN on the binary V-I image", RecurrenceCnnSettings(), _trajectories, GraphCNN, _WRG_SCHEDULE
-    ),
-    **_presets("rg", "CNN on the binary recurrence graph", GraphSettings(ceiling=1), _graphs, GraphCNN, _WRG),
-    **_presets("wrg", "CNN on the weighted recurrence graph", GraphSettings(ceiling=20), _graphs, GraphCNN, _WRG),
-    **_presets("awrg", "CNN on the adaptive recurrence graph", GraphSettings(), _distances, AdaptiveGraphCNN, _AWRG),
+SPECS = {
+    **_specs("vi-cnn", "CNN on the binary V-I image", RecurrenceCnnSettings(), _trajectories, GraphCNN, _WRG_SCHEDULE),
+    **_specs("rg", "CNN on the binary recurrence graph", GraphSettings(ceiling=1), _graphs, GraphCNN, _WRG),
+    **_specs("wrg", "CNN on the weighted recurrence graph", GraphSettings(ceiling=20), _graphs, GraphCNN, _WRG),
+    **_specs("awrg", "CNN on the adaptive recurrence graph", GraphSettings(), _distances, AdaptiveGraphCNN, _AWRG),
 }

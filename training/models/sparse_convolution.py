@@ -3,7 +3,6 @@
 A trajectory inks a few pixels in a hundred, and a blank pixel adds nothing to a convolution or to its gradient.
 """
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -15,10 +14,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-Floats = NDArray[np.float32]
+from ...schemas import worker_count
+
+_Float32 = NDArray[np.float32]
 
 _LANES = 16  # Filters are padded to a whole number of the widest vector registers.
-_WORKERS = ThreadPoolExecutor(os.cpu_count())
+_WORKERS = ThreadPoolExecutor(worker_count())
 
 
 class PooledConvolution(nn.Conv2d):
@@ -71,7 +72,7 @@ def _in_parallel(kernel: Callable[..., None], batched: tuple[Tensor, ...], *shar
 
 @njit(cache=True, nogil=True)
 def _find_ink(
-    image: Floats, kernel: int, pool: int, rows: int, columns: int
+    image: _Float32, kernel: int, pool: int, rows: int, columns: int
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.bool_]]:
     """Return each row's count and list of (channel, column) with ink, and the pooling cells that they reach."""
     channels, height, width = image.shape
@@ -92,14 +93,16 @@ def _find_ink(
 
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _add_scaled(target: Floats, target_at: int, source: Floats, source_at: int, count: int, factor: float) -> None:
+def _add_scaled(target: _Float32, target_at: int, source: _Float32, source_at: int, count: int, factor: float) -> None:
     # Unsigned indices spare the check for negative ones, which would keep this loop from being vectorised.
     for index in range(np.uint64(count)):
         target[np.uint64(target_at) + index] += factor * source[np.uint64(source_at) + index]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _forward(images: Floats, pooled: Floats, winners: NDArray[np.uint8], taps: Floats, bias: Floats, pool: int) -> None:
+def _forward(
+    images: _Float32, pooled: _Float32, winners: NDArray[np.uint8], taps: _Float32, bias: _Float32, pool: int
+) -> None:
     kernel, channels, run = taps.shape
     lanes, flat_taps = run // kernel, taps.ravel()
     _, rows, columns, filters = pooled.shape
@@ -132,7 +135,7 @@ def _forward(images: Floats, pooled: Floats, winners: NDArray[np.uint8], taps: F
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _backward(images: Floats, gradient: Floats, winners: NDArray[np.uint8], taps: Floats, pool: int) -> None:
+def _backward(images: _Float32, gradient: _Float32, winners: NDArray[np.uint8], taps: _Float32, pool: int) -> None:
     _, kernel, channels, run = taps.shape
     lanes = run // kernel
     _, rows, columns, _ = gradient.shape
@@ -156,8 +159,8 @@ def _backward(images: Floats, gradient: Floats, winners: NDArray[np.uint8], taps
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _place_gradient(
-    lines: Floats,
-    gradient: Floats,
+    lines: _Float32,
+    gradient: _Float32,
     winners: NDArray[np.uint8],
     reached: NDArray[np.bool_],
     offsets: NDArray[np.int64],

@@ -11,15 +11,15 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...dataset import SampleSet
+from ...dataset import PowerSamples
 from ...dataset.features.power import VIEW_STRIDE, centred_power, power_levels, views
 from ...dataset.preprocessing.status import apply_min_durations
-from ...dataset.sample_set import PowerSamples
-from ...schemas.low_rate import STEPS, LowRate
+from ...schemas.low_rate import STEPS
 from ...schemas.run import TrainingSettings
+from ...schemas.set_info import SetInfo
 from ..augmentation.synthetic_households import Households
-from ..scoring.power_errors import energy_errors
-from .base import Inputs, Network, Preset, Shapes
+from .network import Network
+from .spec import Inputs, ModelSpec, Shapes
 
 _POOLS = (5, 10, 20, 30)
 _STRIDE = 8
@@ -165,11 +165,8 @@ def _features(samples: PowerSamples, settings: TemporalPoolingSettings) -> Input
     return (scale(views(samples.aggregate, settings.shifted_views)),)
 
 
-def _decide(
-    probabilities: NDArray[np.float32], samples: SampleSet, settings: TemporalPoolingSettings
-) -> NDArray[np.bool_]:
-    info = samples.info
-    return apply_min_durations(probabilities > settings.threshold, info.classes, info.recipe.low_rate or LowRate())
+def _decide(probabilities: NDArray[np.float32], info: SetInfo, settings: TemporalPoolingSettings) -> NDArray[np.bool_]:
+    return apply_min_durations(probabilities > settings.threshold, info.classes, info.recipe.low_rate_settings)
 
 
 def _augmentation_name(settings: TemporalPoolingSettings) -> str:
@@ -177,8 +174,8 @@ def _augmentation_name(settings: TemporalPoolingSettings) -> str:
     return f"random crops with {share:.0%} synthetic households and distractor loads" if share else "random crops"
 
 
-_preset = partial(
-    Preset[TemporalPoolingSettings],
+_spec = partial(
+    ModelSpec[TemporalPoolingSettings],
     kinds=("low-rate",),
     task="status",
     settings=TemporalPoolingSettings(
@@ -209,13 +206,12 @@ _preset = partial(
         "invented_share": 0,
         "shifted_views": False,
     },
-    variation=lambda samples, training, settings: Households(samples, training, settings.invented_share),
-    variation_name=_augmentation_name,
+    augmentation=lambda samples, training, settings: Households(samples, training, settings.invented_share),
+    augmentation_name=_augmentation_name,
     decide=_decide,
-    extra_scores=energy_errors,
 )
 
-PRESETS = {
-    "tp-transformer": _preset("A transformer with temporal pooling on low-rate power", network=TransformerNetwork),
-    "tp-lstm": _preset("An LSTM with temporal pooling on low-rate power", network=LstmNetwork),
+SPECS = {
+    "tp-transformer": _spec("A transformer with temporal pooling on low-rate power", network=TransformerNetwork),
+    "tp-lstm": _spec("An LSTM with temporal pooling on low-rate power", network=LstmNetwork),
 }

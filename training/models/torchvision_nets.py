@@ -12,7 +12,8 @@ from torchvision.models import resnet, vgg
 from ...dataset import Samples
 from ...dataset.features.vi_trajectory import colour_vi_image
 from ...schemas.run import TrainingSettings
-from .base import Inputs, Network, Preset, Shapes
+from .network import Network
+from .spec import Inputs, ModelSpec, Shapes
 
 
 class TorchvisionSettings(TrainingSettings):
@@ -61,8 +62,8 @@ def _images(samples: Samples, settings: TorchvisionSettings) -> Inputs:
     return (colour_vi_image(samples.voltage, samples.current, settings.image_size, scale),)
 
 
-def _preset(name: str, body: Callable[[int], Any], learning_rate: float = 1e-3) -> Preset[TorchvisionSettings]:
-    return Preset(
+def _spec(name: str, body: Callable[[int], Any], learning_rate: float = 1e-3) -> ModelSpec[TorchvisionSettings]:
+    return ModelSpec(
         description=f"{name} on the colour V-I image",
         kinds=("windows", "events"),
         task="multi-label",
@@ -73,11 +74,11 @@ def _preset(name: str, body: Callable[[int], Any], learning_rate: float = 1e-3) 
     )
 
 
-PRESETS = {
-    "resnet10": _preset("ResNet10", lambda _: resnet.ResNet(resnet.BasicBlock, [1, 1, 1, 1])),
-    "resnet18": _preset("ResNet18", lambda _: models.resnet18()),
-    "resnet50": _preset("ResNet50", lambda _: models.resnet50()),
-    "densenet121": _preset("DenseNet121", lambda _: models.densenet121()),
-    "vgg16": _preset("VGG16", _vgg16, learning_rate=1e-4),
-    "googlenet": _preset("GoogLeNet", lambda _: models.googlenet(aux_logits=False, init_weights=False)),
+SPECS = {
+    "resnet10": _spec("ResNet10", lambda _: resnet.ResNet(resnet.BasicBlock, [1, 1, 1, 1])),
+    "resnet18": _spec("ResNet18", lambda _: models.resnet18()),
+    "resnet50": _spec("ResNet50", lambda _: models.resnet50()),
+    "densenet121": _spec("DenseNet121", lambda _: models.densenet121()),
+    "vgg16": _spec("VGG16", _vgg16, learning_rate=1e-4),
+    "googlenet": _spec("GoogLeNet", lambda _: models.googlenet(aux_logits=False, init_weights=False)),
 }

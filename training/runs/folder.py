@@ -2,18 +2,20 @@
 
 import hashlib
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...schemas import ConflictError, InputError, StrPath
+from ...schemas import ConflictError, InputError, StrPath, atomic_folder
 from ...schemas.run import Evaluation, RunInfo
 from ..scoring.metrics import absent_class_notes, class_scores
 
 INFO = "run.json"
 WEIGHTS = "weights.safetensors"
+ESTIMATOR = "estimator.skops"
 PREDICTIONS = "predictions.npz"
 BASELINE_FEATURES = "yardsticks.npz"
 REPORT = "report.html"
@@ -30,6 +32,17 @@ class Predictions(NamedTuple):
 
 
 def read_run(run: StrPath) -> RunInfo:
+    """Read how a run was trained and what it scored, without loading its model.
+
+    Parameters
+    ----------
+    run : path
+        A folder that `train` wrote.
+
+    Returns
+    -------
+    RunInfo
+    """
     if not (Path(run) / INFO).is_file():
         problem = f"is not a run, as it has no {INFO}" if Path(run).exists() else "does not exist"
         raise InputError(f"{run} {problem}; give a folder that `nilmlab train` wrote.")
@@ -53,7 +66,7 @@ def _rescored(info: RunInfo, stored: Evaluation) -> Evaluation:
 
 def earlier_run(folder: Path) -> tuple[str, ...]:
     """Return the files that a new run may replace. Files of those names beside no run.json of ours are refused."""
-    names = (INFO, WEIGHTS, PREDICTIONS, BASELINE_FEATURES, REPORT)
+    names = (INFO, WEIGHTS, ESTIMATOR, PREDICTIONS, BASELINE_FEATURES, REPORT)
     if taken := [folder / name for name in names if (folder / name).exists()]:
         try:
             RunInfo.load(folder / INFO)
@@ -64,10 +77,29 @@ def earlier_run(folder: Path) -> tuple[str, ...]:
     return names
 
 
+class _DryRun(Exception):
+    """Leaves `atomic_folder` without writing anything."""
+
+
+def check_output_folder(output: StrPath, force: bool) -> None:
+    """Raise any refusal to write the folder before hours of training, not after."""
+    with suppress(_DryRun), atomic_folder(output, force=force, replaces=earlier_run):
+        raise _DryRun
+
+
+def checkpoint_path(run: StrPath) -> Path:
+    run = Path(run).resolve()
+    return run.parent / f".{run.name}.checkpoint"
+
+
+def weights_path(run: StrPath, info: RunInfo) -> Path:
+    return Path(run, WEIGHTS if info.is_network else ESTIMATOR)
+
+
 def read_weights(run: StrPath, info: RunInfo) -> bytes:
-    content = (Path(run) / WEIGHTS).read_bytes()
+    content = weights_path(run, info).read_bytes()
     if hashlib.sha256(content).hexdigest() != info.weights_sha256:
-        raise InputError(f"{Path(run) / WEIGHTS} is damaged or from another run; restore it or train again.")
+        raise InputError(f"{weights_path(run, info)} is damaged or from another run; restore it or train again.")
     return content
 
 

@@ -1,33 +1,60 @@
 """A trained model, loaded from its folder."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.torch import load
 
 from ...dataset import Samples
 from ...dataset.features.harmonics import Waveforms
 from ...schemas import InputError, StrPath
 from ...schemas.run import DeviceName
 from ..engine.classifier import Classifier
-from ..engine.device import find_device
-from ..models import find_preset
-from ..models.base import Shapes
-from .folder import INFO, WEIGHTS, read_run, read_weights
+from ..models.registry import MODELS, find_model, installed_model
+from ..models.spec import Inputs, ModelLike, ModelSpec, Shapes
+from .folder import INFO, read_run, read_weights, weights_path
 
 
 class Run(Classifier):
-    def __init__(self, path: StrPath, device: DeviceName = "cpu") -> None:
+    """A trained model, loaded from its folder. Opening it runs no code that you did not name or install.
+
+    Parameters
+    ----------
+    path : path
+        A folder that `train` wrote.
+    device : {"cpu", "auto", "cuda", "mps"}
+        Where a network runs.
+    model : str, ModelSpec or scikit-learn classifier, optional
+        Your own model again, as it was given to `train`. Installed models and scikit-learn's own need none.
+
+    Attributes
+    ----------
+    info : RunInfo
+        The contents of run.json.
+
+    Raises
+    ------
+    InputError
+        If the run is damaged, or needs `model` and does not get the right one.
+    """
+
+    def __init__(self, path: StrPath, device: DeviceName = "cpu", *, model: "ModelLike | None" = None) -> None:
         self.path, self.info = Path(path), read_run(path)
-        preset = find_preset(self.info.model)
-        settings = preset.settings.checked(self.info.settings, self.path / INFO)
-        shapes = Shapes(self.info.input_shapes, len(self.info.classes))
-        super().__init__(preset, settings, self.info.task, shapes, find_device(device))
-        try:
-            self.network.load_state_dict(load(read_weights(path, self.info)))
-        except RuntimeError as error:
-            raise InputError(f"{self.path / INFO} does not describe {WEIGHTS}; restore it or train again.") from error
+        info, spec = self.info, self._find_spec(model)
+        if info.is_network != bool(spec.network):
+            raise self._needs_model()
+        # A stored estimator holds its own parameters, which change between versions of scikit-learn.
+        stored = {key: value for key, value in info.settings.items() if spec.network or hasattr(spec.settings, key)}
+        settings = spec.settings and spec.settings.checked(stored, self.path / INFO)
+        super().__init__(spec, settings, info.task, Shapes(info.input_shapes, len(info.classes)))
+        weights = read_weights(path, info)
+        self.classifier = self._load_network(weights, device) if spec.network else self._load_estimator(weights)
+        self.block = self.classifier.block
+
+    def __repr__(self) -> str:
+        return f"<Run {str(self.path)!r}: {self.info.model}, {self.task}, {len(self.info.classes)} classes>"
 
     def __call__(self, voltage: Waveforms, current: Waveforms) -> NDArray[np.float32]:
         """Return (samples, classes) of probabilities, for waveforms made with the run's recipe."""
@@ -42,3 +69,59 @@ class Run(Classifier):
         if not len(voltage):
             return nothing.astype(np.float32)
         return self.probabilities(Samples(np.asarray(voltage, np.float32), np.asarray(current, np.float32), nothing))
+
+    def cores(self) -> AbstractContextManager[None]:
+        return self.classifier.cores()
+
+    def predict_block(self, inputs: Inputs) -> NDArray[np.float32]:
+        return self.classifier.predict_block(inputs)
+
+    def _find_spec(self, model: "ModelLike | None") -> ModelSpec[Any]:
+        """The name in run.json is only ever looked up among the installed models."""
+        if model is not None:
+            return find_model(model).spec
+        if self.info.origin == "user":
+            raise self._needs_model()
+        if self.info.origin == "estimator":
+            from sklearn.dummy import DummyClassifier
+
+            return ModelSpec(estimator=DummyClassifier())  # The default features, and no type to trust.
+        if self.info.model not in MODELS:
+            raise InputError(f"{self.path} needs the model {self.info.model!r}; install the package that has it.")
+        return installed_model(self.info.model).spec
+
+    def _needs_model(self) -> InputError:
+        name = self.info.model if ":" in self.info.model else "FILE.py:NAME"
+        return InputError(
+            f"{self.path} was trained with the model {self.info.model}, and nilmlab runs only code that you name; "
+            f"pass --model {name} to give that model again."
+        )
+
+    def _load_network(self, weights: bytes, device: DeviceName) -> Classifier:
+        from safetensors.torch import load
+
+        from ..engine.device import find_device
+        from ..engine.network_classifier import NetworkClassifier
+
+        classifier = NetworkClassifier(self.spec, self.settings, self.task, self.shapes, find_device(device))
+        try:
+            classifier.network.load_state_dict(load(weights))
+        except RuntimeError as error:
+            raise InputError(
+                f"The model and settings in {self.path / INFO} do not fit {weights_path(self.path, self.info).name}; "
+                "restore them or train again."
+            ) from error
+        return classifier
+
+    def _load_estimator(self, weights: bytes) -> Classifier:
+        from ..engine.estimator_classifier import EstimatorClassifier
+        from ..models.estimators import load_estimators
+
+        classifier = EstimatorClassifier(self.spec, self.settings, self.task, self.shapes)
+        try:
+            classifier.fitted = load_estimators(weights, self.spec.estimator)
+        except TypeError as error:
+            raise self._needs_model() from error
+        except (AttributeError, ImportError) as error:
+            raise InputError(f"{self.path} needs another version of scikit-learn ({error}); train again.") from error
+        return classifier

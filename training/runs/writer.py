@@ -1,36 +1,46 @@
 """Scoring a finished training and writing its folder."""
 
 import hashlib
+from typing import NamedTuple
 
 import numpy as np
-from safetensors.torch import save
 
 from ...schemas import Progress, StrPath, atomic_folder
-from ...schemas.run import RunInfo
-from ..engine.checkpoint import TrainingState
+from ...schemas.run import Epoch, RunInfo
 from ..engine.classifier import Classifier
-from ..engine.device import ProcessGroup
 from ..engine.plan import TrainingPlan
 from ..inference.energy import typical_power_w
 from ..reports.run_report import render_report
-from ..scoring.assessment import assess, usable_indices
+from ..scoring.assessment import assess
 from ..scoring.baselines import read_train_features
-from .folder import BASELINE_FEATURES, INFO, PREDICTIONS, REPORT, WEIGHTS, earlier_run, read_run
+from ..scoring.metrics import usable_indices
+from .folder import BASELINE_FEATURES, INFO, PREDICTIONS, REPORT, earlier_run, read_run, weights_path
+
+
+class TrainedModel(NamedTuple):
+    """The result of training. After `weights`, the fields are those of `RunInfo`."""
+
+    classifier: Classifier
+    weights: bytes
+    hardware: str
+    parameters: int | None = None
+    history: tuple[Epoch, ...] = ()
+    best_epoch: int = 0
+    fit_seconds: float | None = None
+    notes: tuple[str, ...] = ()
 
 
 def write_run(
     output: StrPath,
     plan: TrainingPlan,
-    classifier: Classifier,
-    attempt: TrainingState,
-    processes: ProcessGroup,
+    trained: TrainedModel,
     *,
     versions: dict[str, str],
     report: bool,
     force: bool,
     progress: Progress,
 ) -> None:
-    samples, weights = plan.samples, save(attempt.best_weights)
+    samples, classifier, weights = plan.samples, trained.classifier, trained.weights
     augmentations = plan.augmentations()
     train_features = read_train_features(plan, list(augmentations.values())) if report else None
     evaluation = predictions = None
@@ -49,10 +59,11 @@ def write_run(
             progress=progress,
         )
     learned_from = samples.column("recording")[np.concatenate([plan.training, plan.validation])]
-    low_rate = samples.info.recipe.low_rate
+    low_rate = samples.info.recipe.low_rate_settings
     info = RunInfo(
-        model=plan.model,
-        description=plan.preset.description,
+        model=plan.model.name,
+        origin=plan.model.origin,
+        description=plan.spec.description,
         task=plan.task,
         settings=plan.settings.model_dump(mode="json"),
         seed=plan.seed,
@@ -62,21 +73,22 @@ def write_run(
         set_path=str(samples.path),
         dataset=samples.info,
         input_shapes=classifier.shapes.inputs,
-        parameters=classifier.parameters,
+        parameters=trained.parameters,
         weights_sha256=hashlib.sha256(weights).hexdigest(),
-        hardware=processes.description,
+        hardware=trained.hardware,
         versions=versions,
         train_samples=len(plan.training),
         learned_from=tuple(np.unique(learned_from).tolist()),
         inherited=inherited,
-        power_w=low_rate.on_power_w if plan.task == "status" and low_rate else typical_power_w(samples),
-        history=tuple(attempt.history),
-        best_epoch=attempt.best_epoch,
+        power_w=typical_power_w(samples) if samples.kind.has_waveforms else low_rate.on_power_w,
+        history=trained.history,
+        best_epoch=trained.best_epoch,
+        fit_seconds=trained.fit_seconds,
         evaluation=evaluation,
-        notes=(*plan.notes, *attempt.notes),
+        notes=(*plan.notes, *trained.notes),
     )
     with atomic_folder(output, force=force, replaces=earlier_run) as folder:
-        (folder / WEIGHTS).write_bytes(weights)
+        weights_path(folder, info).write_bytes(weights)
         info.save(folder / INFO)
         for name, arrays in ((BASELINE_FEATURES, train_features), (PREDICTIONS, predictions)):
             if arrays is not None:

@@ -11,9 +11,8 @@ from ...schemas.run import Scores, Task, augmentation_text
 from ...schemas.study import Line
 from ..engine.plan import TrainingPlan
 from ..runs.folder import read_run
-from ..scoring.assessment import usable_indices
 from ..scoring.baselines import baseline_probabilities, read_train_features
-from ..scoring.metrics import decide, score
+from ..scoring.metrics import decide, score, usable_indices
 from .experiment import Cell
 from .trials import Trial
 
@@ -67,9 +66,9 @@ class Baselines:
         return [plan.samples.read_array("targets", test), *(self._decide(votes, plan) for votes in self._votes[key])]
 
     def _decide(self, votes: NDArray[Any], plan: TrainingPlan) -> NDArray[np.bool_]:
-        if plan.preset.decide is None or self._task == "single-label":
+        if plan.spec.decide is None or self._task == "single-label":
             return decide(votes, self._task)
-        return plan.preset.decide(votes, plan.samples, plan.settings)
+        return plan.spec.decide(votes, plan.samples.info, plan.settings)
 
 
 def augmentation_of(cell: Cell) -> tuple[str, ...]:

@@ -47,8 +47,8 @@ def precision_recall_chart(outcomes: Mapping[str, TrialOutcome]) -> Chart:
 
 
 def history_charts(outcomes: Mapping[str, TrialOutcome]) -> list[Chart]:
-    histories = {label: outcome.runs[0].history for label, outcome in outcomes.items()}
-    if (last := max(map(len, histories.values()))) == 1:
+    histories = {label: outcome.runs[0].history for label, outcome in outcomes.items() if outcome.runs[0].history}
+    if (last := max(map(len, histories.values()), default=1)) == 1:
         return []
     losses = {
         label: np.log(np.maximum([epoch.train_loss for epoch in past], 1e-6)) for label, past in histories.items()
@@ -91,7 +91,7 @@ def tsne_chart(label: str, plan: TrainingPlan) -> Chart:
     from sklearn.manifold import TSNE
 
     samples = plan.samples.read(np.sort(np.random.default_rng(0).permutation(len(plan.samples))[:_MAX_DOTS]))
-    inputs = np.hstack([part.reshape(len(part), -1) for part in plan.preset.features(samples, plan.settings)])
+    inputs = np.hstack([part.reshape(len(part), -1) for part in plan.spec.inputs(samples, plan.settings)])
     single = np.flatnonzero(samples.targets.reshape(len(inputs), -1).sum(1) == 1)
     if len(single) < 5 or not np.ptp(inputs[single], axis=0).any():
         return Chart(f"{label}: too few distinct samples", (), ())
@@ -106,7 +106,7 @@ def example_images(plan: TrainingPlan) -> list[tuple[str, list[str]]]:
     targets, examples = plan.samples.read_array("targets"), []
     for name, column in list(zip(plan.samples.info.classes, targets.T, strict=True))[:_MAX_EXAMPLES]:
         if len(alone := np.flatnonzero((column == 1) & (targets.sum(1) == 1))):
-            parts = plan.preset.features(plan.samples.read(alone[[len(alone) // 2]]), plan.settings)
+            parts = plan.spec.inputs(plan.samples.read(alone[[len(alone) // 2]]), plan.settings)
             if pictures := [_picture(part[0]) for part in parts if part.ndim == 4]:
                 examples.append((name, pictures))
     return examples

@@ -13,16 +13,15 @@ from ...schemas.recipe import Recipe
 from ...schemas.run import Task
 from ...schemas.study import Budget, Row, Study, Table
 from ..engine.plan import make_plan
-from ..models import find_preset
+from ..models.registry import find_model
 from ..runs.versions import current_versions
-from ..scoring.assessment import usable_indices
+from ..scoring.metrics import usable_indices
 from .sets import build_first, build_variant, narrowed, splits
 from .trials import Trial
 
 SETS, TRIALS = "sets", "trials"
 
-Folds = dict[str, tuple[SampleSet, ...]]
-"""By protocol."""
+ProtocolFolds = dict[str, tuple[SampleSet, ...]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Experiment:
     study: Study
     budget: Budget
     samples: SampleSet
-    folds: Folds
+    folds: ProtocolFolds
     """The protocols that the lab allows."""
     cells: dict[str, list[Cell]]
     """By table."""
@@ -55,10 +54,8 @@ class Experiment:
     @property
     def task(self) -> Task:
         """How every row and baseline is scored."""
-        kind = self.samples.info.kind
-        if kind == "low-rate":
-            return "status"
-        return "single-label" if self.study.single_label or kind == "events" else "multi-label"
+        kind = self.samples.kind
+        return "single-label" if self.study.single_label and kind.is_multi_label else kind.task
 
     def trials(self) -> Iterator[Trial]:
         return (trial for cells in self.cells.values() for cell in cells for folds in cell.seeds for trial in folds)
@@ -67,11 +64,11 @@ class Experiment:
 def check_settings(study: Study, budget: Budget) -> None:
     """Meet a mistyped model or setting before any building."""
     rows = [row for table in study.tables for row in table.rows]
-    known = dict.fromkeys(name for row in rows for name in dict(find_preset(row.model).settings))
+    known = dict.fromkeys(name for row in rows for name in dict(find_model(row.model).spec.settings))
     if unknown := budget.settings.keys() - known:
         raise InputError(f"No model of this study has a setting {min(unknown)!r}; choose from {', '.join(known)}.")
     for row in rows:
-        settings = find_preset(row.model).settings
+        settings = find_model(row.model).spec.settings
         settings.checked(dict(settings) | _overrides(row, budget), f"The settings of {row.model}")
 
 
@@ -94,7 +91,7 @@ def lay_out(
         raise InputError(refusals[0])
     variants, versions = {to_json({}): folds}, current_versions()
 
-    def folds_of(row: Row) -> Folds:
+    def folds_of(row: Row) -> ProtocolFolds:
         if row.transfer and transfer is None:
             raise InputError("It needs a run to start from; pass --transfer RUN.")
         if (key := to_json(row.recipe)) not in variants:
@@ -114,7 +111,7 @@ def lay_out(
             except InputError as error:
                 yield Cell(row, "", missing=str(error))
                 continue
-            task = find_preset(row.model).task
+            task = find_model(row.model).spec.task
             for protocol, sets in protocols.items():
                 if scored := [fold for fold in sets if len(usable_indices(fold, "test", task))]:
                     seeds = tuple(tuple(trial(row, fold, seed) for fold in scored) for seed in range(budget.seeds))
@@ -127,7 +124,7 @@ def lay_out(
     return Experiment(study, budget, samples, folds, cells, notes, versions)
 
 
-def _folds(samples: SampleSet, study: Study, budget: Budget) -> tuple[Folds, list[str]]:
+def _folds(samples: SampleSet, study: Study, budget: Budget) -> tuple[ProtocolFolds, list[str]]:
     """Return the protocols that the set allows, and a sentence for each of the others."""
     folds, refusals = {}, []
     for protocol in study.protocols:
@@ -143,6 +140,6 @@ def _folds(samples: SampleSet, study: Study, budget: Budget) -> tuple[Folds, lis
 
 def _overrides(row: Row, budget: Budget) -> dict[str, Any]:
     """A model's own augmentation is off unless it is asked for by name, as the other rows do not have it."""
-    preset = find_preset(row.model)
-    asked = {name: value for name, value in budget.settings.items() if name in dict(preset.settings)}
-    return dict(preset.unaugmented) | asked | row.settings
+    spec = find_model(row.model).spec
+    asked = {name: value for name, value in budget.settings.items() if name in dict(spec.settings)}
+    return dict(spec.unaugmented) | asked | row.settings

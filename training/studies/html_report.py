@@ -37,7 +37,7 @@ def _figures(table: Table, result: TableResult, experiment: Experiment) -> dict[
         figures["charts"] += history_charts(outcomes)
     if "t-sne" in wanted:
         figures["maps"] = [tsne_chart(label, plan) for label, plan in plans.items()]
-    if "examples" in wanted and experiment.samples.info.kind != "low-rate":
+    if "examples" in wanted and experiment.samples.kind.has_waveforms:
         figures["examples"] = {label: images for label, plan in plans.items() if (images := example_images(plan))}
     for label, outcome in outcomes.items():
         _, targets, probabilities, decisions = outcome.predictions

@@ -45,14 +45,12 @@ def _summarise(experiment: Experiment, failures: Mapping[Path, str], progress: P
     if not finished:
         reasons = [*failures.values(), *(cell.missing for cells in experiment.cells.values() for cell in cells)]
         raise InputError(f"No row of the study could be trained. {reasons[0]}")
-    baselines, tables = Baselines(experiment.task), {}
+    baselines, tables, protocol = Baselines(experiment.task), {}, next(iter(experiment.folds))
     for done, table in enumerate(experiment.study.tables):
         progress("Baselines", done, len(experiment.study.tables))
         cells = [cell for cell in experiment.cells[table.name] if cell.finished]
         lines = tuple(table_lines(table, baselines.beside(cells), failures, experiment))
-        warnings = (
-            [] if experiment.samples.info.kind == "low-rate" else control_notes(lines, next(iter(experiment.folds)))
-        )
+        warnings = control_notes(lines, protocol) if experiment.samples.kind.has_waveforms else []
         warnings += [TRANSFER_NOTE] * any(cell.row.transfer for cell in cells)
         warnings += unfinished_notes(experiment.cells[table.name], failures)
         notes = tuple(filter(None, [table.note, fairness_note(lines), *ranking_notes(lines), *warnings]))
@@ -72,7 +70,7 @@ def _summarise(experiment: Experiment, failures: Mapping[Path, str], progress: P
 
 def _describe_data(experiment: Experiment) -> Iterator[str]:
     info = experiment.samples.info
-    single = " of a single appliance" if experiment.study.single_label and info.kind == "windows" else ""
+    single = " of a single appliance" * (experiment.study.single_label and experiment.samples.kind.is_multi_label)
     yield f"{info.samples:,} samples{single} ({info.kind}) in {len(info.classes)} classes."
     for protocol, folds in experiment.folds.items():
         held_out = folds[0].info.held_out

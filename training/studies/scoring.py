@@ -118,7 +118,7 @@ def _outcome_values(outcome: TrialOutcome) -> Values:
     evaluations = [run.evaluation for run in runs if run.evaluation]
     values[""]["parameters"] = runs[0].parameters
     values[""]["train_s"] = fmean(run.train_seconds for run in runs)
-    values[""]["ms_per_sample"] = fmean(evaluation.ms_per_sample for evaluation in evaluations)
+    values[""]["ms_per_sample"] = fmean(evaluation.ms_per_sample or 0 for evaluation in evaluations)
     for metric in (*MAE_METRICS, "sae"):
         for name in runs[0].classes:
             folds = [value for each in evaluations if (value := each.extra.get(metric, {}).get(name)) is not None]

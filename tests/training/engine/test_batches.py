@@ -8,15 +8,15 @@ from nilmlab.schemas import InputError, silent
 from nilmlab.training import train
 from nilmlab.training.augmentation.mixing import Mixer
 from nilmlab.training.engine.batches import Batches
-from nilmlab.training.engine.classifier import Classifier
-from nilmlab.training.models import find_preset
-from nilmlab.training.models.base import Shapes
+from nilmlab.training.engine.network_classifier import NetworkClassifier
+from nilmlab.training.models.registry import find_model
+from nilmlab.training.models.spec import Shapes
 
 
 def test_batches_are_the_same_from_workers_from_memory_and_made_on_the_spot(tmp_path):
-    samples, preset = SampleSet(formula_set(tmp_path)), find_preset("default")
+    samples, spec = SampleSet(formula_set(tmp_path)), find_model("default").spec
     indices, shapes = samples.indices("train"), Shapes(((1, 15, 2), (1,)), 3)
-    classifier = Classifier(preset, preset.settings, preset.task, shapes, torch.device("cpu"))
+    classifier = NetworkClassifier(spec, spec.settings, spec.task, shapes, torch.device("cpu"))
     rows = np.array_split(np.random.default_rng(0).permutation(len(indices)), 12)
 
     mixed = Batches(classifier, samples, indices, [Mixer(samples, indices)])

@@ -6,24 +6,24 @@ import torch
 
 from nilmlab.dataset.sample_set import PowerSamples, Samples
 from nilmlab.schemas import InputError
-from nilmlab.training.engine.classifier import Classifier
 from nilmlab.training.engine.device import find_device
-from nilmlab.training.models import find_preset
-from nilmlab.training.models.base import Shapes
+from nilmlab.training.engine.network_classifier import NetworkClassifier
+from nilmlab.training.models.registry import find_model
+from nilmlab.training.models.spec import Shapes
 
 NETWORKS = ["default", "fd2dcnn", "eca-resnet34", "eca-sam", "eca-sam-cbam", "wrg", "awrg", "tp-transformer", "tp-lstm"]
 
 
 def classifier_and_batch(model, device):
-    preset, random = find_preset(model), np.random.default_rng(0)
-    if preset.task == "status":
+    spec, random = find_model(model).spec, np.random.default_rng(0)
+    if spec.task == "status":
         samples = PowerSamples(random.uniform(0, 3000, (3, 990)), None, None, random.integers(2, size=(3, 3, 480)))
     else:
         samples = Samples(*random.normal(size=(2, 3, 1, 2, 64)).astype(np.float32), np.eye(3))
-    inputs = preset.features(samples, preset.settings)
+    inputs = spec.features(samples, spec.settings)
     shapes = Shapes(tuple(part.shape[1:] for part in inputs), 3)
     torch.manual_seed(0)
-    classifier = Classifier(preset, preset.settings, preset.task, shapes, torch.device(device))
+    classifier = NetworkClassifier(spec, spec.settings, spec.task, shapes, torch.device(device))
     return classifier, classifier.tensors((*inputs, samples.targets))
 
 
@@ -37,12 +37,12 @@ def test_a_network_learns_without_touching_a_tensor_off_its_device(model):
     assert all(parameter.grad.is_meta for parameter in network.parameters())
 
 
-@pytest.mark.parametrize("model", [model for model in NETWORKS if find_preset(model).settings.mixed_precision])
+@pytest.mark.parametrize("model", [model for model in NETWORKS if find_model(model).spec.settings.mixed_precision])
 def test_in_bfloat16_the_loss_is_float32_and_nearly_the_same(model, monkeypatch):
     classifier, (*inputs, targets) = classifier_and_batch(model, "cpu")
     exact = classifier.network.loss(classifier.embed(*inputs), targets, classifier.task)
     monkeypatch.setattr(
-        "nilmlab.training.engine.classifier.mixed_precision", lambda *_: torch.autocast("cpu", torch.bfloat16)
+        "nilmlab.training.engine.network_classifier.mixed_precision", lambda *_: torch.autocast("cpu", torch.bfloat16)
     )
     mixed = classifier.network.loss(classifier.embed(*inputs), targets, classifier.task)
     assert mixed.item() != exact.item()

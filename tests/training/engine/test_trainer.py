@@ -15,7 +15,7 @@ from nilmlab.dataset import SampleSet
 from nilmlab.schemas import InputError
 from nilmlab.schemas.recipe import SplitRecipe
 from nilmlab.training import evaluate, train
-from nilmlab.training.models.fd2dcnn import PRESETS
+from nilmlab.training.models.fd2dcnn import SPECS
 from nilmlab.training.runs.folder import read_predictions, read_run
 from nilmlab.training.runs.run import Run
 
@@ -49,7 +49,7 @@ def test_the_default_model_learns(cli, run):
     assert scores["simulated"]
 
 
-@pytest.mark.parametrize("model", PRESETS)
+@pytest.mark.parametrize("model", SPECS)
 def test_fd2dcnn_and_each_ablation_learn(dataset, tmp_path, model):
     samples = SampleSet(dataset)
     loaded = samples.subset(np.flatnonzero(samples.read_array("targets").any(1))[::2])

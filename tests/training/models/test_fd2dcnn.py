@@ -8,9 +8,9 @@ from signals import CURRENTS, wave
 from torch.nn import functional
 
 from nilmlab.dataset import Samples
-from nilmlab.training.models.base import Shapes
-from nilmlab.training.models.fd2dcnn import FD2DCNN, PRESETS
+from nilmlab.training.models.fd2dcnn import FD2DCNN, SPECS
 from nilmlab.training.models.sparse_convolution import PooledConvolution
+from nilmlab.training.models.spec import Shapes
 
 SHAPES = Shapes(((3, 128, 128), (1, 128, 128)), 15)
 
@@ -24,7 +24,7 @@ def four_appliances():
 
 
 def test_without_attention_it_has_the_papers_parameter_count_and_branch_width():
-    network = FD2DCNN(SHAPES, PRESETS["fd2dcnn-colour-spectrum"].settings)
+    network = FD2DCNN(SHAPES, SPECS["fd2dcnn-colour-spectrum"].settings)
     assert sum(parameter.numel() for parameter in network.parameters()) == 249_675
     assert network.branches[0](torch.zeros(1, 3, 128, 128)).shape == (1, 2 * 2 * 20)
 
@@ -41,20 +41,20 @@ def test_without_attention_it_has_the_papers_parameter_count_and_branch_width():
     ],
 )
 def test_each_row_of_the_ablation_table_has_its_inputs_and_attention(name, channels, attention):
-    preset = PRESETS[name]
-    shapes = tuple(images.shape[1:] for images in preset.features(four_appliances(), preset.settings))
+    spec = SPECS[name]
+    shapes = tuple(images.shape[1:] for images in spec.features(four_appliances(), spec.settings))
     assert shapes == tuple((count, 128, 128) for count in channels)
-    network = preset.network(Shapes(shapes, 4), preset.settings)
+    network = spec.network(Shapes(shapes, 4), spec.settings)
     assert any(isinstance(layer, torch.nn.Sigmoid) for layer in network.modules()) == attention
 
 
 def test_outputs_and_gradients_equal_the_plain_networks():
-    preset = PRESETS["fd2dcnn"]
-    inputs = [torch.from_numpy(images) for images in preset.features(four_appliances(), preset.settings)]
+    spec = SPECS["fd2dcnn"]
+    inputs = [torch.from_numpy(images) for images in spec.features(four_appliances(), spec.settings)]
     results = []
     for build in (FD2DCNN, PlainFD2DCNN):
         torch.manual_seed(0)
-        network = build(SHAPES, preset.settings)
+        network = build(SHAPES, spec.settings)
         # Biases start at zero, which would hide a mistake in adding them.
         torch.manual_seed(1)
         for parameter in network.parameters():

@@ -9,15 +9,15 @@ from torch.nn import functional
 from nilmlab.dataset import Samples
 from nilmlab.dataset.features.recurrence import recurrence_graph
 from nilmlab.schemas import InputError
-from nilmlab.training.models import find_preset
 from nilmlab.training.models.attention import BottleneckChannelAttention, EfficientChannelAttention, SpatialAttention
-from nilmlab.training.models.base import Shapes
 from nilmlab.training.models.recurrence_cnn import AdaptiveGraph
+from nilmlab.training.models.registry import find_model
+from nilmlab.training.models.spec import Shapes
 
 
 def network(model, shape, classes, **settings):
-    preset = find_preset(model)
-    return preset.network(Shapes((shape,), classes), preset.settings.replace(**settings))
+    spec = find_model(model).spec
+    return spec.network(Shapes((shape,), classes), spec.settings.replace(**settings))
 
 
 def parameters(model, shape, classes, **settings):
@@ -111,20 +111,20 @@ def test_the_adaptive_graph_is_the_weighted_graph_with_a_gradient_for_both_param
 
 
 def test_a_balanced_motor_leaves_only_its_positive_sequence_graph():
-    preset = find_preset("wrg-fortescue")
-    (graphs,) = preset.features(three_phase_motor(), preset.settings)
+    spec = find_model("wrg-fortescue").spec
+    (graphs,) = spec.features(three_phase_motor(), spec.settings)
     assert graphs.max((0, 2, 3)).tolist() == [20, 0, 0]
 
 
 def test_fortescue_refuses_a_single_phase():
-    preset, (voltage, current, targets) = find_preset("awrg-fortescue"), three_phase_motor()
+    spec, (voltage, current, targets) = find_model("awrg-fortescue").spec, three_phase_motor()
     with pytest.raises(InputError, match="needs three phases"):
-        preset.features(Samples(voltage[:, :1], current[:, :1], targets), preset.settings)
+        spec.features(Samples(voltage[:, :1], current[:, :1], targets), spec.settings)
 
 
 def test_an_image_network_takes_three_phases():
-    preset = find_preset("resnet10")
-    settings = preset.settings.replace(image_size=32)
-    (images,) = preset.features(three_phase_motor(), settings)
+    spec = find_model("resnet10").spec
+    settings = spec.settings.replace(image_size=32)
+    (images,) = spec.features(three_phase_motor(), settings)
     assert images.shape == (1, 9, 32, 32)
     assert network("resnet10", (9, 32, 32), 4).eval()(torch.from_numpy(images)).shape == (1, 4)

@@ -43,7 +43,7 @@ def test_each_model_learns_a_small_set(sets, tmp_path, model, epochs, settings):
 
 def test_awrg_moves_its_gain_and_its_ceiling_under_the_published_settings(sets, tmp_path):
     fit(sets[3], tmp_path / "run", "awrg", 5, GRAPH, published=True)
-    graph = Run(tmp_path / "run").network.graph
+    graph = Run(tmp_path / "run").classifier.network.graph
     assert graph.gain.item() != 10
     assert graph.ceiling.item() != 10
 
@@ -59,6 +59,6 @@ def test_transfer_keeps_every_layer_but_the_last(sets, tmp_path):
         transfer=tmp_path / "first",
         seed=1,
     )
-    first, second = (dict(Run(tmp_path / name).network.named_parameters()) for name in ("first", "second"))
+    first, second = (dict(Run(tmp_path / name).classifier.network.named_parameters()) for name in ("first", "second"))
     changed = {name for name in first if not torch.allclose(first[name], second[name])}
     assert changed == {"head.directions", "head.centres"}

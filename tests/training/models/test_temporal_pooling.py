@@ -8,16 +8,16 @@ from nilmlab.dataset.features.power import views
 from nilmlab.schemas import InputError, Lab
 from nilmlab.training import evaluate, train
 from nilmlab.training.inference.prediction import predict
-from nilmlab.training.models import find_preset
-from nilmlab.training.models.base import Shapes
+from nilmlab.training.models.registry import find_model
+from nilmlab.training.models.spec import Shapes
 from nilmlab.training.runs.folder import read_predictions
 
 SMALL = {"width": 8, "channels": 16, "layers": 1, "batch_size": 8, "min_epoch_samples": 400, "learning_rate": 0.015}
 
 
 def published_network(model):
-    preset = find_preset(model)
-    return preset.network(Shapes(((1, 1, 510),), 3), preset.settings.replace(**preset.published)).eval()
+    spec = find_model(model).spec
+    return spec.network(Shapes(((1, 1, 510),), 3), spec.settings.replace(**spec.published)).eval()
 
 
 @pytest.fixture(scope="module")

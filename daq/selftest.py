@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..schemas import InputError, Lab, NilmlabError, Progress, Rig, StrPath, silent
 from ..schemas.simulator import SimulatedSettings
-from .recorder import Recorder
+from .recorder.handle import Recorder
 from .sources import open_source
 from .storage.reader import Recording
 from .storage.recovery import recover, state_of

@@ -14,8 +14,7 @@ from ..schemas import Channel, InputError, Progress, Rig, StrPath, silent
 from ..schemas.rig import ScopeSettings
 from .dsp.cycles import gap_free_spans
 from .dsp.zero_crossings import Positions, cycle_edges
-from .recorder.device_lock import claim_device
-from .sources import open_source
+from .sources import claim_device, open_source
 from .sources.base import SamplesLostError
 from .storage.reader import Recording, Signals, to_signals
 

@@ -68,7 +68,7 @@ from .spans import Span as Span
 from .spans import merge_spans as merge_spans
 from .spans import subtract_spans as subtract_spans
 from .study import HEADINGS as HEADINGS
-from .timeline import Stretch as Stretch
-from .timeline import stretches as stretches
+from .labels import Stretch as Stretch
+from .labels import stretches as stretches
 from .wording import clock as clock
 from .wording import counted as counted

@@ -1,12 +1,13 @@
 """NAME.labels.json: all that a person may edit about a recording. Positions are sample numbers."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator
 
@@ -115,3 +116,34 @@ def _impossibility(ordered: list[Label]) -> str | None:
                 f"and '{second.state}' at sample {second.start}; shorten one of them"
             )
     return None
+
+
+class Stretch(NamedTuple):
+    start: int
+    end: int
+    on: frozenset[Ids]
+    """All that is labelled as on."""
+    reviewed: bool
+    segment: int
+
+
+def stretches(labels: Labels, segment_edges: Sequence[int]) -> Iterator[Stretch]:
+    """Cut a recording wherever a state, the review or the segment changes.
+
+    `segment_edges` holds each segment's first sample, then the recording's length. An event is where
+    two stretches of one segment differ in `on`.
+    """
+    toggles: defaultdict[int, set[Ids]] = defaultdict(set)
+    for label in labels.labels:
+        # Touching labels of one state cancel here, since that is no change.
+        toggles[label.start] ^= {(label.unit, label.state)}
+        toggles[label.end] ^= {(label.unit, label.state)}
+    review_edges = {edge for span in labels.reviewed for edge in span}
+    segment_at = {edge: number for number, edge in enumerate(segment_edges)}
+    cuts = {edge for edge, changed in toggles.items() if changed} | review_edges | set(segment_at)
+    on, reviewed, segment = frozenset[Ids](), False, 0
+    for start, end in pairwise(sorted(cut for cut in cuts if cut <= segment_edges[-1])):
+        on ^= toggles[start]
+        reviewed ^= start in review_edges
+        segment = segment_at.get(start, segment)
+        yield Stretch(start, end, on, reviewed, segment)

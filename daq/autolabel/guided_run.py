@@ -8,11 +8,10 @@ from ..dsp.event_detection import SwitchingEvent
 from ..dsp.step_detection import Signatures
 from ..storage.reader import Recording
 from .campaign import TrialQueue
-from .instructions import CONFIRM_S, SHORTEST_HOLD_S, SILENT_OFF_S, Instruction, bench_time_s
+from .instructions import CONFIRM_S, SHORTEST_HOLD_S, SILENT_OFF_S, Instruction, Prompt, bench_time_s
 from .label_writer import LabelWriter
 from .load_tracker import LoadChange, LoadTracker
 from .online_detector import OnlineDetector
-from .prompt import Prompt
 from .submeters import Submeters
 
 _EARLY_S = 0.7  # Whoever follows a countdown may be a little ahead of it.

@@ -1,8 +1,8 @@
-"""From a scenario's steps to the single switchings that an operator is asked for."""
+"""What a guided run asks its operator to do: from a scenario's steps to single instructions and their prompts."""
 
 from dataclasses import dataclass, replace
 
-from ...schemas import Load
+from ...schemas import Load, Model
 from ...schemas.appliances import normalize_name
 from ...schemas.scenario import Campaign, Scenario, Step, unit_key
 
@@ -82,3 +82,21 @@ def _text(load: Load, switch_on: bool, was_on: bool, *, itself: bool) -> str:
 
 def _device(load: Load) -> str:
     return str(load._replace(state="on"))
+
+
+class Prompt(Model):
+    """What a guided run tells its operator now."""
+
+    text: str
+    """Such as 'Switch on kettle', or 'Hold: kettle'."""
+    act: bool
+    """Whether the operator has something to do, as opposed to waiting."""
+    seconds_left: float | None
+    """The countdown; None while the run waits for as long as it takes."""
+    upcoming: str
+    """The next prompt's text."""
+    scenario: str
+    takes_done: int
+    """Of the whole campaign, earlier days included."""
+    takes: int
+    bench_s_left: float

@@ -25,7 +25,7 @@ from ...schemas import (
 )
 from ...schemas.load_names import named_loads
 from ...schemas.scenario import Campaign
-from ..autolabel import load_campaign, match_campaign
+from ..autolabel.campaign import load_campaign, match_campaign
 from ..sources import load_rig, rig_of_lab
 from .messages import Command, RecordingJob, Status
 

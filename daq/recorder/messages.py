@@ -9,7 +9,7 @@ from ...schemas import Load, Model, Rig
 from ...schemas.appliances import normalize_name
 from ...schemas.scenario import Campaign
 from ...schemas.wording import counted
-from ..autolabel.prompt import Prompt
+from ..autolabel.instructions import Prompt
 
 
 class RecordingJob(Model):

@@ -9,11 +9,10 @@ from typing import Any
 from uuid import uuid4
 
 from ...schemas import InputError, InstrumentError, Lab, NilmlabError, RecordingHeader, Rig, explain
-from ..sources import open_source
+from ..sources import claim_device, open_source
 from ..sources.base import Block, SamplesLostError, Source
 from .acquisition import Acquisition
 from .autolabel_worker import AutoLabelWorker
-from .device_lock import claim_device
 from .live_file import LiveFile
 from .messages import Command, RecordingJob, Status
 

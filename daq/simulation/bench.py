@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from ...schemas import Channel, InputError, Load, RecordingHeader
 from ...schemas.simulator import SimulatedSettings
-from .catalogue import Designs
+from .catalogue import Designs, branch_values
 from .circuit import BRANCH, run_phase
-from .parts import branch_values
 from .sensors import Sensors
 from .supply import draw_lines, draw_shape
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ...schemas import Channel, Quantity
 from ...schemas.simulator import SimulatedSettings
-from .parts import RATED_V
+from .catalogue import RATED_V
 
 _CODES = np.iinfo(np.int16)
 _LETTERS: dict[str, Quantity] = {"V": "voltage", "I": "current"}

@@ -1,10 +1,26 @@
-"""Where samples come from: a rig names a source, and `open_source` opens it."""
+"""Where samples come from: loading a rig, locking its instrument, and opening its source."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ...schemas import Calibration, Channel, InputError, Lab, RecordingHeader, Registry, Rig, StrPath, is_lab
+import platformdirs
+
+from ...schemas import (
+    Calibration,
+    Channel,
+    ConflictError,
+    InputError,
+    Lab,
+    RecordingHeader,
+    Registry,
+    Rig,
+    StrPath,
+    is_lab,
+    lock_for,
+    safe_file_name,
+)
 from ...schemas.rig import PluginSettings, ReplaySettings
 from ...schemas.simulator import SimulatedSettings
 from ..storage.output_files import output_file
@@ -17,7 +33,7 @@ SOURCES: Registry[Any] = Registry(
     {
         "simulated": f"{__name__}.simulated:SimulatedSource",
         "ni-daq": f"{__name__}.ni_daq:NiDaqSource",
-        "scope": f"{__name__}.scope:ScopeSource",
+        "scope": f"{__name__}.scope.source:ScopeSource",
         "replay": f"{__name__}.replay:ReplaySource",
     },
 )
@@ -144,3 +160,21 @@ def _with_rig(header: RecordingHeader, rig: Rig) -> RecordingHeader:
         for channel in header.channels
     )
     return header.replace(channels=channels, source=header.source | {"rig": rig.model_dump(mode="json")})
+
+
+@contextmanager
+def claim_device(rig: Rig) -> Iterator[None]:
+    """Hold the rig's instrument against this user's other recorders, in whichever lab."""
+    key = rig.device_key or getattr(source_settings(rig), "device_key", None)
+    if key is None:
+        yield
+        return
+    lock = lock_for(platformdirs.user_cache_path("nilmlab") / safe_file_name(key))
+    try:
+        lock.acquire(blocking=False)
+    except TimeoutError:
+        raise ConflictError(f"The instrument {key} is in use by another recorder; stop that first.") from None
+    try:
+        yield
+    finally:
+        lock.release()

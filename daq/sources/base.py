@@ -1,11 +1,18 @@
-"""The one interface that every source of samples has."""
+"""The interface of every source of samples, and the base class of those that reconnect after a fault."""
 
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from ...schemas import InstrumentError, RecordingHeader
 
 if TYPE_CHECKING:  # Whoever only loads a rig need not wait for NumPy.
     from numpy.typing import NDArray
+
+
+# Before each new attempt. An overflow needs no pause; a loose plug needs a moment to come back.
+RESTART_PAUSES_S = (0.0, 1.0, 2.0)
 
 
 class Block(NamedTuple):
@@ -34,3 +41,60 @@ class Source(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+class RestartingSource(ABC):
+    """A `Source` that reconnects after `SamplesLostError`, and stops if that brings no samples."""
+
+    header: RecordingHeader
+
+    def __init__(self) -> None:
+        self._faults_in_a_row = 0
+        self._blocks: Iterator[Block] | None = None
+        self.header = self._as_opened = self._connect_or_close()
+
+    def read(self) -> Block:
+        try:
+            if self._blocks is None:
+                if self._faults_in_a_row:
+                    time.sleep(RESTART_PAUSES_S[self._faults_in_a_row - 1])
+                    self._require_unchanged(self._connect_or_close())
+                self._blocks = self._acquire()
+            block = next(self._blocks)
+        except SamplesLostError as fault:
+            self.close()
+            self._blocks = None
+            if self._faults_in_a_row == len(RESTART_PAUSES_S):
+                raise InstrumentError(str(fault)) from fault
+            self._faults_in_a_row += 1
+            raise
+        if block.codes.size:
+            self._faults_in_a_row = 0
+        return block
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of the instrument. It may be called again, and never raises."""
+
+    @abstractmethod
+    def _connect(self) -> RecordingHeader:
+        """Set the instrument up, and return what it reports."""
+
+    @abstractmethod
+    def _acquire(self) -> Iterator[Block]:
+        """Yield blocks without end; the first with samples has a start time."""
+
+    def _require_unchanged(self, now: RecordingHeader) -> None:
+        """One recording has one scaling, so codes taken with another would be wrong values."""
+        opened = self._as_opened
+        if (now.sample_rate_hz, now.dtype, now.channels) != (opened.sample_rate_hz, opened.dtype, opened.channels):
+            raise InstrumentError(
+                "The instrument's rate or range was changed while recording; start a new recording to go on."
+            )
+
+    def _connect_or_close(self) -> RecordingHeader:
+        try:
+            return self._connect()
+        except BaseException:
+            self.close()
+            raise

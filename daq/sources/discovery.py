@@ -10,7 +10,7 @@ from pyvisa_py.highlevel import PyVisaLibrary
 from pyvisa_py.sessions import Session
 
 from ...schemas import InstrumentError
-from .ni_errors import explained
+from .ni_daq import explained
 
 _LOCAL = (InterfaceType.usb, InterfaceType.gpib)
 _USB_MAKERS = {

@@ -1,4 +1,4 @@
-"""Importing many files: each at most once, and none held up by another's fault."""
+"""Importing files into a lab, and previewing an import. Each file is imported once, and a bad one stops no other."""
 
 import hashlib
 import os
@@ -7,19 +7,33 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...schemas import ImportOptions, InputError, Lab, NilmlabError, Progress, StrPath, explain, lock_for, silent
+import numpy as np
+
+from ...daq.storage.reader import Signals, to_signals
+from ...schemas import (
+    Channel,
+    ImportOptions,
+    InputError,
+    Lab,
+    NilmlabError,
+    Progress,
+    StrPath,
+    explain,
+    lock_for,
+    silent,
+)
 from ...schemas.errors import NO_SPACE
 from ...schemas.load_names import known_names
 from ...schemas.transaction import transaction
 from .formats.other_lab import headers_in
 from .items import Content, Importer, Item, Merge, marks_digest
-from .leftovers import clear_orphans, remove_twin
 from .registry import ItemFinder
-from .reimport import has_usable_labels, replaced_by_next, take_place
+from .reimport import clear_orphans, has_usable_labels, remove_twin, replaced_by_next, take_place
 from .report import Conflict, Imported, ImportReport, LeftOut, Skipped
 from .store import Staged, stage
 
@@ -27,6 +41,7 @@ _STAGE = "Importing"
 _HASH_BYTES = 1 << 22
 _UNSAVED = 4
 """How many recordings may wait for the disk while the next file is read."""
+_MAX_SAMPLES = 100_000
 
 
 class _Earlier(NamedTuple):
@@ -208,3 +223,39 @@ def _settings(item: Item) -> dict[str, Any]:
     """Return what, beside the content, decides the recording and its labels."""
     settings = item.options.model_dump(exclude_defaults=True, exclude={"format"})
     return {"settings": settings | {"labels": marks_digest(item.marks)}, "format": item.options.format}
+
+
+@dataclass(frozen=True)
+class Preview:
+    path: str
+    """The first file, which the other fields describe."""
+    recordings: int
+    """How many recordings the whole path would give."""
+    columns: tuple[str, ...]
+    """What can be chosen as the voltage or the current."""
+    channels: tuple[Channel, ...]
+    sample_rate_hz: float
+    signals: Signals
+    """The first samples as (channels, samples), scaled."""
+    notes: tuple[str, ...]
+
+
+def preview(path: StrPath, options: ImportOptions | None = None) -> Preview:
+    """Read the start of a file, or of the first under a folder. An `InputError` names the option that is needed."""
+    found = list(ItemFinder().find(Path(path), options or ImportOptions()))
+    items = [item for item in found if isinstance(item, Item)]
+    left_out = ImportReport.of([item for item in found if isinstance(item, LeftOut)])
+    problems = [item.reason for item in (*left_out.failed, *left_out.passed_over)]
+    if not items and (merges := sum(isinstance(item, Merge) for item in found)):
+        note = "These are nilmlab's own recordings or labels, which go in as they are."
+        return Preview(str(path), merges, (), (), 0.0, np.empty((0, 0), np.float32), (note,))
+    if not items:
+        raise InputError(problems[0])
+    with items[0].read(items[0].path, items[0].options) as capture:
+        block = next((block for block in capture.blocks if block.codes.size), None)
+    codes = block.codes[:, :_MAX_SAMPLES] if block else np.empty((len(capture.channels), 0))
+    signals = to_signals(codes, capture.channels)
+    notes = (*capture.notes, *problems)
+    return Preview(
+        str(items[0].path), len(items), capture.columns, capture.channels, capture.sample_rate_hz, signals, notes
+    )

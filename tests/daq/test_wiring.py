@@ -5,8 +5,8 @@ import pytest
 from signals import CHANNELS, CURRENTS, add_signals, mains_angle, wave
 
 from nilmlab.daq import load_rig, new_recording
-from nilmlab.daq.recorder.device_lock import claim_device
 from nilmlab.daq.snapshots import Snapshot, snapshot_of_rig, watch_rig
+from nilmlab.daq.sources import claim_device
 from nilmlab.daq.wiring import check_wiring, inspect
 from nilmlab.dataset import import_files
 from nilmlab.schemas import Channel, ConflictError, Grid, RecordingHeader, Rig

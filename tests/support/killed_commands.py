@@ -29,7 +29,7 @@ def _kill_at(step):
 
 if __name__ == "__main__":
     import nilmlab.dataset.exports.label_table
-    import nilmlab.dataset.importers  # noqa: F401  Loaded once, for all the forks.
+    import nilmlab.dataset.importers.api  # noqa: F401  Loaded once, for all the forks.
     from nilmlab.cli.main import main
 
     for step in count():

@@ -1,5 +1,1 @@
 """Oscilloscopes through VISA."""
-
-from .source import ScopeSource
-
-__all__ = ["ScopeSource"]

@@ -11,14 +11,9 @@ from numpy.typing import NDArray
 
 from ....schemas import InstrumentError, RecordingHeader
 from ....schemas.rig import ScopeSettings
-from ..base import Block, SamplesLostError
-from ..restarting import RestartingSource
+from ..base import Block, RestartingSource, SamplesLostError
 from .connection import Connection
-from .dialect import Dialect, ScopeTrace
-from .keysight import Keysight
-from .rigol import Rigol
-from .siglent import Siglent, SiglentLegacy
-from .tektronix import Tektronix
+from .dialects import Dialect, Keysight, Rigol, ScopeTrace, Siglent, SiglentLegacy, Tektronix
 
 # The first whose identity matches is chosen.
 DIALECTS: dict[str, type[Dialect]] = {

@@ -28,8 +28,7 @@ from ....schemas.transaction import transaction
 from ....schemas.wording import counted
 from ..items import Content, Found, Importer, Merge
 from ..label_merge import Conflicts, merge_copy
-from ..leftovers import clear_orphans
-from ..reimport import same_scaling
+from ..reimport import clear_orphans, same_scaling
 from ..report import Conflict, Imported, LeftOut, Skipped
 from ..store import register
 

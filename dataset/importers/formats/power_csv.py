@@ -8,14 +8,17 @@ from pathlib import Path
 
 from ....schemas import ImportOptions, InputError
 from ..items import Capture, Importer, stem_of
-from ..power_logs.meter_columns import is_surely_power, meter_name, meters_among, says_power
-from ..power_logs.meter_rows import (
+from ..power_logs.meters import (
     HOUSE_TITLE,
     UNIT_TITLE,
     Tags,
     distinct_tags,
     is_home_assistant,
+    is_surely_power,
     is_value,
+    meter_name,
+    meters_among,
+    says_power,
     several,
     tag_positions,
 )

@@ -14,8 +14,17 @@ from numpy.typing import NDArray
 from ....schemas import ImportOptions, InputError
 from ..items import Capture, CaptureBlock, Importer, reading
 from ..text.columns import Column, choose_channels, named_column
-from ..text.time_base import Timed, Times, fit_step, no_time_base, plainest_rate, rate_notes, rate_of, segments
-from ..text.time_units import time_unit_s
+from ..text.time_base import (
+    Timed,
+    Times,
+    fit_step,
+    no_time_base,
+    plainest_rate,
+    rate_notes,
+    rate_of,
+    segments,
+    time_unit_s,
+)
 
 _BLOCK_VALUES = 1 << 21
 _CODES = ("int8", "uint8", "int16", "uint16", "int32")

@@ -15,8 +15,7 @@ from ..text.cells import cell_at, key, split, to_number, words
 from ..text.columns import INDEX_NAME, TIME_NAME, Column, choose_channels
 from ..text.instrument_header import require_one_time_base, stated_rows, stated_step_s, zone_statement
 from ..text.layout import TextLayout, find_layout
-from ..text.missing_codes import blank_waveform_codes
-from ..text.numeric_rows import NumericRows, read_rows
+from ..text.numeric_rows import NumericRows, blank_waveform_codes, read_rows
 from ..text.time_base import (
     UNIX_YEARS_S,
     Timed,
@@ -27,9 +26,10 @@ from ..text.time_base import (
     rate_notes,
     rate_of,
     segments,
+    stated_unit_s,
+    time_unit_s,
     usual_rate,
 )
-from ..text.time_units import stated_unit_s, time_unit_s
 from ..text.timestamps import TimestampParser
 
 _FASTEST_LOG_HZ = 100.0  # No more than two samples in a mains cycle.

@@ -13,12 +13,10 @@ from ..text.arrow import to_numpy
 from ..text.columns import Column
 from ..text.instrument_header import zone_statement
 from ..text.layout import TextLayout
-from ..text.missing_codes import power_codes
-from ..text.numeric_rows import read_rows
+from ..text.numeric_rows import power_codes, read_rows
 from ..text.time_base import SECONDS, UNIX_YEARS_S, Timed, Times
 from ..text.timestamps import TimestampParser
-from .meter_columns import JOULES, is_surely_power, meter_name
-from .meter_rows import Tags, coded_tags
+from .meters import JOULES, Tags, coded_tags, is_surely_power, meter_name
 from .regular_grid import AGGREGATE, UNAVAILABLE
 
 _EXCEL_1970_DAYS = 25_569

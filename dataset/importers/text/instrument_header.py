@@ -7,10 +7,9 @@ from itertools import takewhile
 from ....schemas import InputError
 from .cells import Cells, cell_at, is_number, key, kind_of, to_number
 from .columns import named_column, parse_unit
-from .headings import SOURCE_LABELS, UNIT_LABELS, find_facts, is_axis
-from .layout import TextLayout
+from .layout import SOURCE_LABELS, UNIT_LABELS, TextLayout, find_facts, is_axis
 from .time_base import TimeStep
-from .time_zones import REGION
+from .timestamps import REGION
 
 _STEP_LABEL = re.compile("sampl(e|ing)(interval|period)|timeinterval|timestep|x?increment|deltax|deltat|dt|tinc")
 _RATE_LABEL = re.compile("sampl(e|ing)(rate|frequency|freq)|fs|rate|采样率")

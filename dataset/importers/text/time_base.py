@@ -1,6 +1,7 @@
 """A waveform's sample rate, and its gaps, from a column of times that may be rounded."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 
 from ....schemas import ImportOptions, InputError
 from ..items import CaptureBlock
-
-Times = NDArray[np.float64]
+from .cells import key, words
+from .columns import Column
+from .timestamps import Times
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "excel": 86_400.0}
 UNIX_YEARS_S = (6e8, 4.2e9)
@@ -24,6 +26,8 @@ _SAME_RATE = 2e-5  # Less than a crystal's error, and more than that of times wh
 _USUAL_RATES_HZ = np.outer([1, 50, 60, 1000, 3000, 11_025], 2 ** np.arange(21)).ravel()
 _OVERLOAD = 9.8e37  # SCPI instruments write 9.9e37 for a reading out of range.
 _LATEST_S = 4.5e9  # Differences of nanoseconds must fit 64 bits.
+_SLOWEST_WAVEFORM_HZ = 400.0
+_OTHER_UNIT = re.compile("[mnuµμ]s(ecs?)?|(milli|micro|nano)[a-z]*|min(s|utes?)?|h(rs?|ours?)?|days?|ticks?")
 
 
 class TimeStep(NamedTuple):
@@ -191,3 +195,49 @@ def _quantum(times: Times) -> float:
     # A few times rule out most digits.
     likely = worths[(0.9 * worths < np.ptp(sample)) & divide(worths, sample[-8:])]
     return next((float(worth) for worth in likely if divide(worth[None], sample)), noise)
+
+
+def stated_unit_s(column: Column, options: ImportOptions) -> float | None:
+    if column.unit == "s":
+        return column.factor
+    if options.time_unit:
+        return SECONDS[options.time_unit]
+    return 1.0 if key(column.name) in ("second", "seconds") else None
+
+
+def time_unit_s(
+    column: Column, step: TimeStep, first: Timed, known_s: float | None, options: ImportOptions, path: Path
+) -> float:
+    """Return the seconds in one unit of the time column. `known_s` is the step that the file or the user states."""
+    if unit_s := stated_unit_s(column, options):
+        return unit_s
+    for unit_s in SECONDS.values():
+        if known_s and math.isclose(step.value * unit_s, known_s, rel_tol=0.05):
+            return unit_s
+    if key(column.name) == "xvalue":
+        return 1.0
+    names_a_unit = any(map(_OTHER_UNIT.fullmatch, words(f"{column.title} {column.unit}")))
+    if 1 / step.value >= _SLOWEST_WAVEFORM_HZ and not names_a_unit and not _is_too_slow(first, step.value):
+        return 1.0
+    if known_s and step.allows(1):
+        return known_s  # The column counts samples.
+    raise InputError(
+        f"{path} does not say in what unit its time rises by {step.value:g} a row; "
+        "pass --time-unit (s, ms, us, ns, min or h), or --sample-rate if it counts samples"
+        + ("; for a text log of power, add --format low-rate." if step.value >= 0.1 else ".")
+    )
+
+
+def _is_too_slow(first: Timed, step_s: float) -> bool:
+    """Say whether a signal swings at under 1 Hz and none at 50 or 60 Hz: mains timed in ms looks like 0.05 Hz."""
+    if len(first.times) * step_s < 5:
+        return False
+    signals = np.where(np.abs(first.values) < 1e30, first.values, 0).astype(float)
+    power = np.abs(np.fft.rfft(signals - signals.mean(1, keepdims=True))) ** 2
+    frequency_hz = np.fft.rfftfreq(signals.shape[1], step_s)
+
+    def prevails(low_hz: float, high_hz: float, share: float) -> bool:
+        band = (low_hz < frequency_hz) & (frequency_hz < high_hz)
+        return bool(np.any(power[:, band].sum(1) > share * power.sum(1)))
+
+    return prevails(0, 1, 0.5) and not prevails(45, 65, 0.1)

@@ -2,8 +2,7 @@ from math import comb
 
 import pytest
 
-from nilmlab.daq.autolabel import generate_campaign, load_campaign
-from nilmlab.daq.autolabel.campaign import register_loads
+from nilmlab.daq.autolabel.campaign import generate_campaign, load_campaign, register_loads
 from nilmlab.daq.autolabel.instructions import plan_instructions
 from nilmlab.schemas import InputError, Load
 from nilmlab.schemas.scenario import Campaign

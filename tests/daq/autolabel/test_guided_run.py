@@ -3,7 +3,7 @@
 import pytest
 from guided_bench import GuidedRun
 
-from nilmlab.daq.autolabel import campaign_progress
+from nilmlab.daq.autolabel.campaign import campaign_progress
 from nilmlab.daq.recorder.messages import Command
 from nilmlab.daq.sources.base import SamplesLostError
 from nilmlab.schemas import DocumentFile, Labels, Load, labels_path, subtract_spans

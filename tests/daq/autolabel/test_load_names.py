@@ -7,7 +7,7 @@ from guided_bench import GuidedRun
 from signals import CHANNELS, CURRENTS, add_signals, mains_angle, wave
 
 from nilmlab.daq import Recorder, Recording, record
-from nilmlab.daq.autolabel import campaign_progress, save_campaign
+from nilmlab.daq.autolabel.campaign import campaign_progress, save_campaign
 from nilmlab.daq.recorder.messages import RecordingJob
 from nilmlab.daq.recorder.session import RecordingSession
 from nilmlab.schemas import Channel, Lab, Load, NamedSpan, Rig, parse_loads

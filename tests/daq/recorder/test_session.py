@@ -12,8 +12,8 @@ from waiting import wait_until
 
 from nilmlab.daq import Recording
 from nilmlab.daq.recorder import acquisition, live_file
-from nilmlab.daq.recorder.device_lock import claim_device
 from nilmlab.daq.recorder.messages import Command
+from nilmlab.daq.sources import claim_device
 from nilmlab.daq.sources.base import SamplesLostError
 from nilmlab.schemas import InstrumentError, Load, Rig, labels_path, lock_for
 from nilmlab.schemas.scenario import Campaign

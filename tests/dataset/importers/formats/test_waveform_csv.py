@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from import_samples import imported, lines, refusal, switched, write
 
-from nilmlab.dataset.importers import preview
+from nilmlab.dataset import preview
 from nilmlab.dataset.importers.text import numeric_rows as table
 
 RATE = 5000

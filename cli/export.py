@@ -18,6 +18,9 @@ def command(
             "For a run: onnx."
         ),
     ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="FILE.py:NAME", help="Your own model, if the run was trained with one.")
+    ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Replace an earlier export in the folder. Other files stay.")
     ] = False,
@@ -28,7 +31,7 @@ def command(
     from ..workflows import export
 
     with progress_display() as progress:
-        done = export(source, output, format, force=force, progress=progress)
+        done = export(source, output, format, model=model, force=force, progress=progress)
     if done.format == "onnx":
         text = f"Wrote {done.folder / 'model.onnx'}, and example.npz to check it with."
     else:

@@ -1,35 +1,32 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from .. import dataset, schemas, workflows
+from ..schemas import clock, counted
 from .console import JsonOption, show, table
-
-if TYPE_CHECKING:
-    from ..dataset import LabSummary, RecordingSummary
-    from ..schemas import RunInfo
+from .evaluate import describe_scores
 
 
 def command(
     path: Annotated[Path, typer.Argument(help="A lab, a recording, a dataset or a run.")], as_json: JsonOption = False
 ) -> None:
     """Describe a lab, a recording, a dataset or a run. It also says if a dataset is out of date."""
-    from ..dataset import LabSummary, RecordingSummary, set_status
-    from ..schemas import SetInfo
-    from ..workflows import info, run_set_status
-
     status = None
-    match about := info(path):
-        case LabSummary():
+    match about := workflows.info(path):
+        case dataset.LabSummary():
             text = _lab(about)
-        case RecordingSummary():
+        case dataset.RecordingSummary():
             text = f"{_recordings([about])}\nRig: {about.rig}."
-        case SetInfo():
-            status = set_status(path)
+        case schemas.SetInfo():
+            status = dataset.set_status(path)
             unchecked = "Its lab was not found, so later changes to the lab cannot be checked."
             text = "\n".join([*about.summary(), *[unchecked] * (status.lab is None)])
         case _:
-            status, text = run_set_status(path, about), _run(about)
+            status = workflows.run_set_status(path, about)
+            scores = [describe_scores(about.evaluation, about.task)] if about.evaluation else []
+            text = "\n".join([about.summary, *scores, *about.notes])
     if status is None:
         show(about, text, as_json)
     else:
@@ -38,9 +35,7 @@ def command(
         show(result, text if status.warning in text else f"{text}\n{status.warning}", as_json)
 
 
-def _lab(lab: "LabSummary") -> str:
-    from ..schemas import clock, counted
-
+def _lab(lab: "dataset.LabSummary") -> str:
     recordings = lab.recordings
     recorded_s, reviewed_s = sum(each.duration_s for each in recordings), sum(each.reviewed_s for each in recordings)
     lines = [
@@ -54,9 +49,7 @@ def _lab(lab: "LabSummary") -> str:
     return "\n".join(lines if recordings else lines[1:])
 
 
-def _recordings(recordings: "list[RecordingSummary]") -> str:
-    from ..schemas import clock
-
+def _recordings(recordings: "list[dataset.RecordingSummary]") -> str:
     rows = (
         (
             each.name,
@@ -72,14 +65,3 @@ def _recordings(recordings: "list[RecordingSummary]") -> str:
         for each in recordings
     )
     return table([("recording", "length", "rate", "channels", "labels", "reviewed", "house", "day", ""), *rows])
-
-
-def _run(run: "RunInfo") -> str:
-    from ..schemas import counted
-    from .evaluate import describe_scores
-
-    trained = (
-        f"{run.model}, {run.parameters:,} parameters, trained on {run.train_samples:,} samples for "
-        f"{counted(len(run.history), 'epoch')} in {run.train_seconds:,.0f} s on {run.hardware}."
-    )
-    return "\n".join([trained, *([describe_scores(run.evaluation, run.task)] if run.evaluation else []), *run.notes])

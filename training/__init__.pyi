@@ -1,7 +1,9 @@
+from .augmentation.mixing import Mixer as Mixer
 from .engine.trainer import train as train
 from .inference.live import LiveReader as LiveReader
 from .inference.onnx_export import export_onnx as export_onnx
 from .inference.prediction import predict as predict
+from .inference.timeline import Timeline as Timeline
 from .models.network import Network as Network
 from .models.registry import models_for as models_for
 from .models.spec import ModelLike as ModelLike
@@ -11,4 +13,6 @@ from .runs.folder import REPORT as REPORT
 from .runs.folder import read_run as read_run
 from .runs.run import Run as Run
 from .scoring.evaluation import evaluate as evaluate
+from .scoring.evaluation import score_predictions as score_predictions
+from .scoring.metrics import score as score
 from .studies import run_study as run_study

@@ -22,7 +22,22 @@ class Demo:
 
 
 def demo(folder: StrPath, *, force: bool = False, progress: Progress = silent) -> Demo:
-    """Make `folder` a simulated lab with a dataset, an export and a trained run."""
+    """Make `folder` a simulated lab with a dataset, an export and a trained run.
+
+    Parameters
+    ----------
+    folder : path
+        A folder that is new or empty.
+    force : bool
+        Use a folder that is not empty. A lab with real recordings is always refused.
+    progress : callable
+        Called as ``progress(stage, done, total)``.
+
+    Returns
+    -------
+    Demo
+        The paths of all that was made, and the run's test score.
+    """
     require_extra("train", "torch")
     folder = Path(folder)
     if folder.is_dir() and any(folder.iterdir()) and not force:

@@ -4,11 +4,17 @@ from pathlib import Path
 
 from .. import dataset, training
 from ..dataset import Export
-from ..schemas import InputError, Progress, StrPath, require_extra, silent
+from ..schemas import InputError, Progress, StrPath, silent
 
 
 def export(
-    source: StrPath, output: StrPath, format: str | None = None, *, force: bool = False, progress: Progress = silent
+    source: StrPath,
+    output: StrPath,
+    format: str | None = None,
+    *,
+    model: "training.ModelLike | None" = None,
+    force: bool = False,
+    progress: Progress = silent,
 ) -> Export:
     """Write a dataset, a lab or a trained network in a format that other tools read.
 
@@ -21,6 +27,8 @@ def export(
     format : str, optional
         For a dataset: "npz" (the default), "parquet" or "images".
         For a lab: "archive" (the default), "nilmtk" or "labels". For a run: "onnx".
+    model : str or object, optional
+        For a run that was trained with your own model: that model again, as for `train`.
     force : bool
         Replace an earlier export in `output`.
     progress : callable
@@ -40,10 +48,11 @@ def export(
     """
     format = format and format.lower()
     if format != "onnx" and not Path(source, "run.json").exists():
+        if model is not None:
+            raise InputError(f"{source} is not a run; leave out --model.")
         return dataset.export(source, output, format, force=force, progress=progress)
     if format not in (None, "onnx"):
         raise InputError(f"{source} is a run, which has no format '{format}'; use onnx.")
-    require_extra("train", "onnxscript")
-    model = training.export_onnx(source, output, force=force, progress=progress)
-    sizes = [path.stat().st_size for path in (*model.parent.glob(f"{model.name}*"), model.with_name("example.npz"))]
+    file = training.export_onnx(source, output, model=model, force=force, progress=progress)
+    sizes = [path.stat().st_size for path in (*file.parent.glob(f"{file.name}*"), file.with_name("example.npz"))]
     return Export(Path(output), "onnx", len(sizes), sum(sizes))

@@ -5,27 +5,36 @@ from pathlib import Path
 
 import h5py
 
+from .. import dataset, training
 from ..daq.storage.hdf5 import HDF5_ERRORS, is_unclosed
-from ..dataset import SampleSet, SetStatus, set_status
-from ..dataset.set_file import FORMAT as SET_FORMAT
 from ..dataset.summary import LabSummary, RecordingSummary, summarise_lab, summarise_recording
 from ..schemas import InputError, RunInfo, SetInfo, StrPath, is_lab
 
 
 def info(path: StrPath) -> LabSummary | RecordingSummary | SetInfo | RunInfo:
-    """Describe what is there. It reads no signal, and works while a recorder is writing."""
+    """Describe a lab, a recording, a dataset or a run. It reads no signal, and works while a recorder is writing.
+
+    Parameters
+    ----------
+    path : path
+        A lab's or a run's folder, or the file of a recording or a dataset.
+
+    Returns
+    -------
+    LabSummary, RecordingSummary, SetInfo or RunInfo
+    """
     path = Path(path)
     if is_lab(path):
         return summarise_lab(path)
     if (path / "run.json").is_file():
-        from ..training import read_run
-
-        return read_run(path)
+        return training.read_run(path)
     if not path.is_file():
         problem = "has no lab.toml or run.json" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}; give a lab, a recording, a dataset or a run.")
     if is_unclosed(path):
         return summarise_recording(path)
+    from ..dataset.set_file import FORMAT as SET_FORMAT
+
     try:
         with h5py.File(path, "r") as file:
             is_set = str(file.attrs.get("format")) == SET_FORMAT
@@ -35,15 +44,15 @@ def info(path: StrPath) -> LabSummary | RecordingSummary | SetInfo | RunInfo:
         ) from error
     if not is_set:
         return summarise_recording(path)
-    with SampleSet(path) as samples:
+    with dataset.SampleSet(path) as samples:
         return samples.info
 
 
-def run_set_status(folder: StrPath, run: RunInfo) -> SetStatus:
+def run_set_status(folder: StrPath, run: RunInfo) -> "dataset.SetStatus":
     """Say whether the dataset that a run was trained on is out of date, if that dataset is still there."""
     stored, beside = Path(run.set_path), Path(folder).absolute().parent
     for path in (stored, beside / stored.name, beside.parent / "datasets" / stored.name):
-        with suppress(InputError), SampleSet(path) as samples:
+        with suppress(InputError), dataset.SampleSet(path) as samples:
             if set(run.dataset.sources) <= set(samples.info.sources):  # The run may be of a view.
-                return set_status(path)
-    return SetStatus(stored, None)
+                return dataset.set_status(path)
+    return dataset.SetStatus(stored, None)

@@ -15,7 +15,7 @@ _SNAP_S = 1.0
 
 
 def predicted_labels(lab: StrPath, recording: str, run: StrPath, progress: Progress = silent) -> list[Suggestion]:
-    """Return the run's timeline with its edges on the very samples of the detected events, the most doubtful first."""
+    """Return a run's predictions as label suggestions, snapped to detected events and the least confident first."""
     lab = Lab(lab)
     path = lab.recording_path(recording)
     timeline = predict(run, path, progress=progress)

@@ -2,7 +2,6 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QShowEvent
@@ -10,14 +9,11 @@ from PyQt6.QtWidgets import QComboBox, QFileDialog, QWidget
 
 from ... import training
 from ...daq import Recording
-from ...schemas import Progress, require_extra
+from ...schemas import Progress
 from ..app.jobs import Job
 from ..app.session import LabSession, error_text
 from ..widgets.basic import button, column, row, scrolled, set_role, text_label
 from ..widgets.file_combo_box import runs_of
-
-if TYPE_CHECKING:
-    from ...training import Run
 
 _POLL_S = 0.03
 
@@ -28,7 +24,7 @@ class OnNowPanel(QWidget):
     def __init__(self, session: LabSession) -> None:
         super().__init__()
         self._session = session
-        self._run: Run | None = None
+        self._run: training.Run | None = None
         self._path: Path | None = None
         self._job: Job | None = None
         self._stopped_jobs: list[Job] = []
@@ -69,11 +65,7 @@ class OnNowPanel(QWidget):
             self.runs.setCurrentIndex(self._offer(Path(folder)))
 
     def _load(self) -> None:
-        def load(progress: Progress) -> "Run":
-            require_extra("train", "torch")
-            return training.Run(folder)
-
-        def use(run: "Run | None") -> None:
+        def use(run: "training.Run | None") -> None:
             if folder == self.runs.currentData():  # Another may have been chosen meanwhile.
                 self._run = run
                 self._restart()
@@ -81,7 +73,7 @@ class OnNowPanel(QWidget):
         folder = self.runs.currentData()
         use(None)
         if folder:
-            self._session.jobs.start("Loading the model", load, use, disposable=True)
+            self._session.jobs.start("Loading the model", lambda _: training.Run(folder), use, disposable=True)
 
     def _restart(self) -> None:
         if job := self._job:
@@ -102,7 +94,7 @@ class OnNowPanel(QWidget):
             self._job = Job("What is on", lambda progress: self._predict(run, path, progress), disposable=True)
             self._job.failed.connect(self._explain)
 
-    def _predict(self, run: "Run", path: Path, progress: Progress) -> None:
+    def _predict(self, run: "training.Run", path: Path, progress: Progress) -> None:
         with Recording(path) as recording:
             reader = training.LiveReader(run, recording)
             while True:

@@ -32,9 +32,10 @@ class RunView(QWidget):
         }
         captioned = (column(*pair, None, spacing=0) for pair in zip(self.figures, self.captions, strict=True))
         self._scores = framed(row(*captioned, spacing=24))
+        self._curve_plots = framed(row(loss, score))
         self._details = framed(details := row(self.classes, scrolled(self._notes), spacing=24))
         layout = column(
-            column(self.title, self._held_out, spacing=2), self._scores, row(loss, score), self._details, spacing=12
+            column(self.title, self._held_out, spacing=2), self._scores, self._curve_plots, self._details, spacing=12
         )
         for box, part in ((layout, 2), (layout, 3), (details, 0), (details, 1)):
             box.setStretch(part, 1)
@@ -44,6 +45,7 @@ class RunView(QWidget):
         self.title.setText(title)
         for part in (self._held_out, self._scores, self._details):
             part.hide()
+        self._curve_plots.show()
         self._draw([])
 
     def add_epoch(self, epoch: Epoch) -> None:
@@ -53,6 +55,7 @@ class RunView(QWidget):
         simulated = "simulated " * run.dataset.simulated
         self.begin(f"{run.model}, trained on {run.train_samples:,} {simulated}samples in {run.train_seconds:,.0f} s")
         self._draw(list(run.history))
+        self._curve_plots.setVisible(bool(run.history))  # A scikit-learn model has no epochs.
         if not (scores := run.evaluation):
             return
         tested = counted(scores.samples, "time step" if run.task == "status" else "sample")

@@ -191,7 +191,8 @@ class _Variants(_Editor):
 
     def set(self, value: Any) -> None:
         tags = [tag for tag in self._forms if tag]
-        self._choice.set(value and next((tag for tag in tags if tag == value.get("kind")), tags[0]))
+        fallback = "other" if "other" in tags else tags[0]
+        self._choice.set(value and next((tag for tag in tags if tag == value.get("kind")), fallback))
         if form := self._forms[self._choice.get()]:
             form.set(value)
         self._show_chosen()
@@ -280,7 +281,10 @@ def _choices(schema: Schema) -> list[Any]:
 
 
 def _tag(option: Schema) -> str | None:
-    return option["properties"].get("kind", {}).get("const", "on") if "properties" in option else None
+    """Return the name of a variant. One whose `kind` is free text takes every other kind."""
+    if "properties" not in option:
+        return None
+    return option["properties"].get("kind", {"const": "on"}).get("const", "other")
 
 
 def _typed(text: str, schema: Schema) -> Any:

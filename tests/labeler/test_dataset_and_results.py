@@ -118,6 +118,17 @@ def test_without_pytorch_training_says_what_to_install(qtbot, window, monkeypatc
     assert 'pip install ".[train]"' in window.problem.text()
 
 
+def test_a_forest_is_offered_and_has_scores_but_no_curves(qtbot, window):
+    click(qtbot, window, "Build dataset")
+    click(qtbot, window, "Train on it")
+    page = window.workspace.page("Results")
+    page.form.model.setCurrentText("forest")
+    click(qtbot, window, "Train")
+    assert page.view.title.text().startswith("forest")
+    assert float(page.view.figures[0].text()) > 0.9
+    assert not page.view.history
+
+
 def test_a_lab_of_power_readings_gets_a_recipe_and_models_that_fit_it(qtbot, tmp_path, lab):
     for seed in range(3):
         add_house(lab, f"house{seed}", household(3, seed))

@@ -171,3 +171,9 @@ def test_a_form_names_the_field_that_is_wrong(qtbot):
 
     with pytest.raises(InputError, match=r"frequency_hz.*valid number"):
         form.value()
+
+
+def test_the_rig_form_keeps_a_source_from_another_package(qtbot):
+    rig = Rig.checked({"source": {"kind": "my-meter", "port": "COM3"}}, "The rig")
+    qtbot.addWidget(form := ModelForm(Rig, rig))
+    assert form.value() == rig

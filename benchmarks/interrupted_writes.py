@@ -183,7 +183,7 @@ def try_command(command: str, original: Path, kills: int) -> tuple[Counter[str],
         with copy_of(original) as folder:
             run(command, folder, random.Random(seed).uniform(0, duration_s))
             killed[verdict(now := state(folder), old, new)] += 1
-            if now not in (old, new) or any(folder.rglob(".partial-*")):
+            if now != new and (now != old or any(folder.rglob(".partial-*"))):
                 run(command, folder)
                 if state(folder) != new:
                     killed["WRONG after running again"] += 1

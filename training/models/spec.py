@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ...dataset import PowerSamples, Samples
+from ...dataset import features as dataset_features
 from ...schemas import InputError
 from ...schemas.documents import Model
 from ...schemas.run import Task
@@ -46,10 +48,11 @@ class Shapes:
     classes: int
 
 
-def _baseline_inputs(samples: Any, settings: Any) -> Inputs:
-    from ..scoring.baselines import baseline_inputs
-
-    return (baseline_inputs(samples),)
+def baseline_inputs(samples: Samples | PowerSamples, settings: Any = None) -> NDArray[np.float32]:
+    """Return the features of the forest baseline, which are also those of a model that names none."""
+    if isinstance(samples, Samples):
+        return dataset_features.harmonic_features(samples.current)
+    return dataset_features.rolling_statistics(samples.aggregate)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -101,7 +104,7 @@ class ModelSpec(Generic[S]):
 
     network: "Callable[[Shapes, S], Network] | None" = None
     estimator: Any = None
-    features: Callable[[Any, S], Inputs | NDArray[Any]] = _baseline_inputs
+    features: Callable[[Any, S], Inputs | NDArray[Any]] = baseline_inputs
     description: str = "A user's own model"
     kinds: tuple[str, ...] = ("windows", "events")
     task: Task = "multi-label"

@@ -212,6 +212,8 @@ _spec = partial(
 )
 
 SPECS = {
-    "tp-transformer": _spec("A transformer with temporal pooling on low-rate power", network=TransformerNetwork),
-    "tp-lstm": _spec("An LSTM with temporal pooling on low-rate power", network=LstmNetwork),
+    "tp-transformer": _spec(
+        description="A transformer with temporal pooling on low-rate power", network=TransformerNetwork
+    ),
+    "tp-lstm": _spec(description="An LSTM with temporal pooling on low-rate power", network=LstmNetwork),
 }

@@ -16,6 +16,8 @@ from .baselines import CONTROL, Baseline, augmentation_of
 from .experiment import Cell, Experiment
 from .trials import Trial
 
+_CLASS_METRICS: tuple[Metric, ...] = ("f1", "precision", "recall", "specificity", "mcc")
+
 Values = dict[str, dict[Metric, float | None]]
 """By appliance, with "" for the mean over them."""
 
@@ -90,26 +92,11 @@ def control_notes(lines: Sequence[Line], protocol: str) -> list[str]:
 
 
 def _values(scores: Scores) -> Values:
-    values: Values = {
-        "": {
-            "f1": scores.f1_macro,
-            "precision": scores.precision_macro,
-            "recall": scores.recall_macro,
-            "specificity": scores.specificity_macro,
-            "mcc": scores.mcc_macro,
-            "exact_match": scores.exact_match,
-            "label_accuracy": scores.label_accuracy,
-        }
-    }
+    values: Values = {"": {metric: getattr(scores, f"{metric}_macro") for metric in _CLASS_METRICS}}
+    values[""] |= {"exact_match": scores.exact_match, "label_accuracy": scores.label_accuracy}
     for name, (tp, fp, fn, tn) in scores.counts.items():
-        values[name] = {
-            "f1": scores.f1[name],
-            "precision": scores.precision[name],
-            "recall": scores.recall[name],
-            "specificity": scores.specificity[name],
-            "mcc": scores.mcc[name],
-            "label_accuracy": (tp + tn) / total if (total := tp + fp + fn + tn) else None,
-        }
+        values[name] = {metric: getattr(scores, metric)[name] for metric in _CLASS_METRICS}
+        values[name]["label_accuracy"] = (tp + tn) / total if (total := tp + fp + fn + tn) else None
     return values
 
 

@@ -5,6 +5,8 @@ import sys
 import numpy as np
 import onnxruntime
 import pytest
+from power_houses import add_house, household, low_rate_set
+from signals import add_recording
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -16,7 +18,7 @@ from sklearn.svm import SVC
 from training_sets import formula_set
 
 from nilmlab.dataset import SampleSet
-from nilmlab.schemas import InputError
+from nilmlab.schemas import InputError, Lab
 from nilmlab.schemas.run import UNKNOWN
 from nilmlab.training import ModelSpec, Run, evaluate, export_onnx, predict, run_study, train
 from nilmlab.training.models.estimators import fit_estimators, predict_probabilities
@@ -72,10 +74,10 @@ sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
 from nilmlab.schemas import MissingExtraError
 from nilmlab.training import evaluate, predict, train
 
-dataset, lab, run = sys.argv[1:]
+dataset, lab, recording, run = sys.argv[1:]
 assert train(dataset, run, "forest", settings={"n_estimators": 10}).evaluation.f1_macro == 1
 assert evaluate(run, lab).f1_macro == 1
-assert [period.appliance for period in predict(run, lab + "/recordings/take0.h5").periods] == ["kettle", "fan", "laptop"]
+assert [period.appliance for period in predict(run, recording).periods] == ["kettle", "fan"]
 try:
     train(dataset, run + "-network")
 except MissingExtraError:
@@ -179,6 +181,18 @@ def test_a_stored_function_is_trusted_only_if_the_named_model_has_it(dataset, tm
     assert probabilities_of(Run(tmp_path, model=model), dataset).any()
 
 
+def test_a_low_rate_classifier_predicts_with_its_own_decision_rule(lab, tmp_path):
+    watts = household(12)
+    recording, forest = add_house(lab, "home", watts), RandomForestClassifier(10)
+    samples = low_rate_set(lab)
+    assert train(samples, tmp_path / "plain", forest, report=False).evaluation.f1["fridge"] > 0.9
+    energy_wh = predict(tmp_path / "plain", recording).energy_wh
+    assert energy_wh["fridge"] == pytest.approx(watts["fridge"].sum() / 60, rel=0.1)
+    never = ModelSpec(estimator=forest, kinds=("low-rate",), decide=lambda chances, info, settings: chances > 1)
+    assert train(samples, tmp_path / "never", never, report=False).evaluation.f1_macro == 0
+    assert not predict(tmp_path / "never", recording, model=never).periods
+
+
 def test_an_own_network_exports_to_onnx(dataset, mine):
     mine.write_text(NETWORK)
     train(dataset, "run", "mine.py:LINEAR", epochs=1, report=False)
@@ -230,7 +244,8 @@ def test_a_file_cannot_hide_an_installed_module(name, dataset, mine):
 
 
 def test_the_forest_trains_evaluates_and_predicts_without_pytorch(dataset, tmp_path):
-    command = [sys.executable, "-c", WITHOUT_PYTORCH, dataset, dataset.with_name("lab"), tmp_path / "run"]
+    recording = add_recording(Lab(tmp_path / "new", create=True), "new", [("kettle", 2, 6), ("fan", 8, 12)], 14)
+    command = [sys.executable, "-c", WITHOUT_PYTORCH, dataset, dataset.with_name("lab"), recording, tmp_path / "run"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout == "refused\n", done.stderr
 

@@ -1,5 +1,6 @@
 """`nilmlab evaluate`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -13,25 +14,40 @@ if TYPE_CHECKING:
 DeviceOption = Annotated[
     Literal["auto", "cpu", "cuda", "mps"], typer.Option(help="`auto` takes a GPU when there is one.")
 ]
+ModelOption = Annotated[
+    str | None, typer.Option(help="Your own model again, as FILE.py:NAME, if the run was trained with one.")
+]
+RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `nilmlab train` wrote.")]
 
 
 def command(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `nilmlab train` wrote.")],
-    lab: Annotated[
-        Path | None, typer.Argument(metavar="[LAB]", help="Score this lab in place of the run's test split.")
+    run: RunArgument,
+    data: Annotated[
+        Path | None, typer.Argument(metavar="[LAB|SET.h5]", help="Score this in place of the run's test split.")
     ] = None,
+    split: Annotated[
+        Literal["train", "validation", "test"] | None, typer.Option(help="Score only this split of the set.")
+    ] = None,
+    model: ModelOption = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE.html", help="Write a report on the lab.")
+        Path | None, typer.Option("--output", "-o", metavar="FILE.html", help="Write a report on the lab or set.")
     ] = None,
     device: DeviceOption = "auto",
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Score a run on its test split, or on every labelled sample of another lab."""
+    """Score a run on its test split, or on every labelled sample of another lab or set."""
+    from .. import dataset
+    from ..schemas import InputError
     from ..training import evaluate, read_run
 
-    with progress_display() as progress:
-        evaluation = evaluate(run, lab, report=output, device=device, force=force, progress=progress)
+    if split and (data is None or data.is_dir()):
+        raise InputError("Only a set has splits to choose from; name a SET.h5, or leave out --split.")
+    with (
+        progress_display() as progress,
+        dataset.SampleSet(data, split) if data and split else nullcontext(data) as scored,
+    ):
+        evaluation = evaluate(run, scored, model=model, report=output, device=device, force=force, progress=progress)
     show(evaluation, describe_scores(evaluation, read_run(run).task), as_json)
 
 
@@ -51,10 +67,10 @@ def describe_scores(scores: "Evaluation", task: "Task") -> str:
         f"on {scores.samples:,} {unit}: {scores.held_out}.",
     ]
     if scores.forest and scores.control:
-        for name, baseline, clue in zip(
+        for name, baseline, features in zip(
             ("Forest", "Control"), (scores.forest, scores.control), scores.clues, strict=True
         ):
             f1, exact = score_text(baseline.f1_macro), score_text(baseline.exact_match)
-            lines.append(f"{name} on {clue}: macro F1 {f1}, exact match {exact}.")
+            lines.append(f"{name} on {features}: macro F1 {f1}, exact match {exact}.")
         lines.append(scores.baseline_note)
     return "\n".join([*lines, *scores.notes])

@@ -4,14 +4,16 @@ from typing import Annotated
 import typer
 
 from .console import ForceOption, JsonOption, progress_display, show, table
+from .evaluate import ModelOption, RunArgument
 
 
 def command(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `nilmlab train` wrote.")],
+    run: RunArgument,
     recording: Annotated[Path, typer.Argument(metavar="RECORDING", help="A lab's recordings/NAME.h5.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="For the CSV and the plot; else NAME-timeline.")
     ] = None,
+    model: ModelOption = None,
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -22,7 +24,7 @@ def command(
     free = (Path(name) for name in numbered(f"{recording.stem}-timeline") if force or not Path(name).exists())
     output = output or next(free)
     with progress_display() as progress:
-        timeline = predict(run, recording, output, force=force, progress=progress)
+        timeline = predict(run, recording, output, model=model, force=force, progress=progress)
     rows = []
     for name, energy_wh in timeline.energy_wh.items():
         spans_s = [period.end_s - period.start_s for period in timeline.periods if period.appliance == name]

@@ -23,7 +23,6 @@ Spectra = NDArray[np.complex64]
 """(signals, bins), from `rfft`."""
 Coefficients = NDArray[np.complex64]
 """(signals, columns): one scale after the other."""
-Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 
 
@@ -40,9 +39,9 @@ class FilterBank(NamedTuple):
     """(scales, 2): each one's first and end bin."""
     edges: Indices
     """Where each scale's columns begin, and the last one's end."""
-    responses: Floats
+    responses: NDArray[np.float32]
     """(scales, bins)."""
-    duals: Floats
+    duals: NDArray[np.float32]
     """What undoes `responses`, all scales together."""
 
     def transform(self, spectra: Spectra) -> Coefficients:
@@ -52,7 +51,7 @@ class FilterBank(NamedTuple):
         self._by_scale(fft.ifft, coefficients)
         return coefficients
 
-    def invert_below(self, coefficients: Coefficients, limits: Floats) -> Spectra:
+    def invert_below(self, coefficients: Coefficients, limits: NDArray[np.float32]) -> Spectra:
         """Return the spectra of the coefficients whose square is below (signals, scales). It overwrites them."""
         _keep_below(coefficients, self.edges, limits)
         self._by_scale(fft.fft, coefficients)
@@ -113,7 +112,7 @@ def filter_bank(cycles: int, points: int, wavelet: str = DEFAULT_WAVELET) -> Fil
 
 @numba.njit(cache=True, nogil=True)
 def _split_bands(
-    spectra: Spectra, bands: Indices, edges: Indices, responses: Floats, coefficients: Coefficients
+    spectra: Spectra, bands: Indices, edges: Indices, responses: NDArray[np.float32], coefficients: Coefficients
 ) -> None:
     for signal in range(len(spectra)):
         for scale in range(len(bands)):
@@ -126,7 +125,7 @@ def _split_bands(
 
 
 @numba.njit(cache=True, nogil=True)
-def _keep_below(coefficients: Coefficients, edges: Indices, limits: Floats) -> None:
+def _keep_below(coefficients: Coefficients, edges: Indices, limits: NDArray[np.float32]) -> None:
     for signal in range(len(coefficients)):
         for scale in range(len(edges) - 1):
             own, limit = coefficients[signal, edges[scale] : edges[scale + 1]], limits[signal, scale]
@@ -135,7 +134,9 @@ def _keep_below(coefficients: Coefficients, edges: Indices, limits: Floats) -> N
 
 
 @numba.njit(cache=True, nogil=True)
-def _add_bands(coefficients: Coefficients, bands: Indices, edges: Indices, duals: Floats, spectra: Spectra) -> None:
+def _add_bands(
+    coefficients: Coefficients, bands: Indices, edges: Indices, duals: NDArray[np.float32], spectra: Spectra
+) -> None:
     for signal in range(len(spectra)):
         for scale in range(len(bands)):
             first, end = bands[scale, 0], bands[scale, 1]

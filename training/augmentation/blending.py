@@ -1,4 +1,4 @@
-"""Blending: new samples on the lines between look-alikes with the same targets (as in SMOTE)."""
+"""Blending: new samples on the lines between similar samples with the same targets (as in SMOTE)."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Made-up loads of other households, which are no target and must not be taken for one."""
+"""Synthetic loads of other households, which are no target and must not be taken for one."""
 
 from collections.abc import Callable, Collection
 
@@ -6,16 +6,16 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Curve = NDArray[np.float64]
 """Minutes or watts."""
 
 
-def distractor_w(edges_min: Floats, classes: Collection[str], random: Generator) -> Floats:
+def distractor_w(edges_min: Curve, classes: Collection[str], random: Generator) -> Curve:
     """Return the mean power between `edges_min` of a few loads, none of which resembles one of `classes`."""
     watts, hours = np.zeros(len(edges_min) - 1), edges_min[-1] / 60
     for load, per_hour, resembles in _LOADS:
         if not any(word in name.casefold() for name in classes for word in resembles):
-            for _ in range(random.poisson(per_hour * min(hours, _MOST_HOURS))):
+            for _ in range(random.poisson(per_hour * min(hours, _MAX_HOURS))):
                 watts += load(edges_min - random.uniform(-30, edges_min[-1]), random)
     return watts
 
@@ -24,21 +24,21 @@ def _between(low: float, high: float, random: Generator) -> float:
     return low * (high / low) ** random.random()
 
 
-def _running(edges_min: Floats, length_min: float, period_min: float = 1.0, duty: float = 1.0) -> Floats:
+def _running(edges_min: Curve, length_min: float, period_min: float = 1.0, duty: float = 1.0) -> Curve:
     """Return the share of each step for which a load is on that starts at minute 0."""
     periods, rest = np.divmod(np.clip(edges_min, 0, length_min), period_min)
     return np.diff(periods * period_min * duty + np.minimum(rest, period_min * duty)) / (edges_min[1] - edges_min[0])
 
 
-def _boiling(edges_min: Floats, random: Generator) -> Floats:
+def _boiling(edges_min: Curve, random: Generator) -> Curve:
     return _between(700, 3000, random) * _running(edges_min, _between(1, 6, random))
 
 
-def _heating(edges_min: Floats, random: Generator) -> Floats:
+def _heating(edges_min: Curve, random: Generator) -> Curve:
     return _between(700, 3500, random) * _running(edges_min, _between(5, 90, random))
 
 
-def _cooking(edges_min: Floats, random: Generator) -> Floats:
+def _cooking(edges_min: Curve, random: Generator) -> Curve:
     """An element heats up, and then its thermostat cycles, often beside a fan or a drum."""
     warm_up_min, hold_min = _between(3, 25, random), _between(15, 120, random)
     holding = _running(edges_min - warm_up_min, hold_min, _between(1, 12, random), random.uniform(0.15, 0.7))
@@ -46,21 +46,21 @@ def _cooking(edges_min: Floats, random: Generator) -> Floats:
     return _between(800, 3000, random) * (_running(edges_min, warm_up_min) + holding) + motor_w
 
 
-def _idling(edges_min: Floats, random: Generator) -> Floats:
+def _idling(edges_min: Curve, random: Generator) -> Curve:
     """Lamps are steady, and screens and computers less so."""
-    restlessness = 1 + _between(0.005, 0.25, random) * random.standard_normal(len(edges_min) - 1)
-    return _between(20, 400, random) * _running(edges_min, _between(10, 400, random)) * restlessness.clip(0)
+    fluctuation = 1 + _between(0.005, 0.25, random) * random.standard_normal(len(edges_min) - 1)
+    return _between(20, 400, random) * _running(edges_min, _between(10, 400, random)) * fluctuation.clip(0)
 
 
-def _cooling(edges_min: Floats, random: Generator) -> Floats:
+def _cooling(edges_min: Curve, random: Generator) -> Curve:
     """A compressor cycles all day."""
     day_min = edges_min[-1] - edges_min[0]
     running = _running(edges_min + day_min, 3 * day_min, _between(20, 120, random), random.uniform(0.2, 0.6))
     return _between(40, 180, random) * running
 
 
-_MOST_HOURS = 24
-_LOADS: tuple[tuple[Callable[[Floats, Generator], Floats], float, tuple[str, ...]], ...] = (
+_MAX_HOURS = 24
+_LOADS: tuple[tuple[Callable[[Curve, Generator], Curve], float, tuple[str, ...]], ...] = (
     (_boiling, 0.15, ("kettle", "microwave", "toaster")),
     (_heating, 0.1, ("heater", "boiler", "shower")),
     (_cooking, 0.06, ("oven", "cooker", "stove", "dryer", "iron")),

@@ -1,4 +1,4 @@
-"""Mixing: sums of recorded currents, which stand in for combinations that were never recorded."""
+"""Mixing: sums of recorded currents, which replace combinations that were never recorded."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...dataset.features.decompositions import conductance
 from ...dataset.features.harmonics import Waveforms, phasors, synthesise
 from ...dataset.sample_set import Samples, SampleSet
+from ...schemas import InputError
 
 _POOL = 6000
 _IDLE_SAMPLES = 9
@@ -21,16 +22,38 @@ _STEADY_GAIN, _ELECTRONIC_GAIN = 0.003, 0.15
 _ELECTRONIC_SHIFT_CYCLES = 0.008
 # A probe's and a converter's errors grow with their range, and repeat in every cycle.
 _NOISE_HARMONICS = 30
-_LEAST_NOISE, _MOST_NOISE = 2e-4, 1.5e-2
+_MIN_NOISE, _MAX_NOISE = 2e-4, 1.5e-2
 
 
 class Mixer:
-    """Adds appliances to a batch, from these samples of a set and no others."""
+    """Adds the currents of other appliances to a batch: `mixer(batch, random)` returns the new `Samples`.
+
+    Parameters
+    ----------
+    samples : SampleSet
+        A set of windows.
+    indices : ndarray of int, optional
+        The samples that currents are taken from. By default the training split, so that no test sample leaks.
+    reduce : callable, optional
+        What the batches will have been through, such as averaging their cycles.
+
+    Raises
+    ------
+    InputError
+        If the set is not of windows, or there is no sample to take currents from.
+    """
 
     def __init__(
-        self, samples: SampleSet, indices: NDArray[Any], reduce: Callable[[Samples], Samples] = lambda whole: whole
+        self,
+        samples: SampleSet,
+        indices: NDArray[Any] | None = None,
+        reduce: Callable[[Samples], Samples] = lambda whole: whole,
     ) -> None:
-        """`reduce` is what the batches will have been through, such as averaging their cycles."""
+        indices = samples.indices("train") if indices is None else indices
+        if not (samples.kind.is_multi_label and len(indices)):
+            raise InputError(
+                f"{samples.path} has no training windows to mix; give a set of windows with a training split."
+            )
         targets = samples.read_array("targets", indices)
         idle = indices[~targets.any(1)]
         donors = list(map(reduce, _donors(samples, indices, targets, idle)))
@@ -38,27 +61,30 @@ class Mixer:
         none = reduce(samples.read([]))
         self._voltage, self._current, self._targets = map(np.concatenate, zip(none, *donors, strict=True))
         self._background = _background(samples, idle) if len(idle) else 0
-        self._siemens, self._distortion = _character(self._voltage, self._current)
+        self._siemens, self._distortion = _conductance_and_distortion(self._voltage, self._current)
         # The states of one appliance exclude each other.
         appliances = np.array([name.partition(":")[0] for name in samples.info.classes])
         self._excludes = self._targets @ (appliances[:, None] == appliances) > 0
 
+    def __repr__(self) -> str:
+        return f"<Mixer: {len(self._targets):,} currents of {len(self._counts)} classes>"
+
     def __call__(self, batch: Samples, random: np.random.Generator) -> Samples:
         """Return the batch with its own voltages, each under a varied sum of currents."""
         count, current, targets = len(batch.targets), np.zeros_like(batch.current), batch.targets.copy()
-        # Some recorded combinations make way, or sums would never have fewer appliances than they do.
+        # Some recorded combinations are removed, or sums would never have fewer appliances than they do.
         emptied = (targets.sum(1) > 1) & (random.random(count) < _EMPTIED_SHARE)
         current[emptied], targets[emptied], kept = self._background, 0, np.flatnonzero(~emptied)
-        siemens, distortion = _character(batch.voltage, batch.current)
+        siemens, distortion = _conductance_and_distortion(batch.voltage, batch.current)
         own = (batch.voltage, batch.current, siemens)
-        _add(current, batch.voltage, kept, kept, *own, *_vary(distortion[kept], random))
+        _add(current, batch.voltage, kept, kept, *own, *_perturbation(distortion[kept], random))
         added = random.choice(len(_ADDED_SHARES), count, p=_ADDED_SHARES)
         for turn in range(added.max() if len(self._counts) else 0):
             chosen = random.integers(len(self._counts), size=count)
             donors = self._counts.cumsum()[chosen] - 1 - random.integers(self._counts[chosen])
             rows = np.flatnonzero((added > turn) & ~(self._excludes[donors] & targets).any(1))
             donors, pool = donors[rows], (self._voltage, self._current, self._siemens)
-            _add(current, batch.voltage, rows, donors, *pool, *_vary(self._distortion[donors], random))
+            _add(current, batch.voltage, rows, donors, *pool, *_perturbation(self._distortion[donors], random))
             targets[rows] |= self._targets[donors]
         current += _noise(current, random)
         return Samples(batch.voltage, current, targets)
@@ -66,24 +92,24 @@ class Mixer:
 
 def _donors(samples: SampleSet, indices: NDArray[Any], targets: NDArray[Any], idle: NDArray[Any]) -> Iterator[Samples]:
     """Yield each class's currents: as recorded alone, else solved from combinations, else with the fewest others."""
-    loads, apart = targets.sum(1), None
+    loads, separated = targets.sum(1), None
     for number in np.flatnonzero(targets.any(0)):
         on = targets[:, number] == 1
         if (fewest := loads[on].min()) > 1:
-            apart = apart or _take_apart(_read_loads(samples, _thin(indices[loads > 0], _POOL), idle))
-            if apart.targets[number].any():
-                yield Samples._make(part[[number]] for part in apart)
+            separated = separated or _separate(_read_loads(samples, _subsample(indices[loads > 0], _POOL), idle))
+            if separated.targets[number].any():
+                yield Samples._make(part[[number]] for part in separated)
                 continue
-        yield _read_loads(samples, _thin(indices[on & (loads == fewest)], -(-_POOL // targets.shape[1])), idle)
+        yield _read_loads(samples, _subsample(indices[on & (loads == fewest)], -(-_POOL // targets.shape[1])), idle)
 
 
-def _thin(indices: NDArray[Any], most: int) -> NDArray[Any]:
+def _subsample(indices: NDArray[Any], most: int) -> NDArray[Any]:
     return indices[:: -(-len(indices) // most)]
 
 
 def _background(samples: SampleSet, idle: NDArray[Any]) -> NDArray[np.float32]:
     """Return the cycle that flows with nothing on, as (phases, 1, points)."""
-    return np.median(samples.read_array("current", _thin(idle, _IDLE_SAMPLES)).mean(2, keepdims=True), 0)
+    return np.median(samples.read_array("current", _subsample(idle, _IDLE_SAMPLES)).mean(2, keepdims=True), 0)
 
 
 def _read_loads(samples: SampleSet, indices: NDArray[Any], idle: NDArray[Any]) -> Samples:
@@ -101,7 +127,7 @@ def _read_loads(samples: SampleSet, indices: NDArray[Any], idle: NDArray[Any]) -
     return loads
 
 
-def _take_apart(loads: Samples) -> Samples:
+def _separate(loads: Samples) -> Samples:
     """Return each class's own current by least squares; its target is 0 if the combinations do not determine it."""
     voltage, current = loads.voltage.mean(2), loads.current.mean(2)
     current += conductance(voltage, current) * (voltage.mean(0) - voltage)
@@ -112,7 +138,9 @@ def _take_apart(loads: Samples) -> Samples:
     return Samples(np.broadcast_to(voltage.mean(0)[:, None], own.shape), own, np.diag(determined).astype(np.uint8))
 
 
-def _character(voltage: Waveforms, current: Waveforms) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _conductance_and_distortion(
+    voltage: Waveforms, current: Waveforms
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Return each phase's conductance, and the share of each current's square that is not its fundamental."""
     voltage, current = voltage.mean(2), current.mean(2)
     fundamental = np.square(np.abs(phasors(current, 1)[..., 1])).sum(1)
@@ -120,7 +148,7 @@ def _character(voltage: Waveforms, current: Waveforms) -> tuple[NDArray[np.float
     return conductance(voltage, current)[..., 0], distortion
 
 
-def _vary(distortion: NDArray[Any], random: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any]]:
+def _perturbation(distortion: NDArray[Any], random: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return a gain and a shift in cycles for each current."""
     gain = np.exp(random.normal(0, _STEADY_GAIN + _ELECTRONIC_GAIN * distortion))
     return gain, random.normal(0, _ELECTRONIC_SHIFT_CYCLES * distortion)
@@ -128,7 +156,7 @@ def _vary(distortion: NDArray[Any], random: np.random.Generator) -> tuple[NDArra
 
 def _noise(current: Waveforms, random: np.random.Generator) -> Waveforms:
     rms_a = np.sqrt(np.square(current[:, :, :1]).mean(-1, keepdims=True))
-    level_a = rms_a * np.exp(random.uniform(np.log(_LEAST_NOISE), np.log(_MOST_NOISE), (len(current), 1, 1, 1)))
+    level_a = rms_a * np.exp(random.uniform(np.log(_MIN_NOISE), np.log(_MAX_NOISE), (len(current), 1, 1, 1)))
     unit = random.standard_normal((*rms_a.shape[:3], 2 + 2 * _NOISE_HARMONICS)).view(complex)
     return synthesise(unit * level_a / np.sqrt(np.arange(1 + _NOISE_HARMONICS).clip(1)), current.shape[-1])
 

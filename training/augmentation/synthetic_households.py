@@ -1,4 +1,4 @@
-"""Training windows of households that might have been, put together from those that were.
+"""Training windows of synthetic households, put together from the recorded ones.
 
 Power adds up, so a sub-metered appliance can be taken out of the aggregate and another put in its place. Another
 machine of the same type runs the same stages, but each for another time, and with another heater and motor.
@@ -26,7 +26,7 @@ _LONGEST_RUN_STEPS = 4 * LENGTH
 _HEATER, _MOTOR, _BACKGROUND = (0.6, 1.5), (0.4, 2.5), (0.5, 2.0)
 _PACE, _HEATING_TIME, _STAGE_TIME, _END_STAGE_TIME = (0.55, 1.4), (0.4, 1.9), (0.4, 2.2), (0.12, 1.6)
 
-Window = tuple[Signals, Signals, StatusArray, float]
+_PowerWindow = tuple[Signals, Signals, StatusArray, float]
 """The aggregate, the sub-meters, their status, and the time of the first target."""
 
 
@@ -42,7 +42,7 @@ class Households:
     """Replaces a batch by windows cut anywhere in the training time, of which `invented_share` are made anew."""
 
     def __init__(self, samples: SampleSet[PowerSamples], training: Numbers, invented_share: float) -> None:
-        low_rate = samples.info.recipe.low_rate or LowRate()
+        low_rate = samples.info.recipe.low_rate_settings
         self._classes, self._invented_share = samples.info.classes, invented_share
         self._edges_min = np.arange(LENGTH + 1) * low_rate.chosen_step_s / 60
         recorded = samples.read(training)
@@ -57,13 +57,13 @@ class Households:
         core = np.s_[..., MARGIN_STEPS:-MARGIN_STEPS]
         return PowerSamples(aggregate, submeters[core], start_s, status[core])
 
-    def _crop(self, random: Generator, pace: float = 1.0) -> Window:
+    def _crop(self, random: Generator, pace: float = 1.0) -> _PowerWindow:
         place, known = random.integers(MARGIN_STEPS, LENGTH - MARGIN_STEPS), random.choice(self._known_steps)
         steps = (known + ((np.arange(LENGTH) - place) * pace).round().astype(np.intp)).clip(0, len(self._aggregate) - 1)
         start_s = self._time_s[known] - 60 * self._edges_min[place - MARGIN_STEPS]
         return self._aggregate[steps], self._submeters[:, steps], self._status[:, steps], start_s
 
-    def _window(self, random: Generator) -> Window:
+    def _window(self, random: Generator) -> _PowerWindow:
         if random.random() >= self._invented_share or not any(self._activations):
             return self._crop(random)
         aggregate, submeters, status, start_s = self._crop(random, _factor(_BACKGROUND, random))

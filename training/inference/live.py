@@ -3,25 +3,37 @@
 import numpy as np
 
 from ...daq import Recording
+from ...dataset.kinds import KINDS
 from ...dataset.streaming import WindowStream
 from ...schemas import InputError
 from ..runs.run import Run
-from ..scoring.metrics import decide_on
-from .energy import active_power_w
+from .energy import active_power_w, unless_idle
 
 _NEWEST_CYCLES = 4
 
 
 class LiveReader:
-    """Judges the newest few cycles only: waiting for a whole window would be most of the delay."""
+    """Says what is on in a recording that is still growing.
+
+    It reads only the newest few cycles, because waiting for a whole window would be most of the delay.
+
+    Parameters
+    ----------
+    run : Run
+        Trained on windows.
+    recording : Recording
+    """
 
     def __init__(self, run: Run, recording: Recording) -> None:
         built = run.info.dataset
-        if built.kind != "windows":
+        if not KINDS[built.kind].is_multi_label:
             raise InputError(f"{run.path} was trained on {built.kind}; choose a run trained on windows.")
         self._run, self._recording = run, recording
         self._cycles = min(built.cycles, _NEWEST_CYCLES)
         self._stream = WindowStream(recording, built.recipe.replace(cycles=self._cycles))
+
+    def __repr__(self) -> str:
+        return f"<LiveReader of '{self._recording.name}' with the run '{self._run.path.name}'>"
 
     def poll(self) -> dict[str, float] | None:
         """Return each class that is on with its probability, or None if there are no new cycles."""
@@ -35,5 +47,6 @@ class LiveReader:
         repeated = np.arange(run.info.dataset.cycles) % self._cycles
         voltage, current = blocks[-1].voltage[-1:, :, repeated], blocks[-1].current[-1:, :, repeated]
         probabilities = run(voltage, current)
-        on = decide_on(probabilities, run.task, active_power_w(voltage, current))[0]
+        decisions = run.decisions(probabilities, run.info.dataset)
+        on = unless_idle(decisions, run.task, active_power_w(voltage, current))[0]
         return {run.info.classes[number]: float(probabilities[0, number]) for number in np.flatnonzero(on)}

@@ -1,42 +1,72 @@
 """`predict`: which appliances were on when in a recording, and the energy they took."""
 
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...daq import Recording
 from ...dataset.csv_text import write_csv
-from ...schemas import InputError, Progress, StrPath, atomic_folder, require_extra, silent
+from ...schemas import InputError, Progress, StrPath, atomic_folder, silent
+from ..models.spec import ModelLike
+from ..runs.run import Run
 from .energy import share_energy
+from .status_estimates import StatusEstimates, estimate_status
 from .timeline import Period, Timeline
-
-if TYPE_CHECKING:
-    from ..runs.run import Run
-    from .status_estimates import StatusEstimates
 
 _TABLE, _PLOT = "timeline.csv", "timeline.svg"
 _COLUMNS = list(Period.__annotations__)
 
 
 def predict(
-    run: "StrPath | Run",
+    run: StrPath | Run,
     recording: StrPath,
     output: StrPath | None = None,
     *,
+    model: "ModelLike | None" = None,
     force: bool = False,
     progress: Progress = silent,
 ) -> Timeline:
-    """Return a recording's timeline. The folder `output` gets it as timeline.csv and timeline.svg."""
-    if output is None:
-        return _predict(run, Path(recording), progress)[0]
-    with atomic_folder(output, force=force, replaces=_earlier_timeline) as folder:
-        timeline, times_s, watts = _predict(run, Path(recording), progress)
-        from .timeline_plot import plot_timeline
+    """Say which appliances were on when in a recording, and estimate their energy.
 
-        write_csv(folder / _TABLE, _COLUMNS, (list(vars(period).values()) for period in timeline.periods))
-        plot_timeline(timeline, times_s, watts, folder / _PLOT)
+    Parameters
+    ----------
+    run : str, path or Run
+        The folder that `train` wrote, or the loaded run.
+    recording : str or path
+        A lab's recordings/NAME.h5.
+    output : str or path, optional
+        A folder for timeline.csv and timeline.svg.
+    model : optional
+        Your own model again, if the run's folder was trained with one.
+    force : bool
+        Replace an earlier timeline in `output`.
+    progress : callable, optional
+        Called with the stage, the work done and the total.
+
+    Returns
+    -------
+    Timeline
+
+    Raises
+    ------
+    InputError
+        If the recording lacks the channels that the run needs, or is shorter than its window.
+    """
+    writing = nullcontext() if output is None else atomic_folder(output, force=force, replaces=_earlier_timeline)
+    with writing as folder, Recording(recording) as opened:
+        run = run if isinstance(run, Run) else Run(run, model=model)
+        if (estimates := estimate_status(run, opened, progress)) is None:
+            raise InputError(
+                f"{recording} has no stretch of mains as long as the run's window; give a longer recording."
+            )
+        timeline, rows = _timeline(run, opened, estimates), estimates.rows
+        if folder:
+            from .timeline_plot import plot_timeline
+
+            write_csv(folder / _TABLE, _COLUMNS, (list(vars(period).values()) for period in timeline.periods))
+            plot_timeline(timeline, rows.middle / opened.sample_rate_hz, rows.watts, folder / _PLOT)
     return timeline
 
 
@@ -46,28 +76,14 @@ def _earlier_timeline(folder: Path) -> list[str]:
     return [_TABLE, _PLOT] if is_ours else []
 
 
-def _predict(run: "StrPath | Run", path: Path, progress: Progress) -> tuple[Timeline, NDArray[Any], NDArray[Any]]:
-    """Return the timeline, and the measured power with its times."""
-    with Recording(path) as recording:
-        require_extra("train", "torch")
-        from ..runs.run import Run
-        from .status_estimates import estimate_status
-
-        run = run if isinstance(run, Run) else Run(run)
-        readings = estimate_status(run, recording, progress)
-        if readings is None:
-            raise InputError(f"{path} has no stretch of mains as long as the run's window; give a longer recording.")
-        return _timeline(run, recording, readings), readings.rows.middle / recording.sample_rate_hz, readings.rows.watts
-
-
-def _timeline(run: "Run", recording: Recording, readings: "StatusEstimates") -> Timeline:
-    (start, end, watts, stretch), probabilities, on = readings
+def _timeline(run: Run, recording: Recording, estimates: StatusEstimates) -> Timeline:
+    (start, end, watts, stretch), probabilities, on = estimates
     rate_hz, classes = recording.sample_rate_hz, run.info.classes
 
-    number, first, last = _runs(on, np.diff(stretch) == 0)
+    number, first, last = _periods(on, np.diff(stretch) == 0)
     seconds = (end - start) / rate_hz
     typical_w = np.array([run.info.power_w.get(name, 0) for name in classes])[number]
-    if run.task == "status":  # Most of a house's power is no class's, so there is nothing to share out.
+    if run.task == "status":  # Most of a house's power belongs to no class, so there is nothing to share out.
         elapsed_s = np.append(0, seconds.cumsum())
         energy_wh = typical_w * (elapsed_s[last] - elapsed_s[first]) / 3600
     else:
@@ -94,9 +110,9 @@ def _timeline(run: "Run", recording: Recording, readings: "StatusEstimates") -> 
     )
 
 
-def _runs(on: NDArray[np.bool_], follows: NDArray[np.bool_]) -> tuple[NDArray[np.intp], ...]:
-    """Return the class, first row and end of each unbroken run."""
-    goes_on = on[1:] & on[:-1] & follows[:, None]
+def _periods(on: NDArray[np.bool_], follows: NDArray[np.bool_]) -> tuple[NDArray[np.intp], ...]:
+    """Return the class, first row and end of each unbroken period."""
+    continues = on[1:] & on[:-1] & follows[:, None]
     edge = np.zeros_like(on[:1])
-    number, first = np.nonzero((on & ~np.vstack([edge, goes_on])).T)
-    return number, first, np.nonzero((on & ~np.vstack([goes_on, edge])).T)[1] + 1
+    number, first = np.nonzero((on & ~np.vstack([edge, continues])).T)
+    return number, first, np.nonzero((on & ~np.vstack([continues, edge])).T)[1] + 1

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from ...schemas.wording import counted
+
 
 @dataclass(frozen=True)
 class Period:
-    """A time in which one appliance is taken to be on. Seconds count from the first sample, without gaps."""
+    """A time in which one appliance is predicted to be on. Seconds count from the first sample, without gaps."""
 
     appliance: str
     start_s: float
@@ -18,9 +20,11 @@ class Period:
 
 @dataclass(frozen=True)
 class Timeline:
+    """The periods in which each appliance was on in one recording, and their energy."""
+
     recording: str
     simulated: bool
-    """Whether the recording or the run's training data is."""
+    """Whether the recording or the run's training data is simulated."""
     periods: tuple[Period, ...]
     energy_wh: dict[str, float]
     """Estimates, by appliance."""
@@ -28,3 +32,7 @@ class Timeline:
     """All that the mains drew in the time that could be judged."""
     judged_s: float
     duration_s: float
+
+    def __repr__(self) -> str:
+        name, periods = self.recording + " (simulated)" * self.simulated, counted(len(self.periods), "period")
+        return f"<Timeline of {name}: {periods} in {self.judged_s:,.1f} s, {self.measured_wh:,.3f} Wh measured>"

@@ -22,7 +22,7 @@ _CURVE_STEPS = 400
 
 @cache
 def templates() -> Environment:
-    """Return the templates in training/templates. A page extends page.html."""
+    """Return the templates in the folder `templates`. A page extends page.html."""
     environment = Environment(
         loader=PackageLoader(__package__ or ""), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
@@ -41,9 +41,9 @@ def confusion_figure(targets: NDArray[Any], decisions: NDArray[Any], classes: Se
 
 def precision_recall_figure(targets: NDArray[Any], probabilities: NDArray[Any], classes: Sequence[str]) -> Markup:
     curves = []
-    for name, wanted, said in zip(classes, by_class(targets).T, by_class(probabilities).T, strict=True):
+    for name, wanted, predicted in zip(classes, by_class(targets).T, by_class(probabilities).T, strict=True):
         if (wanted == 1).any():
-            recall, precision, average = precision_recall(wanted, said)
+            recall, precision, average = precision_recall(wanted, predicted)
             # As steps, whose area is the average precision.
             x, y = np.repeat([0, *recall], 2)[1:-1], np.repeat(precision, 2)
             curves.append((name, average, svg_points(x, y)))

@@ -21,7 +21,7 @@ def read_control(samples: SampleSet, indices: NDArray[Any]) -> NDArray[np.float3
     their own voltage, and the current's offset is left out for the whole set.
     """
     values, hidden = samples.control[indices], [CURRENT_NOISE]
-    if samples.info.kind == "windows":  # The build reads an event's values on the side without its load.
+    if samples.kind.is_multi_label:  # The build reads an event's values on the side without its load.
         # The whole file is searched, as a subset may have left out the windows with nothing on.
         rows, asked = samples.read_stored("samples"), samples.catalogue.rows[indices]
         idle = np.flatnonzero(np.array([not loads for loads in samples.catalogue.loads])[rows["loads"]])

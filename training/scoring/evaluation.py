@@ -1,69 +1,87 @@
-"""`evaluate`: a run's scores on its test split, or on another lab."""
+"""`evaluate` and `score_predictions`: the scores of a run, or of predictions that were made elsewhere."""
 
-import tempfile
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from ...schemas import InputError, Progress, StrPath, require_extra, silent
-from ...schemas.run import DeviceName, Evaluation, RunInfo
-from ..runs.folder import BASELINE_FEATURES, REPORT, read_arrays, read_run, read_weights
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...daq.storage.output_files import output_file
+from ...schemas import InputError, Progress, StrPath, silent
+from ...schemas.run import DeviceName, Evaluation
+from ..runs.folder import BASELINE_FEATURES, REPORT, Predictions, read_arrays, read_run, read_weights
+from .metrics import decide, usable_indices
+
+# The stored scores are printed often, so what only new scores need is imported where it is used.
+if TYPE_CHECKING:
+    from ...dataset import SampleSet
+    from ..models.spec import ModelLike
 
 
 def evaluate(
     run: StrPath,
-    lab: StrPath | None = None,
+    data: "StrPath | SampleSet[Any] | None" = None,
     *,
+    model: "ModelLike | None" = None,
     report: StrPath | None = None,
     device: DeviceName = "auto",
     force: bool = False,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Return the run's scores on its test split, or score every labelled sample of `lab`.
+    """Return a run's scores on its test split, on another lab, or on another set.
 
-    The lab goes through the recipe that built the run's training set. `report` is an HTML file to write about it.
+    Parameters
+    ----------
+    run : str or path
+        The folder that `train` wrote.
+    data : str, path, Lab or SampleSet, optional
+        A lab, which is built by the run's recipe, or a set or its file. All of its samples are scored,
+        and its classes are matched to the run's by name. By default, the stored test scores are returned.
+    model : optional
+        Your own model again, if the run was trained with one.
+    report : str or path, optional
+        An HTML file to write about `data`.
+    device : {"auto", "cpu", "cuda", "mps"}
+        Where a network runs.
+    force : bool
+        Replace an existing report.
+    progress : callable, optional
+        Called with the stage, the work done and the total.
+
+    Returns
+    -------
+    Evaluation
+        Its `trained_on` names the scored recordings that the run has learned from.
+
+    Raises
+    ------
+    InputError
+        If the samples have another kind or shape than the run's, or none of its classes.
     """
     info = read_run(run)
-    if lab is not None:
-        return _evaluate_lab(Path(run), info, lab, report, device, force, progress)
-    if report is not None:
-        raise InputError(f"The report on the test split is {Path(run) / REPORT}; name a lab to write another.")
-    read_weights(run, info)  # The stored scores are these weights' scores only while the weights are intact.
-    if info.evaluation is None:
-        raise InputError(f"{run} was trained on a set with no test samples; name a lab to score it on.")
-    return info.evaluation
-
-
-def _evaluate_lab(
-    run: Path, info: RunInfo, lab: StrPath, report: StrPath | None, device: DeviceName, force: bool, progress: Progress
-) -> Evaluation:
-    require_extra("train", "torch")
-    from ...daq.storage.output_files import output_file
-    from ...dataset import SampleSet
-    from ...dataset.building.api import build_for_scoring
-    from ..reports.run_report import render_report
-    from .assessment import assess, usable_indices
-    from .baselines import BaselineFeatures, with_control_of
-
-    with ExitStack() as stack:
-        page = None if report is None else stack.enter_context(output_file(report, ".html", ".htm", force=force))
-        built = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "set.h5"
-        build_for_scoring(lab, built, info.dataset.recipe, progress=progress)
-        samples = stack.enter_context(SampleSet(built))
-        indices = usable_indices(samples, "test", info.task)
-        if not (samples.read_array("targets", indices) == 1).any():
-            alone = " alone" if info.task == "single-label" else ""
+    if data is None:
+        if report is not None:
             raise InputError(
-                f"{lab} has no sample of {', '.join(info.classes)}{alone}, which is all that {run} knows; "
-                "label those appliances under the same names."
+                f"The report on the test split is {Path(run) / REPORT}; name a lab or a set to write another."
             )
-        from ..runs.run import Run  # PyTorch takes seconds to load, which a refusal need not wait for.
+        read_weights(run, info)  # The stored scores are these weights' scores only while the weights are intact.
+        if info.evaluation is None:
+            raise InputError(f"{run} was trained on a set with no test samples; name a lab or a set to score it on.")
+        return info.evaluation
+    from ..reports.run_report import render_report
+    from ..runs.run import Run
+    from .assessment import assess
+    from .baselines import BaselineFeatures, with_control_of
+    from .other_data import open_for_run
 
-        train_features = None
-        if (run / BASELINE_FEATURES).exists():
-            stored = BaselineFeatures(*read_arrays(run / BASELINE_FEATURES, BaselineFeatures._fields))
+    with _report_file(report, force) as page, open_for_run(data, run, info, progress) as (samples, held_out):
+        indices, train_features = usable_indices(samples, "test", info.task), None
+        if (path := Path(run, BASELINE_FEATURES)).exists():
+            stored = BaselineFeatures(*read_arrays(path, BaselineFeatures._fields))
             train_features = with_control_of(stored, info.dataset.control_names, samples)
         evaluation, predictions = assess(
-            Run(run, device),
+            Run(run, device, model=model),
             samples,
             indices,
             train_features,
@@ -72,10 +90,94 @@ def _evaluate_lab(
             learned=info.learned_sources,
             progress=progress,
         )
-        evaluation = evaluation.replace(
-            held_out=f"every labelled sample of {Path(lab).resolve().name}",
-            notes=(*evaluation.notes, *samples.info.notes),
-        )
+        evaluation = evaluation.replace(held_out=held_out, notes=(*evaluation.notes, *samples.info.notes))
         if page:
             page.write_text(render_report(info, evaluation, predictions, samples), "utf-8")
     return evaluation
+
+
+def score_predictions(
+    samples: "StrPath | SampleSet[Any]",
+    predictions: ArrayLike,
+    *,
+    baselines: bool = True,
+    seed: int = 0,
+    report: StrPath | None = None,
+    force: bool = False,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Score predictions of a set's test split that were made by other code. This needs no PyTorch.
+
+    Parameters
+    ----------
+    samples : str, path or SampleSet
+        The whole set, or one of its folds. The baselines learn from its training split.
+    predictions : array_like of shape (test samples, classes), or (test samples, classes, steps) for a low-rate set
+        Probabilities, or decisions (only 0 and 1), in the order of `samples.indices("test")` and `info.classes`.
+        A probability above 0.5 counts as on. Of an `events` set, the most probable class does.
+    baselines : bool
+        Also fit and score the forest and the control.
+    seed : int
+        For the baselines.
+    report : str or path, optional
+        An HTML report to write.
+    force : bool
+        Replace an existing report.
+    progress : callable, optional
+        Called with the stage, the work done and the total.
+
+    Returns
+    -------
+    Evaluation
+
+    Raises
+    ------
+    InputError
+        If the predictions have another shape than the test split's targets, or are not from 0 to 1.
+    """
+    from ..reports.run_report import render_report
+    from .assessment import assess_predictions
+    from .baselines import draw_steps, read_features
+    from .other_data import open_set
+
+    with _report_file(report, force) as page, open_set(samples) as samples:
+        task = samples.kind.task
+        indices, training = (usable_indices(samples, split, task) for split in ("test", "train"))
+        if not len(indices):
+            raise InputError(f"{samples.path} has no test samples to score; give a set or a fold with a test split.")
+        probabilities = _checked(predictions, samples)[np.isin(samples.indices("test"), indices)]
+        decisions = probabilities == 1 if np.isin(probabilities, (0, 1)).all() else decide(probabilities, task)
+        scored = Predictions(indices, samples.read_array("targets", indices), probabilities, decisions)
+        train_features, notes = None, ()
+        if baselines and not len(training):
+            notes = ("There are no baselines, because these samples have no training split; give the whole set.",)
+        elif baselines:
+            waveforms = samples.kind.has_waveforms
+            train_features = read_features(samples, training) if waveforms else draw_steps(samples, training, seed=seed)
+        evaluation = assess_predictions(
+            samples, scored, task, lambda votes: decide(votes, task), train_features, seed, progress
+        )
+        evaluation = evaluation.replace(notes=(*evaluation.notes, *notes))
+        if page:
+            page.write_text(render_report(None, evaluation, scored, samples), "utf-8")
+    return evaluation
+
+
+def _checked(predictions: ArrayLike, samples: "SampleSet[Any]") -> NDArray[np.float64]:
+    wanted = (len(samples.indices("test")), *samples.read_array("targets", []).shape[1:])
+    try:
+        values = np.asarray(predictions, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The predictions are not an array of numbers; give one of shape {wanted}.") from error
+    if values.shape != wanted:
+        raise InputError(
+            f"The predictions have shape {values.shape}, but the test split of {samples.path} needs {wanted}; give a "
+            f"row for each test sample and a column for each of {', '.join(samples.info.classes)}."
+        )
+    if not ((values >= 0) & (values <= 1)).all():
+        raise InputError("Some predictions are NaN or not from 0 to 1; give probabilities or decisions, not logits.")
+    return values
+
+
+def _report_file(report: StrPath | None, force: bool) -> AbstractContextManager[Path | None]:
+    return nullcontext() if report is None else output_file(report, ".html", ".htm", force=force)

@@ -1,34 +1,65 @@
 """Scores from targets and decisions. A class that is neither present nor predicted is n/a and counts in no mean."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...schemas import InputError
 from ...schemas.run import UNKNOWN, Scores, Task
 
-_IDLE_W = 1.5
+if TYPE_CHECKING:
+    from ...dataset import SampleSet
+
+
+def usable_indices(samples: "SampleSet[Any]", split: str, task: Task) -> NDArray[np.intp]:
+    """Return the split's samples that a model of this task can learn from or be scored on."""
+    indices = samples.indices(split)
+    return indices[samples.read_array("targets", indices).sum(1) == 1] if task == "single-label" else indices
 
 
 def decide(probabilities: NDArray[Any], task: Task) -> NDArray[np.bool_]:
-    """Return the likeliest class for a single label, else all that are likelier on than off."""
+    """Return the most probable class for a single label, else all with a probability above 0.5."""
     if task == "single-label":
         return probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1])
     return probabilities > 0.5
 
 
-def decide_on(probabilities: NDArray[Any], task: Task, watts: NDArray[Any]) -> NDArray[np.bool_]:
-    """Like `decide`, where nothing may be on, for which a model that knows one label at a time has no answer."""
-    on = decide(probabilities, task)
-    return on & (watts > _IDLE_W)[:, None] if task == "single-label" else on
-
-
 def score(targets: NDArray[Any], decisions: NDArray[Any], classes: Sequence[str], task: Task = "multi-label") -> Scores:
-    """Score (samples, classes) or (samples, classes, steps); an `UNKNOWN` target is left out."""
+    """Return the metrics of decisions against targets, without baselines.
+
+    Parameters
+    ----------
+    targets : ndarray of shape (samples, classes) or (samples, classes, steps)
+        1 for on and 0 for off. A target of 255 is unknown, and is left out.
+    decisions : ndarray of the same shape
+        True or 1 for on.
+    classes : sequence of str
+        The name of each column.
+    task : {"multi-label", "single-label", "status"}
+        For a single label, `mcc_macro` is the multi-class coefficient.
+
+    Returns
+    -------
+    Scores
+
+    Raises
+    ------
+    InputError
+        If the shapes differ, or the decisions are not all 0 or 1.
+    """
+    if targets.shape != decisions.shape or targets.shape[1:2] != (len(classes),):
+        raise InputError(
+            f"The targets have shape {targets.shape} and the decisions {decisions.shape}; "
+            f"give both the shape (samples, {len(classes)} classes)."
+        )
+    if decisions.dtype != bool and not np.isin(decisions, (0, 1)).all():
+        raise InputError("Some decisions are neither 0 nor 1; apply a threshold first, or use score_predictions.")
     targets, on = by_class(targets), by_class(decisions).astype(bool)
     tp, fp, fn, tn = (
-        ((targets == truth) & (on == said)).sum(0).tolist() for truth, said in ((1, 1), (0, 1), (1, 0), (0, 0))
+        ((targets == truth) & (on == predicted)).sum(0).tolist()
+        for truth, predicted in ((1, 1), (0, 1), (1, 0), (0, 0))
     )
     counts = dict(zip(classes, zip(tp, fp, fn, tn, strict=True), strict=True))
     known = targets != UNKNOWN
@@ -66,7 +97,7 @@ def absent_class_notes(scores: Scores) -> list[str]:
     """Say how the classes that no scored sample has are counted."""
     absent = {name: fp for name, (tp, fp, fn, _) in scores.counts.items() if not tp + fn}
     notes = [
-        f"No scored sample has {name}, but the model named it in {count:,} of {scores.samples:,}: its F1 is 0."
+        f"No scored sample has {name}, but the model predicted it in {count:,} of {scores.samples:,}: its F1 is 0."
         for name, count in absent.items()
         if count
     ]
@@ -81,27 +112,26 @@ def by_class(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def confusion(targets: NDArray[Any], decisions: NDArray[Any]) -> NDArray[np.float64]:
-    """Return counts of what was on (rows) against what was named (columns), with a last row and column for nothing.
+    """Return counts of what was on (rows) against what was predicted (columns), with a last row and column for nothing.
 
-    A missed appliance is shared among the wrongly named ones, or goes to "nothing"; so each class's row sums to
+    A missed appliance is shared among the wrongly predicted ones, or goes to "nothing"; so each class's row sums to
     its positives. With one label per sample this is the ordinary confusion matrix.
     """
     targets, on = by_class(targets), by_class(decisions).astype(bool)
-    missed, invented = (targets == 1) & ~on, (targets == 0) & on
-    rows = np.column_stack([missed, ~missed.any(1) & invented.any(1)]).astype(float)
-    columns = np.column_stack([invented, ~invented.any(1) & missed.any(1)]).astype(float)
+    missed, false_on = (targets == 1) & ~on, (targets == 0) & on
+    rows = np.column_stack([missed, ~missed.any(1) & false_on.any(1)]).astype(float)
+    columns = np.column_stack([false_on, ~false_on.any(1) & missed.any(1)]).astype(float)
     shares = np.where(missed.any(1), 1 / np.maximum(columns.sum(1), 1), 1)
-    quiet = (targets == 0).any(1) & ~((targets == 1) | invented).any(1)
-    return rows.T @ (columns * shares[:, None]) + np.diag([*((targets == 1) & on).sum(0), quiet.sum()])
+    all_off = (targets == 0).any(1) & ~((targets == 1) | false_on).any(1)
+    return rows.T @ (columns * shares[:, None]) + np.diag([*((targets == 1) & on).sum(0), all_off.sum()])
 
 
 def precision_recall(targets: NDArray[Any], probabilities: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], float]:
     """Return recall and precision at each threshold from the highest, and average precision, for one present class."""
+    from sklearn.metrics import precision_recall_curve
+
     known = targets != UNKNOWN
-    order = np.argsort(-probabilities[known])
-    last_of_value = np.flatnonzero(np.diff(probabilities[known][order], append=-1))
-    found = np.cumsum(targets[known][order] == 1)[last_of_value]
-    recall, precision = found / found[-1], found / (last_of_value + 1)
+    precision, recall = (part[-2::-1] for part in precision_recall_curve(targets[known], probabilities[known])[:2])
     return recall, precision, float(np.diff(recall, prepend=0) @ precision)
 
 

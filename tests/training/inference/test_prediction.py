@@ -1,13 +1,18 @@
+import shutil
+from dataclasses import replace
+
 import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+from power_houses import add_house, household, low_rate_set
 from signals import CHANNELS, CURRENTS, add_recording, add_signals, mains_angle, wave
+from sklearn.tree import DecisionTreeClassifier
 
 from nilmlab.daq import Recording, new_recording
-from nilmlab.dataset import SampleSet, build
+from nilmlab.dataset import SampleSet, build, detect
 from nilmlab.schemas import Lab, RecordingHeader
-from nilmlab.training import LiveReader, Run, predict, train
+from nilmlab.training import LiveReader, ModelSpec, Run, predict, train
 from nilmlab.training.inference.energy import share_energy
 from nilmlab.training.inference.smoothing import smooth_probabilities
 from nilmlab.workflows import predicted_labels
@@ -15,6 +20,16 @@ from nilmlab.workflows import predicted_labels
 RATE = 11_500
 WATTS = {"kettle": 1760, "fan": 88 * np.cos(0.7), "laptop": 55 * np.cos(0.2)}
 SPANS = [("fan", 2.03, 14.1), ("kettle", 5.5, 9.07), ("laptop", 12.1, 18.5)]
+NEVER_THE_KETTLE = """
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from nilmlab.training import ModelSpec
+
+def decide(probabilities, info, settings):
+    return (probabilities > 0.5) & (np.array(info.classes) != "kettle")
+
+MODEL = ModelSpec(estimator=RandomForestClassifier(20, random_state=0), decide=decide)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +56,41 @@ def test_the_timeline_has_each_appliance_with_its_energy(trained, run, lab, tmp_
         {name: WATTS[name] * (off - on) / 3600 for name, on, off in SPANS}, rel=0.06
     )
     assert "new (simulated)" in (tmp_path / "out" / "timeline.svg").read_text("utf-8")
+
+
+def test_a_low_rate_model_without_a_threshold_setting_predicts_by_its_own_rule(lab, tmp_path):
+    add_house(lab, "home", household(4))
+    model = ModelSpec(estimator=DecisionTreeClassifier(max_depth=4), kinds=("low-rate",))
+    train(low_rate_set(lab, classes=["dishwasher"]), tmp_path / "run", model, report=False)
+    assert len(predict(tmp_path / "run", lab.recording_path("home"), model=model).periods) > 1
+    always_on = replace(model, decide=lambda probabilities, info, settings: probabilities >= 0)
+    (period,) = predict(tmp_path / "run", lab.recording_path("home"), model=always_on).periods
+    assert (period.start_s, period.end_s) == (0, 4 * 86_400)
+
+
+@pytest.mark.parametrize("dataset", ["set.h5", "events.h5"])
+def test_every_use_of_a_waveform_model_follows_its_own_rule(trained, lab, tmp_path, cli, dataset):
+    (tmp_path / "mine.py").write_text(NEVER_THE_KETTLE)
+    model, run, path = f"{tmp_path / 'mine.py'}:MODEL", tmp_path / "run", add_recording(lab, "new", SPANS, 20, seed=9)
+    train(trained / dataset, run, model, report=False)
+    assert "--model" in cli.refusal("predict", run, path, "-o", tmp_path / "out")
+    periods = cli.json("predict", run, path, "-o", tmp_path / "out", "--model", model)["periods"]
+    assert {period["appliance"] for period in periods} == {"fan", "laptop"}
+    assert cli.json("evaluate", run, lab.root, "--model", model)["f1"]["kettle"] == 0
+    if dataset == "set.h5":
+        with Recording(add_recording(lab, "now", [("fan", 0, 1), ("kettle", 0, 1)], 1)) as recording:
+            assert set(LiveReader(Run(run, model=model), recording).poll()) == {"fan"}
+
+
+@pytest.mark.parametrize("run", ["run", "events-run"])
+def test_events_come_from_the_labs_cache_and_a_recording_needs_no_lab(trained, run, lab, tmp_path):
+    path, stages = add_recording(lab, "new", SPANS, 20, seed=9, labelled=False), []
+    alone = predict(trained / run, shutil.copy(path, tmp_path), progress=lambda stage, *_: stages.append(stage))
+    assert "Finding events" in stages
+    detect(lab)
+    stages.clear()
+    assert predict(trained / run, path, progress=lambda stage, *_: stages.append(stage)) == alone
+    assert "Finding events" not in stages
 
 
 def test_no_period_spans_a_gap(trained, lab):
@@ -100,7 +150,7 @@ def test_predictions_become_suggestions_on_the_true_events(trained, lab):
     assert edges_s == pytest.approx(np.array([span[1:] for span in SPANS]), abs=0.02)
 
 
-def test_the_live_reader_sees_a_switching_a_tenth_of_a_second_old(trained, lab):
+def test_the_live_reader_sees_an_event_a_tenth_of_a_second_old(trained, lab):
     with Recording(add_recording(lab, "new", [("fan", 0, 2), ("kettle", 1.89, 2)], 2)) as recording:
         reader = LiveReader(Run(trained / "run"), recording)
         assert set(reader.poll()) == {"fan", "kettle"}

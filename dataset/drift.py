@@ -11,9 +11,9 @@ from ..daq.dsp.step_detection import Signatures, power_w, reactive_var, size_va
 from ..schemas import InputError, Lab, Progress, StrPath, silent
 from .suggestions.event_cache import cached_events, part_of
 from .suggestions.evidence import Ids, gather_evidence
-from .suggestions.similarity import distance, typical
+from .suggestions.similarity import distance, medoid
 
-_BASELINE_SITTINGS = 3
+_BASELINE_SESSIONS = 3
 # In units of `distance`. Electronics, known by their distortion, draw what their work of the day demands.
 _ALARM, _ALARM_PER_DISTORTION = 1.2, 4.0
 _SPREADS = 3.0
@@ -42,14 +42,31 @@ class SessionSignature:
 class Health:
     load: str
     verdict: Literal["steady", "drifted", "too few sittings"]
-    """Of the latest sitting."""
+    """Of the latest session."""
     sittings: tuple[SessionSignature, ...]
     """The earliest first."""
     simulated: bool
 
 
 def health(lab: StrPath, progress: Progress = silent) -> list[Health]:
-    """Judge every labelled unit and state that was seen switching, or running alone in a capture."""
+    """Compare the latest session of each labelled unit and state with its first sessions.
+
+    Parameters
+    ----------
+    lab : str, path or Lab
+    progress : callable, optional
+        Called with the stage, the work done and the total.
+
+    Returns
+    -------
+    list of Health
+        One for each state that was seen switching, or running alone in a capture. Those that drifted come first.
+
+    Raises
+    ------
+    InputError
+        If there is no such state.
+    """
     lab = Lab(lab)
     paths = lab.recording_paths()
     seen: defaultdict[tuple[Ids, int], defaultdict[str, list[_Observation]]] = defaultdict(lambda: defaultdict(list))
@@ -59,36 +76,36 @@ def health(lab: StrPath, progress: Progress = silent) -> list[Health]:
         with Recording(path) as recording:
             if not (recording.labels.labels and recording.segments and find_mains(recording.channels)):
                 continue
-            sitting, start_ns = recording.labels.day or recording.name, recording.segments[0].start_ns
-            began_ns[sitting] = min(began_ns.get(sitting, start_ns), start_ns)
+            session, start_ns = recording.labels.day or recording.name, recording.segments[0].start_ns
+            began_ns[session] = min(began_ns.get(session, start_ns), start_ns)
             volts = read_cycles(recording, 0, int(recording.sample_rate_hz)).voltage_rms_v.max(1)
             volts = volts[np.isfinite(volts)]
             voltage_v = float(np.median(volts)) if len(volts) else lab.settings.grid.voltage_v
-            switchings = cached_events(lab, recording, part_of(progress, done, len(paths)))
-            for ids, signature in gather_evidence(recording, switchings).examples(recording.labels):
-                seen[ids, len(signature)][sitting].append(_Observation(signature, voltage_v))
+            events = cached_events(lab, recording, part_of(progress, done, len(paths)))
+            for ids, signature in gather_evidence(recording, events).examples(recording.labels):
+                seen[ids, len(signature)][session].append(_Observation(signature, voltage_v))
                 simulated |= {ids} if recording.header.simulated else set()
     if not seen:
-        raise InputError(f"{lab.root} has no labelled switching or single-appliance capture; label some first.")
+        raise InputError(f"{lab.root} has no labelled event or single-appliance capture; label some first.")
     results = []
-    for (ids, _), by_sitting in seen.items():
-        names = sorted(by_sitting, key=lambda name: (began_ns[name], name))
-        sittings = _compare(names, [_typical(by_sitting[name]) for name in names])
-        verdict = "too few sittings" if len(names) < 2 else "drifted" if sittings[-1].drift > 1 else "steady"
-        results.append(Health(str(lab.settings.load_of(*ids)), verdict, sittings, ids in simulated))
+    for (ids, _), by_session in seen.items():
+        names = sorted(by_session, key=lambda name: (began_ns[name], name))
+        sessions = _compare(names, [_typical(by_session[name]) for name in names])
+        verdict = "too few sittings" if len(names) < 2 else "drifted" if sessions[-1].drift > 1 else "steady"
+        results.append(Health(str(lab.settings.load_of(*ids)), verdict, sessions, ids in simulated))
     return sorted(results, key=lambda result: (result.verdict != "drifted", result.load))
 
 
-def _typical(sightings: list[_Observation]) -> _Observation:
+def _typical(observations: list[_Observation]) -> _Observation:
     """The voltage changes within a day too, so a signature keeps that of its own recording."""
-    signatures = np.array([each.signature for each in sightings])
-    return sightings[distance(signatures, typical(signatures)).argmin()]
+    signatures = np.array([each.signature for each in observations])
+    return observations[distance(signatures, medoid(signatures)).argmin()]
 
 
-def _compare(names: list[str], sightings: list[_Observation]) -> tuple[SessionSignature, ...]:
-    """The first sittings are the baseline, and how far they differ among themselves widens the limit."""
-    signatures, volts = map(np.array, zip(*sightings, strict=True))
-    baseline = signatures[: np.clip(len(names) - 1, 1, _BASELINE_SITTINGS)]
+def _compare(names: list[str], observations: list[_Observation]) -> tuple[SessionSignature, ...]:
+    """The first sessions are the baseline, and how far they differ among themselves widens the limit."""
+    signatures, volts = map(np.array, zip(*observations, strict=True))
+    baseline = signatures[: np.clip(len(names) - 1, 1, _BASELINE_SESSIONS)]
     # A change that the day's voltage explains is no drift, whether the load keeps its power or its impedance.
     scales = (volts[: len(baseline)].mean() / volts) ** np.linspace(0, 2, 5)[:, None]
     distances = distance(signatures * scales[..., None, None], baseline.mean(0)).min(0)

@@ -1,4 +1,4 @@
-"""Each recording's switchings, found once and kept in the lab's cache."""
+"""Each recording's events, found once and kept in the lab's cache."""
 
 import hashlib
 from contextlib import suppress
@@ -26,15 +26,31 @@ class Event:
 
 
 def detect(lab: StrPath, progress: Progress = silent) -> list[Event]:
-    """Find the switchings in every recording of a lab that has mains voltage and current. No label changes."""
+    """Find the switching events in every recording of a lab that has mains voltage and current. No label changes.
+
+    Parameters
+    ----------
+    lab : str, path or Lab
+    progress : callable, optional
+        Called with the stage, the work done and the total.
+
+    Returns
+    -------
+    list of Event
+
+    Raises
+    ------
+    InputError
+        If the lab has no such recording.
+    """
     lab = Lab(lab)
     paths = lab.recording_paths()
     events, has_mains = [], False
     for done, path in enumerate(paths):
         with Recording(path) as recording:
-            switchings = cached_events(lab, recording, part_of(progress, done, len(paths)))
+            found = cached_events(lab, recording, part_of(progress, done, len(paths)))
             name, rate_hz = recording.name, recording.sample_rate_hz
-            events += [Event(name, one.sample / rate_hz, one.sample, one.delta_w, one.delta_var) for one in switchings]
+            events += [Event(name, one.sample / rate_hz, one.sample, one.delta_w, one.delta_var) for one in found]
             has_mains |= find_mains(recording.header.channels) is not None
     if not has_mains:
         raise InputError(f"{lab.root} has no recording of voltage and current to search; record or import one first.")
@@ -47,20 +63,30 @@ def part_of(progress: Progress, done: int, total: int) -> Progress:
 
 
 def cached_events(lab: Lab, recording: Recording, progress: Progress) -> list[SwitchingEvent]:
+    """Return a recording's switching events. They are detected once, and then read from the lab's cache.
+
+    Parameters
+    ----------
+    lab : Lab
+    recording : Recording
+        Without a mains voltage and current, it has no events.
+    progress : callable
+        Called with the stage, the work done and the total.
+    """
     if (mains := find_mains(recording.header.channels)) is None:
         return []
     path = lab.cache_folder / "events" / f"{signal_key(recording)}.npy"
     with suppress(OSError, EOFError, ValueError):  # A missing or damaged file is made anew.
         return [SwitchingEvent(int(a), int(b), c, d, float(e)) for a, b, c, d, e in np.load(path)]
-    switchings = detect_events(recording, progress=progress)
+    events = detect_events(recording, progress=progress)
     signature = np.complex64, (len(mains.current), len(SIGNATURE_HARMONICS))
     row = [("sample", "i8"), ("settled", "i8"), ("before", *signature), ("added", *signature), ("noise_va", "f8")]
     with suppress(OSError), atomic_file(path, force=True) as scratch:  # A lab may be read-only.
-        np.save(scratch, np.array(list(map(astuple, switchings)), row))
-    return switchings
+        np.save(scratch, np.array(list(map(astuple, events)), row))
+    return events
 
 
 def signal_key(recording: Recording) -> str:
-    """Return a name that changes with all that the switchings depend on."""
+    """Return a name that changes with all that the events depend on."""
     inputs = (_DETECTOR_VERSION, recording.header.id, recording.samples, recording.channels, recording.labels.polarity)
     return hashlib.sha256(to_json(inputs)).hexdigest()[:24]

@@ -1,4 +1,4 @@
-"""Pairing switchings into activations: which one ends, or changes, what an earlier one began."""
+"""Pairing events into activations: which one ends, or changes, what an earlier one began."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,17 +12,17 @@ from ...daq.dsp.event_detection import SwitchingEvent
 from ...daq.dsp.step_detection import Signatures, power_w, size_va
 from ...schemas import Progress, Span
 from .event_cache import part_of
-from .similarity import distance, turn
+from .similarity import distance, shape_distance
 
 StateChange = tuple[Signatures, Signatures]
 """Two states of one appliance."""
 
 _BEAM = 16
-_MOST_RUNNING = 16
+_MAX_RUNNING = 16
 _NEIGHBOURS = 300
-_LABELS_WEIGHT = 4  # A change that labels vouch for counts as seen this many times.
+_LABELS_WEIGHT = 4  # A change that labels confirm counts as seen this many times.
 
-# What each explanation of a switching costs, like a negative log-probability; a clean switch-off is free.
+# What each explanation of an event costs, like a negative log-probability; a clean switch-off is free.
 _ON = 4.0
 _CHANGE = 4.0
 _UNSEEN_STATE = 4.0
@@ -39,7 +39,7 @@ class Activation(NamedTuple):
     end: int
     signature: Signatures
     noise_va: float
-    doubt: float
+    uncertainty: float
     """Near 0 if the end mirrors the start; several if the pairing is a guess."""
     becomes: Signatures | None = None
     """The load's next state, if it does not switch off."""
@@ -61,7 +61,7 @@ class _History(NamedTuple):
 
 
 class _Hypothesis(NamedTuple):
-    """One explanation of all switchings so far."""
+    """One explanation of all events so far."""
 
     cost: float
     running: _Loads
@@ -70,95 +70,95 @@ class _Hypothesis(NamedTuple):
     history: _History | None
 
 
-class _Precedents(NamedTuple):
-    """What nearby switchings suggest that this place's appliances can do."""
+class _NearbyStates(NamedTuple):
+    """The states and changes of state that nearby events show."""
 
     states: Signatures
     changes: Signatures
     """(changes, 2, phases, harmonics): from one state of an appliance to another."""
 
 
-def pair_switchings(
-    switchings: Sequence[SwitchingEvent], segment: Span, known_changes: Sequence[StateChange], progress: Progress
+def pair_events(
+    events: Sequence[SwitchingEvent], segment: Span, known_changes: Sequence[StateChange], progress: Progress
 ) -> list[Activation]:
-    """Return the likeliest activations behind one segment's switchings.
+    """Return the most probable activations behind one segment's events.
 
-    A step up may be a new load or a higher state. The first reading finds the changes of state that
-    leave no doubt, and the second expects them elsewhere too, like the `known_changes`.
+    A step up may be a new load or a higher state. The first pass finds the changes of state that
+    are certain, and the second expects them elsewhere too, like the `known_changes`.
     """
-    activations = _likeliest(switchings, segment, {}, known_changes, part_of(progress, 0, 2))
+    activations = _beam_search(events, segment, {}, known_changes, part_of(progress, 0, 2))
     changes = {each.end: (each.signature, each.becomes) for each in activations if each.becomes is not None}
     if not changes:
         return activations
-    return _likeliest(switchings, segment, changes, known_changes, part_of(progress, 1, 2))
+    return _beam_search(events, segment, changes, known_changes, part_of(progress, 1, 2))
 
 
-def _likeliest(
-    switchings: Sequence[SwitchingEvent],
+def _beam_search(
+    events: Sequence[SwitchingEvent],
     segment: Span,
     changes: dict[int, StateChange],
     known_changes: Sequence[StateChange],
     progress: Progress,
 ) -> list[Activation]:
-    """Keep several stories open, since what a switching was often shows only later."""
-    added = np.array([switching.added for switching in switchings])
+    """Keep several hypotheses open, since later events often decide what an event was."""
+    added = np.array([event.added for event in events])
     states = added * np.sign(power_w(added))[:, None, None]
-    changed_at = np.array([number for number, each in enumerate(switchings) if each.sample in changes], int)
-    pairs = np.array([changes[switchings[number].sample] for number in changed_at], added.dtype)
+    changed_at = np.array([number for number, each in enumerate(events) if each.sample in changes], int)
+    pairs = np.array([changes[events[number].sample] for number in changed_at], added.dtype)
     pairs = pairs.reshape(-1, 2, *added.shape[1:])
-    vouched = np.array([*known_changes] * _LABELS_WEIGHT, added.dtype).reshape(-1, *pairs.shape[1:])
-    stories = [_Hypothesis(0.0, frozenset(), switchings[0].before, None)]
-    for number, switching in enumerate(switchings):
-        progress("Pairing events", number, len(switchings))
+    confirmed = np.array([*known_changes] * _LABELS_WEIGHT, added.dtype).reshape(-1, *pairs.shape[1:])
+    hypotheses = [_Hypothesis(0.0, frozenset(), events[0].before, None)]
+    for number, event in enumerate(events):
+        progress("Pairing events", number, len(events))
         low, high = np.searchsorted(changed_at, [number - _NEIGHBOURS, number + _NEIGHBOURS])
-        near = np.concatenate([pairs[low:high][changed_at[low:high] != number], vouched])
-        precedents = _Precedents(
+        near = np.concatenate([pairs[low:high][changed_at[low:high] != number], confirmed])
+        nearby = _NearbyStates(
             states[max(number - _NEIGHBOURS, 0) : number + _NEIGHBOURS], np.concatenate([near, near[:, ::-1]])
         )
         best: dict[_Loads, _Hypothesis] = {}
-        for story in sorted(_continuations(stories, switching, precedents, segment), key=attrgetter("cost")):
-            best.setdefault(story.running, story)
-        stories = _best_fitting(list(best.values())[: 3 * _BEAM], switching)
-    story = min(stories, key=lambda story: story.cost + _LEFT_ON * len(story.running))
-    activations = [_closed(load, segment.end, _LEFT_ON) for load in story.running]
-    history = story.history
+        for hypothesis in sorted(_extend(hypotheses, event, nearby, segment), key=attrgetter("cost")):
+            best.setdefault(hypothesis.running, hypothesis)
+        hypotheses = _prune(list(best.values())[: 3 * _BEAM], event)
+    hypothesis = min(hypotheses, key=lambda hypothesis: hypothesis.cost + _LEFT_ON * len(hypothesis.running))
+    activations = [_closed(load, segment.end, _LEFT_ON) for load in hypothesis.running]
+    history = hypothesis.history
     while history:
         activations += history.latest
         history = history.earlier
     return sorted(activations, key=lambda activation: (activation.start, activation.end))
 
 
-def _best_fitting(stories: list[_Hypothesis], switching: SwitchingEvent) -> list[_Hypothesis]:
-    """Charge each story for how far its loads are from adding up to the current that flows, and keep the best."""
-    expected = np.array([sum((load.signature for load in each.running), each.background) for each in stories])
-    level = switching.before + switching.added
-    leeway_va = 3 + switching.noise_va + 0.02 * size_va(level) + 0.2 * size_va(level[:, 1:])
-    costs = _cost(size_va(expected - level) / leeway_va) / 2 + [story.cost for story in stories]
-    return [stories[each]._replace(cost=costs.item(each)) for each in np.argsort(costs, kind="stable")[:_BEAM]]
+def _prune(hypotheses: list[_Hypothesis], event: SwitchingEvent) -> list[_Hypothesis]:
+    """Add a cost for how far the loads of a hypothesis are from the measured current, and keep the best."""
+    expected = np.array([sum((load.signature for load in each.running), each.background) for each in hypotheses])
+    level = event.before + event.added
+    tolerance_va = 3 + event.noise_va + 0.02 * size_va(level) + 0.2 * size_va(level[:, 1:])
+    costs = _cost(size_va(expected - level) / tolerance_va) / 2 + [hypothesis.cost for hypothesis in hypotheses]
+    return [hypotheses[each]._replace(cost=costs.item(each)) for each in np.argsort(costs, kind="stable")[:_BEAM]]
 
 
-def _continuations(
-    stories: list[_Hypothesis], switching: SwitchingEvent, precedents: _Precedents, segment: Span
+def _extend(
+    hypotheses: list[_Hypothesis], event: SwitchingEvent, nearby: _NearbyStates, segment: Span
 ) -> Iterator[_Hypothesis]:
-    """Yield each story with each explanation of one more switching. The stories share most of their loads."""
-    at, added, added_va = switching.sample, switching.added, float(size_va(switching.added))
-    # A switching dips the voltage and so moves the other loads a little.
-    noise_va = switching.noise_va + 0.002 * float(size_va(switching.before))
+    """Yield each hypothesis with each explanation of one more event. The hypotheses share most of their loads."""
+    at, added, added_va = event.sample, event.added, float(size_va(event.added))
+    # An event dips the voltage and so moves the other loads a little.
+    noise_va = event.noise_va + 0.002 * float(size_va(event.before))
     new = _Running(at, added, noise_va)
-    ignoring = _IGNORED + 4 * float(np.log1p(added_va / (5 + 0.1 * size_va(switching.before[:, 1:]) + noise_va)))
-    may_be_on, may_be_off = switching.may_switch(1), switching.may_switch(-1)
-    changes = _changes(list({load for story in stories for load in story.running}), new, precedents)
-    endable = [_endable(story.running) if may_be_off else set() for story in stories]
+    ignoring = _IGNORED + 4 * float(np.log1p(added_va / (5 + 0.1 * size_va(event.before[:, 1:]) + noise_va)))
+    may_be_on, may_be_off = event.may_switch(1), event.may_switch(-1)
+    changes = _changes(list({load for hypothesis in hypotheses for load in hypothesis.running}), new, nearby)
+    endable = [_endable(hypothesis.running) if may_be_off else set() for hypothesis in hypotheses]
     endings = _endings(list(set().union(*endable)), new)
-    backgrounds = np.array([story.background for story in stories])
-    has_the_power = (power_w(backgrounds) > -0.8 * switching.delta_w - 2) | (switching.delta_w > 0)
+    backgrounds = np.array([hypothesis.background for hypothesis in hypotheses])
+    has_the_power = (power_w(backgrounds) > -0.8 * event.delta_w - 2) | (event.delta_w > 0)
     was_on = has_the_power & (size_va(backgrounds + added) < size_va(backgrounds))
-    for number, (cost, running, background, history) in enumerate(stories):
+    for number, (cost, running, background, history) in enumerate(hypotheses):
         yield _Hypothesis(cost + ignoring, running, background, history)
         for load in running & changes.keys():
             extra, changed, ended = changes[load]
             yield _Hypothesis(cost + extra, running - {load} | {changed}, background, _History((ended,), history))
-        if may_be_on and len(running) < _MOST_RUNNING:
+        if may_be_on and len(running) < _MAX_RUNNING:
             yield _Hypothesis(cost + _ON, running | {new}, background, history)
         for loads in endable[number]:
             extra, all_ended = endings[loads]
@@ -170,7 +170,7 @@ def _continuations(
 
 
 def _endable(running: _Loads) -> set[_Loads]:
-    """One load may end at a switching, or two, or all."""
+    """One load may end at an event, or two, or all."""
     return {frozenset(some) for count in (1, 2, len(running) or 1) for some in combinations(running, count)}
 
 
@@ -192,7 +192,7 @@ def _endings(groups: list[_Loads], step: _Running) -> dict[_Loads, tuple[float, 
 
 
 def _changes(
-    loads: list[_Running], step: _Running, precedents: _Precedents
+    loads: list[_Running], step: _Running, nearby: _NearbyStates
 ) -> dict[_Running, tuple[float, _Running, Activation]]:
     """Return, for each load that could change its state at a step, the cost, the new state and the old one."""
     if not loads:
@@ -201,17 +201,17 @@ def _changes(
     new = old + step.signature
     old_va, new_va = size_va(old), size_va(new)
     noise_va = np.hypot(step.noise_va, old_noise_va) + 0.02 * np.maximum(old_va - new_va, 0)
-    novelty = _cost(distance(new[:, None], precedents.states, noise_va[:, None].astype(np.float32)).min(1))
-    sources, targets = precedents.changes.swapaxes(0, 1)
+    novelty = _cost(distance(new[:, None], nearby.states, noise_va[:, None].astype(np.float32)).min(1))
+    sources, targets = nearby.changes.swapaxes(0, 1)
     known = _cost(distance(targets - sources, step.signature, step.noise_va + 1))
     known = known + _cost(distance(sources, old[:, None], old_noise_va[:, None].astype(np.float32)))
     times_seen = np.exp(-known / 2).sum(1)
     # An appliance's states mostly draw clearly more or less of the same waveform.
     share = size_va(step.signature) / np.maximum(old_va, new_va)
-    oddity = np.minimum(6 * turn(old, new), 1.5) + 30 * np.maximum(0.2 - share, 0)
-    unfamiliarity = _CHANGE + np.minimum(novelty, _UNSEEN_STATE) / (1 + times_seen) - 2 * np.log1p(4 * times_seen)
-    # However often a change was seen, it is no better than its closest precedent fits.
-    costs = oddity + np.maximum(unfamiliarity, known.min(1, initial=_CHANGE))
+    shape_cost = np.minimum(6 * shape_distance(old, new), 1.5) + 30 * np.maximum(0.2 - share, 0)
+    rarity = _CHANGE + np.minimum(novelty, _UNSEEN_STATE) / (1 + times_seen) - 2 * np.log1p(4 * times_seen)
+    # However often a change was seen, it is no better than its closest example fits.
+    costs = shape_cost + np.maximum(rarity, known.min(1, initial=_CHANGE))
     is_possible = power_w(new) > 0.03 * power_w(old) + 1
     return {
         load: (cost, _Running(step.start, state, noise), _closed(load, step.start, cost / 2, state))
@@ -222,8 +222,8 @@ def _changes(
     }
 
 
-def _closed(load: _Running, end: int, doubt: float, becomes: Signatures | None = None) -> Activation:
-    return Activation(load.start, end, load.signature, load.noise_va, doubt, becomes)
+def _closed(load: _Running, end: int, uncertainty: float, becomes: Signatures | None = None) -> Activation:
+    return Activation(load.start, end, load.signature, load.noise_va, uncertainty, becomes)
 
 
 def _cost(distance: Any) -> Any:

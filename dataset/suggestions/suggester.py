@@ -1,4 +1,4 @@
-"""Naming activations after the labels made so far, and grouping the look-alikes that have no name yet."""
+"""Naming activations by the labels made so far, and clustering those that match no label by similarity."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -17,9 +17,9 @@ from ...schemas.labels import Ids
 from .event_cache import cached_events, part_of, signal_key
 from .evidence import EDGE_TOLERANCE_S, Evidence, gather_evidence
 from .pairing import Activation, StateChange
-from .similarity import distance, look_alikes, typical
+from .similarity import cluster_signatures, distance, medoid
 
-_ALIKE = 4.0  # Beyond this distance from all that is labelled, no name is proposed.
+_MAX_DISTANCE = 4.0  # Beyond this distance from all that is labelled, no name is proposed.
 _EXAMPLES_PER_STATE = 40
 
 
@@ -32,7 +32,7 @@ class Suggestion:
     ids: Ids | None
     """The proposed unit and state, if anything like it has been labelled in the lab."""
     group: int
-    """Shared by the look-alikes among one call's suggestions."""
+    """The same number for similar suggestions of one call."""
     confidence: float
     """From 0 to 1: a ranking, not a probability."""
     delta_w: float
@@ -40,13 +40,21 @@ class Suggestion:
 
 
 class Suggester:
-    """Suggests labels for a lab's recordings, after what `learn` last found in the lab."""
+    """Suggests labels for a lab's recordings, from the examples that `learn` last found in the lab.
+
+    Parameters
+    ----------
+    lab : str, path or Lab
+    """
 
     def __init__(self, lab: StrPath) -> None:
         self._lab = Lab(lab)
         self._examples: dict[str, list[tuple[Ids, Signatures]]] = {}
         self._evidence: dict[str, Evidence] = {}
         self._paired: dict[str, list[Activation]] = {}
+
+    def __repr__(self) -> str:
+        return f"<Suggester for '{self._lab.root}': {sum(map(len, self._examples.values())):,} labelled examples>"
 
     def learn(self, progress: Progress = silent) -> None:
         """Take examples from the labelled recordings, until each state has enough. Events are then paired anew."""
@@ -65,7 +73,7 @@ class Suggester:
         self._examples, self._paired = examples, {}
 
     def suggest(self, recording: Recording, progress: Progress = silent) -> list[Suggestion]:
-        """Return what the recording's labels neither cover nor call reviewed, the most doubtful first."""
+        """Suggest the loads that are neither labelled nor in a reviewed span, the least confident first."""
         labels, evidence = recording.labels, self._evidence_of(recording, progress)
         self._examples[recording.name] = list(evidence.examples(labels))
         if _is_reviewed(0, recording.samples, labels.reviewed):
@@ -73,42 +81,42 @@ class Suggester:
         paired, key = self._paired, signal_key(recording)
         activations = paired[key] = paired.get(key) or evidence.activations(self._known_changes(evidence), progress)
         labelled = _labelled(activations, labels.labels, EDGE_TOLERANCE_S * evidence.sample_rate_hz)
-        waiting = [
+        unlabelled = [
             activation
             for number, activation in enumerate(activations)
             if number not in labelled and not _is_reviewed(activation.start, activation.end, labels.reviewed)
         ]
-        if not waiting:
+        if not unlabelled:
             return []
-        signatures = np.array([activation.signature for activation in waiting])
-        noise_va = np.array([activation.noise_va for activation in waiting])
-        names = self._names(waiting, signatures, noise_va, labels)
-        looks = look_alikes(signatures, noise_va)
+        signatures = np.array([activation.signature for activation in unlabelled])
+        noise_va = np.array([activation.noise_va for activation in unlabelled])
+        names = self._names(unlabelled, signatures, noise_va, labels)
+        clusters = cluster_signatures(signatures, noise_va)
         groups: dict[tuple[Ids | None, int], int] = {}
         suggestions = [
             Suggestion(
                 activation.start,
                 activation.end,
                 ids,
-                groups.setdefault((ids, -1 if sureness > 0.5 else look), len(groups)),
-                sureness / (1 + activation.doubt / 8),
+                groups.setdefault((ids, -1 if confidence > 0.5 else cluster), len(groups)),
+                confidence / (1 + activation.uncertainty / 8),
                 float(power_w(activation.signature)),
                 float(reactive_var(activation.signature)),
             )
-            for activation, (ids, sureness), look in zip(waiting, names, looks.tolist(), strict=True)
+            for activation, (ids, confidence), cluster in zip(unlabelled, names, clusters.tolist(), strict=True)
         ]
         return sorted(suggestions, key=lambda suggestion: (suggestion.confidence, suggestion.start))
 
     def _evidence_of(self, recording: Recording, progress: Progress) -> Evidence:
         if (key := signal_key(recording)) not in self._evidence:
-            switchings = cached_events(self._lab, recording, progress)
-            self._evidence[key] = gather_evidence(recording, switchings, progress)
+            events = cached_events(self._lab, recording, progress)
+            self._evidence[key] = gather_evidence(recording, events, progress)
         return self._evidence[key]
 
     def _known_changes(self, evidence: Evidence) -> list[StateChange]:
         """Return each pair of labelled states of one unit."""
-        known = self._known(evidence.switchings[0].added) if evidence.switchings else {}
-        usual = {ids: typical(examples) for ids, examples in known.items()}
+        known = self._known(evidence.events[0].added) if evidence.events else {}
+        usual = {ids: medoid(examples) for ids, examples in known.items()}
         return [(usual[one], usual[other]) for one, other in combinations(usual, 2) if one[0] == other[0]]
 
     def _known(self, like: Signatures) -> dict[Ids, Signatures]:
@@ -121,11 +129,11 @@ class Suggester:
         return {ids: np.array(each[:: len(each) // _EXAMPLES_PER_STATE + 1]) for ids, each in known.items()}
 
     def _names(
-        self, waiting: list[Activation], signatures: Signatures, noise_va: np.ndarray, labels: Labels
+        self, unlabelled: list[Activation], signatures: Signatures, noise_va: np.ndarray, labels: Labels
     ) -> list[tuple[Ids | None, float]]:
         """Give each activation the nearest labelled state whose unit is free then, the closest matches first."""
         known = self._known(signatures[0])
-        names: list[tuple[Ids | None, float]] = [(None, 0.0)] * len(waiting)
+        names: list[tuple[Ids | None, float]] = [(None, 0.0)] * len(unlabelled)
         if not known:
             return names
         states = list(known)
@@ -134,12 +142,12 @@ class Suggester:
         for label in labels.labels:
             busy[label.unit].append(Span(label.start, label.end))
         for number in np.argsort(distances.min(1)).tolist():
-            span, row = Span(waiting[number].start, waiting[number].end), distances[number]
-            for state in np.argsort(row)[: np.count_nonzero(row < _ALIKE)].tolist():
+            span, row = Span(unlabelled[number].start, unlabelled[number].end), distances[number]
+            for state in np.argsort(row)[: np.count_nonzero(row < _MAX_DISTANCE)].tolist():
                 if _reserve(busy[states[state][0]], span):
-                    rival = np.delete(row, state).min(initial=2 * _ALIKE)
-                    margin = np.clip(1.5 * (1 - (row[state] + 0.1) / (rival + 0.1)), 0.05, 1)
-                    names[number] = states[state], float(margin / (1 + (row[state] / _ALIKE) ** 2 * 2))
+                    second_best = np.delete(row, state).min(initial=2 * _MAX_DISTANCE)
+                    margin = np.clip(1.5 * (1 - (row[state] + 0.1) / (second_best + 0.1)), 0.05, 1)
+                    names[number] = states[state], float(margin / (1 + (row[state] / _MAX_DISTANCE) ** 2 * 2))
                     break
         return names
 

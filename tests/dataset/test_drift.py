@@ -44,7 +44,7 @@ def test_a_day_of_high_voltage_is_no_drift(lab):
     assert verdicts(lab) == {"heater": "steady"}
 
 
-def test_real_appliances_raise_no_alarm_across_sittings(tmp_path, real_data):
+def test_real_appliances_raise_no_alarm_across_sessions(tmp_path, real_data):
     import_files(tmp_path / "lab", real_data / "tabanelli")
     results = health(tmp_path / "lab")
     assert len(results) >= 10

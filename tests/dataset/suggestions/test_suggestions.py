@@ -25,7 +25,7 @@ def seconds(suggestions):
     return [(round(each.start / RATE, 1), round(each.end / RATE, 1)) for each in in_time_order(suggestions)]
 
 
-def test_overlapping_loads_are_paired_and_look_alikes_grouped(lab):
+def test_overlapping_loads_are_paired_and_similar_ones_grouped(lab):
     suggestions = suggested(lab, add_recording(lab, "new", SPANS, 31, labelled=False))
     assert seconds(suggestions) == [span[1:] for span in SPANS]
     kettle, fan, laptop, kettle_again, fan_again = (each.group for each in in_time_order(suggestions))

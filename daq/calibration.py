@@ -235,7 +235,7 @@ def _rig_to_calibrate(path: StrPath) -> Rig:
 
 
 def _channels_of(path: StrPath) -> Sequence[Channel]:
-    """Return a recording's channels, or a rig's before its calibration. No instrument is opened."""
+    """Return a recording's channels, or a rig's before its calibration. NI devices and scopes stay closed."""
     if _is_recording(path):
         with Recording(path) as recording:
             return recording.header.channels

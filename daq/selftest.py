@@ -18,7 +18,7 @@ from .storage.reader import Recording
 from .storage.recovery import recover, state_of
 
 MAX_LOSS_S = 1.0
-_PATIENCE_S = 120.0  # The first start on a PC compiles the simulator.
+_TIMEOUT_S = 120.0  # The first start on a PC compiles the simulator.
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def crash_recorder(lab: StrPath, after_s: float, seed: int = 0, speed: float = 1
         live = []
         with Recording(path) as recording:
             start_s = recording.segments[0].start_ns / 1e9
-            deadline = time.monotonic() + _PATIENCE_S
+            deadline = time.monotonic() + _TIMEOUT_S
             while (left_s := deadline - time.monotonic()) > 0 and not recorder.wait(min(left_s, 0.05)):
                 recording.refresh()
                 live.append(recording.read_codes(sum(codes.shape[1] for codes in live)))
@@ -119,7 +119,7 @@ def _record_and_stop(lab: StrPath) -> Check:
     settings = SimulatedSettings(seed=0, speed=0)  # The crash that follows is in real time.
     with Recorder(lab, Rig(source=settings), seconds=1) as recorder:
         path = _first_file(recorder)
-        recorder.wait(_PATIENCE_S)
+        recorder.wait(_TIMEOUT_S)
     recorder.finish()
     with h5py.File(path) as file:
         codes = np.asarray(file["samples"]).T
@@ -128,7 +128,7 @@ def _record_and_stop(lab: StrPath) -> Check:
 
 
 def _first_file(recorder: Recorder) -> Path:
-    deadline = time.monotonic() + _PATIENCE_S
+    deadline = time.monotonic() + _TIMEOUT_S
     while not recorder.status.path and time.monotonic() < deadline and not recorder.wait(0.02):
         pass
     if path := recorder.status.path:

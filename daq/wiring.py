@@ -188,5 +188,5 @@ def _clamp(measured: Measurement, voltage: ChannelLevel, current: ChannelLevel) 
             return
     least_deg = 120 + _ANGLE_TOLERANCE_DEG if is_three_phase else 90
     if abs(current.lag_deg(voltage)) > least_deg and measured.is_reversed(current):
-        text = f"{name} reads negative power, so its clamp is reversed; turn it round, or make its factor negative."
+        text = f"{name} reads negative power, so its clamp is reversed; turn it around, or make its factor negative."
         yield Finding("reversed_clamp", name, text)

@@ -38,7 +38,9 @@ from .labels import Labels as Labels
 from .labels import NamedSpan as NamedSpan
 from .labels import Origin as Origin
 from .labels import Polarity as Polarity
+from .labels import Stretch as Stretch
 from .labels import labels_path as labels_path
+from .labels import stretches as stretches
 from .load_names import parse_loads as parse_loads
 from .option_names import called_from as called_from
 from .plugins import PluginError as PluginError
@@ -68,7 +70,5 @@ from .spans import Span as Span
 from .spans import merge_spans as merge_spans
 from .spans import subtract_spans as subtract_spans
 from .study import HEADINGS as HEADINGS
-from .labels import Stretch as Stretch
-from .labels import stretches as stretches
 from .wording import clock as clock
 from .wording import counted as counted

@@ -90,6 +90,7 @@ def numbered(name: str) -> Iterator[str]:
 
 
 def fresh_id(wanted: str, taken: Collection[str]) -> str:
+    """Return the name, with a number added if it is already taken."""
     return next(candidate for candidate in numbered(wanted) if candidate not in taken)
 
 

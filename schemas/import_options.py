@@ -44,7 +44,7 @@ class ImportOptions(Model):
     sample_rate: SampleRate | None = None
     """In hertz, where the file does not say."""
     polarity: Polarity = "auto"
-    """Which way round the current clamp was."""
+    """Whether the current clamp was reversed."""
     time_unit: TimeUnit | None = None
     """The time column's unit, where the file does not say; excel is a spreadsheet's day number."""
     decimal: DecimalMark | None = None

@@ -17,11 +17,25 @@ SETTINGS = "lab.toml"
 
 
 def is_lab(path: StrPath) -> bool:
+    """Say whether a folder holds a lab.toml."""
     return Path(path, SETTINGS).is_file()
 
 
 class Lab:
-    """A folder with lab.toml and recordings. It is path-like, so it goes wherever a lab's path does."""
+    """A folder with lab.toml and recordings. It is path-like, so it can be passed wherever a lab's path is taken.
+
+    Parameters
+    ----------
+    root
+        The lab's folder.
+    create
+        Create the lab if the folder has none.
+
+    Raises
+    ------
+    InputError
+        If the folder is not a lab, or its lab.toml has a mistake.
+    """
 
     def __init__(self, root: StrPath, *, create: bool = False) -> None:
         self.root = Path(root)
@@ -56,6 +70,9 @@ class Lab:
                 for folder in folders:
                     with suppress(OSError):
                         folder.rmdir()
+
+    def __repr__(self) -> str:
+        return f"Lab({str(self.root)!r})"
 
     def __fspath__(self) -> str:
         return str(self.root)

@@ -38,6 +38,8 @@ class Label:
 
 @dataclass(frozen=True, slots=True)
 class NamedSpan:
+    """A span of samples with a text: a scenario, or a flag and its reason."""
+
     name: str
     start: int
     end: int
@@ -54,7 +56,7 @@ class Labels(Document):
     day: str = ""
     notes: str = ""
     polarity: Polarity = "auto"
-    """Which way round the current clamps were; `auto` lets the signal decide."""
+    """Whether the current clamps were reversed; `auto` lets the signal decide."""
     corrections: dict[str, Calibration] = {}
     """By channel name; applied after the calibration that was recorded."""
     reviewed: tuple[Span, ...] = ()
@@ -102,6 +104,7 @@ class Labels(Document):
 
 
 def labels_path(recording_path: Path) -> Path:
+    """Return the path of a recording's labels file."""
     return recording_path.with_suffix(LABELS_SUFFIX)
 
 
@@ -119,6 +122,8 @@ def _impossibility(ordered: list[Label]) -> str | None:
 
 
 class Stretch(NamedTuple):
+    """A span of samples in which no label starts or ends."""
+
     start: int
     end: int
     on: frozenset[Ids]

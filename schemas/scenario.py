@@ -75,7 +75,7 @@ class Campaign(Document):
     hold_s: float = Field(default=10.0, ge=1, le=_DAY_S)
     """How long a step's appliances stay on."""
     rest_s: float = Field(default=3.0, ge=1, le=_DAY_S)
-    """The pause between two switchings of one step, and after a scenario."""
+    """The pause between two events of one step, and after a scenario."""
     react_s: float = Field(default=20.0, ge=1, le=_DAY_S)
     """How long the operator has to follow a prompt."""
     idle_w: float = Field(default=5.0, gt=0, le=1e5)

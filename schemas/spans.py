@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Span(NamedTuple):
+    """The samples from `start` up to, but not including, `end`."""
+
     start: int
     end: int
 

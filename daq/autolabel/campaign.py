@@ -28,6 +28,8 @@ class ScenarioProgress:
 
 @dataclass(frozen=True)
 class CampaignProgress:
+    """How many takes of a campaign a lab has, in total and for each scenario."""
+
     scenarios: tuple[ScenarioProgress, ...]
     takes_done: int
     takes: int
@@ -119,7 +121,7 @@ def name_notes(lab: StrPath, names: Mapping[Load, Load]) -> str:
 def campaign_progress(lab: StrPath, campaign: StrPath | Campaign, simulated: bool | None = None) -> CampaignProgress:
     """Count each scenario's finished takes in a lab's recordings.
 
-    A rehearsal never counts towards real takes. Without `simulated`, it counts only in a lab that has no real take.
+    Simulated takes are counted apart from real ones. Without `simulated`, they count only in a lab with no real take.
     """
     campaign = load_campaign(campaign)
     counts = _count_takes(lab, campaign)
@@ -135,12 +137,12 @@ def campaign_progress(lab: StrPath, campaign: StrPath | Campaign, simulated: boo
 
 class ScenarioTrial(NamedTuple):
     name: str
-    moves: list[Instruction]
+    instructions: list[Instruction]
     bench_s: float
 
 
 class TrialQueue:
-    """The takes that one run has before it. Every scenario has its first take before any has its second."""
+    """The takes that one run has yet to record. Every scenario has its first take before any has its second."""
 
     def __init__(self, lab: Lab, campaign: Campaign, *, simulated: bool) -> None:
         progress = campaign_progress(lab, campaign, simulated)
@@ -153,9 +155,9 @@ class TrialQueue:
         self.bench_s_left = progress.bench_s_left
         plans = [plan_instructions(campaign, scenario) for scenario in campaign.scenarios]
         self.takes = deque(
-            ScenarioTrial(row.name, moves, row.bench_s_left / (row.repeats - row.done))
+            ScenarioTrial(row.name, instructions, row.bench_s_left / (row.repeats - row.done))
             for repeat in range(max(row.repeats for row in progress.scenarios))
-            for row, moves in zip(progress.scenarios, plans, strict=True)
+            for row, instructions in zip(progress.scenarios, plans, strict=True)
             if row.done <= repeat < row.repeats
         )
 

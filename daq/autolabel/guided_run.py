@@ -19,8 +19,8 @@ _NOT_IDLE = "The bench was not idle, and what was on has no label"
 
 
 class Operator(Protocol):
-    def hear(self, move: Instruction | None) -> None:
-        """Be asked for a move, or with None to switch everything off."""
+    def hear(self, instruction: Instruction | None) -> None:
+        """Receive an instruction, or with None to switch everything off."""
 
 
 class GuidedRun:
@@ -32,21 +32,21 @@ class GuidedRun:
     def __init__(
         self,
         recording: Recording,
-        agenda: TrialQueue,
+        queue: TrialQueue,
         submeters: Submeters,
         operator: Operator | None,
         warn: Callable[[str], None],
     ) -> None:
-        self._recording, self._queue, self._submeters = recording, agenda, submeters
+        self._recording, self._queue, self._submeters = recording, queue, submeters
         self._operator, self._warn = operator, warn
         self._rate_hz = recording.sample_rate_hz
         self._known: dict[LoadChange, Signatures] = {}
         self._past = LabelWriter()
         self._segment, self._now = 0, 0
-        self._watch = OnlineDetector(recording, 0)
+        self._detector = OnlineDetector(recording, 0)
         self._phase: Literal["clear", "act", "hold"] = "clear"
         self._since = self._until = self._start = self._step = 0
-        self._tracker, self._keep_labels = self._new_ledger(), True
+        self._tracker, self._keep_labels = self._new_tracker(), True
         self._clearing_text = ""
         self._clear()
 
@@ -55,122 +55,131 @@ class GuidedRun:
         return not self._queue.takes and self._phase != "clear"
 
     def advance(self, final: bool) -> LabelWriter:
-        """Catch up with the recording, and return all that is to be said about it."""
+        """Catch up with the recording, and return all its labels, flags and reviewed spans."""
         segments = self._recording.segments
         while self._segment + 1 < len(segments):
             self._follow(segments[self._segment].end, final=True)
             self._break_off("Samples were lost")
             self._segment += 1
-            self._watch = OnlineDetector(self._recording, self._now)
+            self._detector = OnlineDetector(self._recording, self._now)
         self._follow(self._recording.samples, final)
         if final:
             self._break_off("The recording ended")
         on = tuple((unit, draw.state) for unit, draw in self._tracker.running.items())
-        return self._past + self._present(self._watch.horizon) + LabelWriter(on=on)
+        return self._past + self._present(self._detector.horizon) + LabelWriter(on=on)
 
     def discard_take(self, *, again: bool) -> None:
         if not self._queue.takes or (again and self._phase == "clear"):
             return
         if self._phase != "clear":
-            self._tracker.doubt, self._keep_labels = "The operator discarded this take", False
+            self._tracker.problem, self._keep_labels = "The operator discarded this take", False
         if not again:
             self._queue.move_on(finished=False)
         self._clear()
 
     def prompt(self) -> Prompt | None:
-        agenda = self._queue
+        queue = self._queue
         if self.is_done:
             return None
-        moves = agenda.takes[0].moves if agenda.takes else []
-        ahead = moves if self._phase == "clear" else moves[self._step + 1 :]
-        following = ahead or (agenda.takes[1].moves if len(agenda.takes) > 1 else [])
+        instructions = queue.takes[0].instructions if queue.takes else []
+        ahead = instructions if self._phase == "clear" else instructions[self._step + 1 :]
+        following = ahead or (queue.takes[1].instructions if len(queue.takes) > 1 else [])
         act, until = self._phase == "act", self._until
         if self._phase == "clear":
             text, act, until = self._clearing_text, True, None
-        elif act and (seen := [one for one in self._watch.pending if one.sample >= self._since]):
+        elif act and (seen := [one for one in self._detector.pending if one.sample >= self._since]):
             # An operator who had to wait for the confirmation would think that the switch had failed.
-            text, act, until = "Hold", False, seen[0].sample + self._samples(self._move.hold_s)
+            text, act, until = "Hold", False, seen[0].sample + self._samples(self._instruction.hold_s)
         else:
-            running = " + ".join(agenda.name(unit, draw.state) for unit, draw in self._tracker.running.items())
-            text, act = (self._move.text, not self._move.itself) if act else (f"Hold: {running or 'all off'}", False)
+            running = " + ".join(queue.name(unit, draw.state) for unit, draw in self._tracker.running.items())
+            text, act = (
+                (self._instruction.text, not self._instruction.itself)
+                if act
+                else (f"Hold: {running or 'all off'}", False)
+            )
         return Prompt(
             text=text,
             act=act,
             seconds_left=None if until is None else max(until - self._now, 0) / self._rate_hz,
             upcoming=following[0].text if following else "",
-            scenario=agenda.takes[0].name if agenda.takes else "",
-            takes_done=agenda.done,
-            takes=agenda.total,
+            scenario=queue.takes[0].name if queue.takes else "",
+            takes_done=queue.done,
+            takes=queue.total,
             bench_s_left=max(
-                agenda.bench_s_left - bench_time_s(moves[: 0 if self._phase == "clear" else self._step]), 0
+                queue.bench_s_left - bench_time_s(instructions[: 0 if self._phase == "clear" else self._step]), 0
             ),
         )
 
     @property
-    def _move(self) -> Instruction:
-        return self._queue.takes[0].moves[self._step]
+    def _instruction(self) -> Instruction:
+        return self._queue.takes[0].instructions[self._step]
 
     @property
     def _change(self) -> LoadChange:
-        unit, state = self._queue.ids[self._move.load]
-        return LoadChange(unit, state if self._move.on else None)
+        unit, state = self._queue.ids[self._instruction.load]
+        return LoadChange(unit, state if self._instruction.on else None)
 
     def _follow(self, end: int, final: bool) -> None:
         self._now = end
         if self.is_done:
             return
-        doubt = self._tracker.doubt
-        for switching in self._watch.advance(end, final):
-            self._enter(switching)
-        if self._tracker.doubt != doubt and self._phase != "clear":
-            self._warn(f"{self._tracker.doubt}; this take will need a look, unless you redo it.")
+        problem = self._tracker.problem
+        for event in self._detector.advance(end, final):
+            self._enter(event)
+        if self._tracker.problem != problem and self._phase != "clear":
+            self._warn(f"{self._tracker.problem}; redo this take, or check its labels later.")
         if not final:
-            {"clear": self._await_idle, "act": self._await_move, "hold": self._await_hold}[self._phase]()
+            {"clear": self._await_idle, "act": self._await_instruction, "hold": self._await_hold}[self._phase]()
 
-    def _enter(self, switching: SwitchingEvent) -> None:
-        witness = self._submeters.witness(switching.sample)
-        if witness and witness not in self._queue.units:
+    def _enter(self, event: SwitchingEvent) -> None:
+        metered_unit = self._submeters.metered_unit(event.sample)
+        if metered_unit and metered_unit not in self._queue.units:
             self._tracker.level = None
             return
         if self._phase == "clear":
-            self._until = max(self._until, switching.sample + self._samples(SHORTEST_HOLD_S))
-        is_asked = self._phase == "act" and switching.sample >= self._since
-        if is_asked and self._move.on and self._change.unit in self._tracker.running and self._watch.dips(switching):
-            self._tracker.blur(switching.sample, switching.settled)  # It was off between its two states.
-        if self._tracker.enter(switching, self._change if is_asked else None, witness):
-            self._hold(switching.sample)
+            self._until = max(self._until, event.sample + self._samples(SHORTEST_HOLD_S))
+        is_asked = self._phase == "act" and event.sample >= self._since
+        if (
+            is_asked
+            and self._instruction.on
+            and self._change.unit in self._tracker.running
+            and self._detector.dips(event)
+        ):
+            self._tracker.mark_uncertain(event.sample, event.settled)  # It was off between its two states.
+        if self._tracker.enter(event, self._change if is_asked else None, metered_unit):
+            self._hold(event.sample)
 
     def _await_idle(self) -> None:
-        if self._now < self._until or self._watch.pending:
+        if self._now < self._until or self._detector.pending:
             return
-        if complaint := self._why_not_idle():
-            self._clearing_text = complaint
-            self._tracker.distrust(_NOT_IDLE)
+        if problem := self._why_not_idle():
+            self._clearing_text = problem
+            self._tracker.flag_take(_NOT_IDLE)
             self._until = self._now + self._samples(1)
             return
         # A label that is still open has lost its end, and any end given to it would be wrong.
-        self._close_take(self._watch.horizon, cut=False)
+        self._close_take(self._detector.horizon, cut=False)
         self._begin(0)
 
-    def _await_move(self) -> None:
-        if self._tracker.is_so(self._change):
+    def _await_instruction(self) -> None:
+        if self._tracker.is_in_state(self._change):
             # The unit has got there by itself. Switching it off now changes nothing that can be seen.
-            if self._move.itself or self._now >= self._since + self._samples(_EARLY_S + SILENT_OFF_S):
-                self._tracker.grant(self._change, self._watch.horizon)
-                self._hold(self._watch.horizon)
-        elif self._watch.horizon > self._until:
-            self._give_up(f"Nothing changed after '{self._move.text}'")
+            if self._instruction.itself or self._now >= self._since + self._samples(_EARLY_S + SILENT_OFF_S):
+                self._tracker.expect(self._change, self._detector.horizon)
+                self._hold(self._detector.horizon)
+        elif self._detector.horizon > self._until:
+            self._give_up(f"Nothing changed after '{self._instruction.text}'")
 
     def _await_hold(self) -> None:
         if self._now < self._until:
             return
-        if self._step + 1 < len(self._queue.takes[0].moves):
+        if self._step + 1 < len(self._queue.takes[0].instructions):
             self._begin(self._step + 1)
-        elif self._tracker.running or self._watch.pending or self._why_not_idle():
+        elif self._tracker.running or self._detector.pending or self._why_not_idle():
             self._give_up("Something was still on at the end")
         else:
-            take = NamedSpan(self._queue.takes[0].name, self._start, self._watch.horizon)
-            reviewed = subtract_spans([(take.start, take.end)], self._tracker.blurs)
+            take = NamedSpan(self._queue.takes[0].name, self._start, self._detector.horizon)
+            reviewed = subtract_spans([(take.start, take.end)], self._tracker.uncertain_spans)
             self._tracker.remember()
             self._past += LabelWriter(scenarios=(take,), reviewed=reviewed)
             self._queue.move_on(finished=True)
@@ -180,14 +189,16 @@ class GuidedRun:
     def _begin(self, step: int) -> None:
         self._phase, self._step = "act", step
         if self._queue.takes:
-            self._since = self._watch.horizon if self._move.itself else self._now - self._samples(_EARLY_S)
-            self._until = self._now + self._samples(SILENT_OFF_S if self._move.silent else self._move.limit_s)
-            if self._operator and not self._move.itself:
-                self._operator.hear(self._move)
+            self._since = self._detector.horizon if self._instruction.itself else self._now - self._samples(_EARLY_S)
+            self._until = self._now + self._samples(
+                SILENT_OFF_S if self._instruction.silent else self._instruction.limit_s
+            )
+            if self._operator and not self._instruction.itself:
+                self._operator.hear(self._instruction)
 
     def _hold(self, since: int) -> None:
-        self._phase, self._until = "hold", since + self._samples(self._move.hold_s)
-        self._tracker.grant(self._change, since, unplugged=not self._move.on and not self._move.itself)
+        self._phase, self._until = "hold", since + self._samples(self._instruction.hold_s)
+        self._tracker.expect(self._change, since, unplugged=not self._instruction.on and not self._instruction.itself)
 
     def _clear(self) -> None:
         is_start = not self._now
@@ -197,35 +208,35 @@ class GuidedRun:
             self._operator.hear(None)
 
     def _give_up(self, reason: str) -> None:
-        self._tracker.distrust(reason)
+        self._tracker.flag_take(reason)
         self._warn(f"{reason}; '{self._queue.takes[0].name}' stays on the list for the next run.")
         self._queue.move_on(finished=False)
         self._clear()
 
     def _break_off(self, reason: str) -> None:
-        """End the take at the end of its segment. It stays first on the agenda."""
+        """End the take at the end of its segment. It stays first in the queue."""
         if not self.is_done:
             if self._phase != "clear" and self._tracker.labels(self._now):
-                self._tracker.distrust(f"{reason} during '{self._queue.takes[0].name}'")
-            elif self._watch.power_w(self._now) is not None and self._why_not_idle():
-                self._tracker.distrust(_NOT_IDLE)
+                self._tracker.flag_take(f"{reason} during '{self._queue.takes[0].name}'")
+            elif self._detector.power_w(self._now) is not None and self._why_not_idle():
+                self._tracker.flag_take(_NOT_IDLE)
             self._close_take(self._now, cut=True)
             self._clear()
 
     def _close_take(self, end: int, *, cut: bool) -> None:
         self._past += self._present(end, cut)
-        self._start, self._tracker, self._keep_labels = end, self._new_ledger(), True
+        self._start, self._tracker, self._keep_labels = end, self._new_tracker(), True
 
     def _present(self, end: int, cut: bool = True) -> LabelWriter:
-        """Return the notes on the take in hand."""
+        """Return the labels and flags of the current take."""
         labels = self._tracker.labels(end if cut else None) if self._keep_labels else ()
-        doubts = (
-            (NamedSpan(self._tracker.doubt, self._start, end),) if self._tracker.doubt else self._tracker.flags(end)
+        flags = (
+            (NamedSpan(self._tracker.problem, self._start, end),) if self._tracker.problem else self._tracker.flags(end)
         )
-        return LabelWriter(labels=labels, flags=doubts if self._start < end else ())
+        return LabelWriter(labels=labels, flags=flags if self._start < end else ())
 
     def _why_not_idle(self) -> str:
-        power_w, idle_w = self._watch.power_w(self._now), self._queue.campaign.idle_w
+        power_w, idle_w = self._detector.power_w(self._now), self._queue.campaign.idle_w
         if power_w is None:
             return "No mains voltage is seen; check the voltage probe"
         metered_w = self._submeters.unguided_w
@@ -233,7 +244,7 @@ class GuidedRun:
             return f"Switch everything off: the bench draws {power_w - metered_w:.0f} W, and idle_w is {idle_w:g}"
         return ""
 
-    def _new_ledger(self) -> LoadTracker:
+    def _new_tracker(self) -> LoadTracker:
         return LoadTracker(self._rate_hz, self._queue.campaign.idle_w, self._known, self._queue.name)
 
     def _samples(self, seconds: float) -> int:

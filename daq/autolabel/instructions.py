@@ -7,7 +7,7 @@ from ...schemas.appliances import normalize_name
 from ...schemas.scenario import Campaign, Scenario, Step, unit_key
 
 CONFIRM_S = 2.5
-"""How long a switching is watched before it counts, so that an inrush and its ramp are seen as one."""
+"""How long an event is watched before it counts, so that an inrush and its ramp are seen as one."""
 
 SHORTEST_HOLD_S = CONFIRM_S + 1
 SILENT_OFF_S = 6.0

@@ -1,4 +1,4 @@
-"""Labels that an operator drops with keys, moved to the switchings that they mean."""
+"""Labels that an operator drops with keys, moved to the events that they mean."""
 
 from dataclasses import dataclass
 
@@ -61,10 +61,10 @@ class KeyLabels:
         low = max([mark.sample - reach, *(sample for sample in own if sample <= mark.sample)])
         high = min([mark.sample + reach, *(sample for sample in own if sample >= mark.sample)])
         candidates = [
-            switching.sample
-            for switching in detect_events(self._recording, max(low - context, 0), high + context)
-            if low < switching.sample < high
-            and switching.delta_w * mark.sign >= 0
-            and all(abs(switching.sample - sample) > cycle for sample in taken)
+            event.sample
+            for event in detect_events(self._recording, max(low - context, 0), high + context)
+            if low < event.sample < high
+            and event.delta_w * mark.sign >= 0
+            and all(abs(event.sample - sample) > cycle for sample in taken)
         ]
         mark.sample = min(candidates, key=lambda sample: abs(sample - mark.sample), default=mark.sample)

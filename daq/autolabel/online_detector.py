@@ -1,4 +1,4 @@
-"""Finding switchings in a recording that is still growing."""
+"""Finding events in a recording that is still growing."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from .instructions import CONFIRM_S
 
 _STRIDE_S = 0.4
 _CONTEXT_S = 4.0
-_SAME_S = 0.3  # As its window moves on, the detector may place one switching a little differently.
+_SAME_S = 0.3  # As its window moves on, the detector may place one event a little differently.
 
 
 class OnlineDetector:
@@ -19,7 +19,7 @@ class OnlineDetector:
 
     def __init__(self, recording: Recording, start: int) -> None:
         self.horizon = start
-        """Every switching before this sample has been handed out."""
+        """Every event before this sample has been handed out."""
         self.pending: list[SwitchingEvent] = []
         """Those beyond the horizon."""
         self._reference_v = 0.0
@@ -46,16 +46,16 @@ class OnlineDetector:
         cycles = read_cycles(self._recording, start, end)
         return float(abs(cycles.active_w.mean(0)).sum()) if len(cycles) else None
 
-    def dips(self, switching: SwitchingEvent) -> bool:
+    def dips(self, event: SwitchingEvent) -> bool:
         """Say whether the power fell below both levels on its way from one to the other."""
         margin = round(_SAME_S * self._recording.sample_rate_hz)
-        cycles = read_cycles(self._recording, max(switching.sample - margin, 0), switching.settled + margin)
+        cycles = read_cycles(self._recording, max(event.sample - margin, 0), event.settled + margin)
         watts = np.abs(cycles.active_w).sum(1)
         return bool(len(watts) and watts.min() < 0.98 * min(watts[0], watts[-1]) - 5)
 
-    def _at_one_voltage(self, switchings: list[SwitchingEvent], start: int, end: int) -> list[SwitchingEvent]:
+    def _at_one_voltage(self, events: list[SwitchingEvent], start: int, end: int) -> list[SwitchingEvent]:
         """Signatures come at their window's usual voltage, which sags under load by more than heaters differ."""
         usual_v = float(np.median(np.abs(read_cycles(self._recording, start, end).voltage[..., 1]).max(1)))
         self._reference_v = self._reference_v or usual_v
         scale = (self._reference_v / usual_v) ** 2
-        return [replace(one, before=one.before * scale, added=one.added * scale) for one in switchings]
+        return [replace(one, before=one.before * scale, added=one.added * scale) for one in events]

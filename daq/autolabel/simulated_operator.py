@@ -16,7 +16,7 @@ _LEAD_S = 1.0
 
 
 class SimulatedOperator:
-    """A source: the simulator, switched a human moment after each prompt. Prompts come from another thread."""
+    """A source: the simulator, switched a reaction time after each prompt. Prompts come from another thread."""
 
     def __init__(self, source: SimulatedSource, loads: Mapping[Load, Load]) -> None:
         """`loads` gives the simulator's name for each load that a prompt may name."""
@@ -33,9 +33,9 @@ class SimulatedOperator:
         self._prompted = threading.Event()
         self.carry_on(0)
 
-    def hear(self, move: Instruction | None) -> None:
-        """Be asked for a move, or with None to switch everything off."""
-        self._heard.put(move)
+    def hear(self, instruction: Instruction | None) -> None:
+        """Receive an instruction, or with None to switch everything off."""
+        self._heard.put(instruction)
 
     def carry_on(self, followed: int) -> None:
         """Let the bench run a little beyond that sample. At full speed it would otherwise outrun the prompts."""
@@ -47,8 +47,8 @@ class SimulatedOperator:
         if self._bench.position >= self._allowed and not self._prompted.wait(0.2):
             return Block(np.empty((len(self.header.channels), 0), self.header.dtype))
         while not self._heard.empty():
-            if move := self._heard.get():
-                self._switch(self._loads[move.load], move.on)
+            if instruction := self._heard.get():
+                self._switch(self._loads[instruction.load], instruction.on)
             else:
                 for load in list(self._switched_on.values()):
                     self._switch(load, False)

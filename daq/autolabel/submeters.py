@@ -55,7 +55,7 @@ class _Submeter:
     power_w: float = 0.0
     reached: float = 0.0
     contrary: list[int] = field(default_factory=list)
-    """The starts of the latest cycles in a row that speak against the present state."""
+    """The starts of the latest cycles in a row that contradict the present state."""
 
     @property
     def is_on(self) -> bool:
@@ -74,7 +74,7 @@ class _Submeter:
             elif is_first and not number:
                 self.edges.append(start)  # It switched while nothing was recorded.
             else:
-                # The first cycle with power holds the switching, and so does the last.
+                # The first cycle with power holds the event, and so does the last.
                 middle = (cycles.start[number] + cycles.end[number]) / 2
                 period = cycles.end[number] - cycles.start[number]
                 self.contrary.append(round(middle - period * self.is_on))
@@ -86,7 +86,7 @@ class _Submeter:
 
 class Submeters:
     def __init__(self, recording: Recording, settings: LabSettings, guided_units: Collection[str]) -> None:
-        """The guide labels `guided_units`, since it knows their states; their sub-meters are its witnesses."""
+        """The guide labels `guided_units`, since it knows their states; their sub-meters confirm its events."""
         self._recording, self._guided_units, self._position = recording, guided_units, 0
         channels = recording.header.channels
         voltages = voltage_channels(channels)
@@ -102,7 +102,7 @@ class Submeters:
         """What the units that no prompt is about draw now."""
         return sum(meter.power_w for meter in self._meters if meter.unit.id not in self._guided_units)
 
-    def witness(self, sample: int) -> str | None:
+    def metered_unit(self, sample: int) -> str | None:
         """Return the id of the unit whose own channel changed at this instant, if there is one."""
         near = 0.1 * self._recording.sample_rate_hz
         switched = (meter for meter in self._meters if any(abs(edge - sample) < near for edge in meter.edges[-8:]))

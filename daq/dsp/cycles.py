@@ -44,6 +44,7 @@ def voltage_channels(channels: Sequence[Channel]) -> dict[int, int]:
 
 
 def require_mains(recording: Recording) -> Mains:
+    """Like `find_mains`, for a recording. Raise `InputError` if it has no phase with a voltage and a current."""
     mains = find_mains(recording.header.channels)
     if mains is None:
         raise InputError(
@@ -147,7 +148,7 @@ def iter_cycles(
             cycles = measure_cycles(recording.read(low, high), recording.channels, mains, rate, low)
             cycles = cycles[(cycles.start + cycles.end) / 2 > reached]
             if len(cycles):
-                # Neighbouring blocks place their shared edge a hair apart.
+                # Neighbouring blocks place their shared edge at slightly different positions.
                 if cycles.start[0] - reached < (cycles.end[0] - cycles.start[0]) / 2:
                     cycles.start[0] = reached
                 reached = cycles.end[-1]

@@ -16,7 +16,7 @@ _CONTEXT_S = 20.0
 
 @dataclass(frozen=True)
 class SwitchingEvent:
-    """One lasting change in the current. Its signs are those of a clamp the right way round."""
+    """One lasting change in the current. Its signs are those of a clamp that is not reversed."""
 
     sample: int
     """The first sample that differs."""
@@ -54,10 +54,10 @@ def detect_events(
     mains: Mains | None = None,
     progress: Progress = silent,
 ) -> list[SwitchingEvent]:
-    """Return the switchings in a span, in order. The edge of the span or of a segment is never one."""
+    """Return the events in a span, in order. The edge of the span or of a segment is never one."""
     mains = mains or require_mains(recording)
     stride, context = (int(seconds * recording.sample_rate_hz) + 1 for seconds in (_STRIDE_S, _CONTEXT_S))
-    switchings = []
+    events = []
     for first, last in gap_free_spans(recording, start, end):
         for position in range(first, last, stride):
             low, high = max(position - context, first), min(position + stride + context, last)
@@ -66,9 +66,9 @@ def detect_events(
                 sample = _first_changed_sample(recording, mains, cycles, step.onset)
                 if position <= sample < position + stride:
                     settled = max(round(cycles.start[step.settled]), sample)
-                    switchings.append(SwitchingEvent(sample, settled, step.before, step.added, step.noise_va))
+                    events.append(SwitchingEvent(sample, settled, step.before, step.added, step.noise_va))
             progress("Finding events", min(position + stride, last), recording.samples)
-    return switchings
+    return events
 
 
 def read_signatures(recording: Recording, start: int, end: int, mains: Mains) -> tuple[Cycles, Signatures]:

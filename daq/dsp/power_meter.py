@@ -54,7 +54,7 @@ class ChannelLevel:
         return abs(self.fundamental) > max(floor, 0.15 * self.rms)
 
     def is_resistive_on(self, voltage: "ChannelLevel") -> bool:
-        """Whether this current, either way round, has that voltage's angle and shape."""
+        """Whether this current, inverted or not, has that voltage's angle and shape."""
         angle_deg = 90 - abs(abs(self.lag_deg(voltage)) - 90)
         return angle_deg < _MAX_PHASE_ERROR_DEG and self.thd < voltage.thd + _MAX_EXTRA_THD
 

@@ -10,7 +10,7 @@ from .messages import RecordingJob
 
 # About five seconds. Behind a full queue the instrument's own buffer fills, and its overflow becomes a gap.
 _QUEUED_BLOCKS = 50
-_PATIENCE_S = 5.0
+_TIMEOUT_S = 5.0
 
 
 class Acquisition:
@@ -35,7 +35,7 @@ class Acquisition:
         except queue.Empty:
             # A driver that hangs must not keep the file from being closed.
             self._idle_s += timeout_s * self._stopping.is_set()
-            self.ended = self._idle_s > _PATIENCE_S
+            self.ended = self._idle_s > _TIMEOUT_S
             return None
         self.ended, self._idle_s = item is None, 0.0
         return item

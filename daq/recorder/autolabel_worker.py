@@ -121,14 +121,14 @@ class AutoLabelWorker:
             self._woken.clear()
             final = self._closing
             recording.refresh()
-            obeyed = self._handle_commands(marks, guide)
+            had_commands = self._handle_commands(marks, guide)
             notes = submeters.advance(final) + marks.advance(final) + LabelWriter(flags=tuple(self._gaps))
             if guide:
                 notes += guide.advance(final)
                 if guide.is_done:
                     self._stop()
             self._show(notes, guide)
-            if notes != saved and (final or obeyed or time.monotonic() > due):
+            if notes != saved and (final or had_commands or time.monotonic() > due):
                 saved = notes if self._save(recording, saved, notes, final) else saved
                 due = time.monotonic() + _SAVE_INTERVAL_S
             if self._operator:
@@ -138,7 +138,7 @@ class AutoLabelWorker:
         self._earlier_flags += len(saved.flags)
 
     def _handle_commands(self, marks: KeyLabels, guide: "GuidedRun | None") -> bool:
-        obeyed = not self._commands.empty()
+        had_commands = not self._commands.empty()
         while not self._commands.empty():
             command = self._commands.get()
             try:
@@ -148,7 +148,7 @@ class AutoLabelWorker:
                     guide.discard_take(again=command.action == "redo")
             except NilmlabError as error:
                 self._warn(str(error))
-        return obeyed
+        return had_commands
 
     def _save(self, recording: Recording, saved: LabelWriter, notes: LabelWriter, final: bool) -> bool:
         try:

@@ -36,10 +36,27 @@ _WINDOWS_FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WIND
 
 
 class Recorder:
-    """The handle of one recording, which a process of its own makes. Only `wait` and `finish` block.
+    """Starts and controls one recording, which runs in its own process. Only `wait` and `finish` block.
 
-    The process records on while this one is busy or frozen, and closes its file when this one ends.
-    In a `with` block it is started, and at the end stopped and waited for.
+    That process keeps recording while this one is busy or frozen, and closes its file when this one ends.
+    A `with` block starts it, and at the end stops it and waits for it.
+
+    Parameters
+    ----------
+    lab
+        The lab's folder, which is created if it is missing.
+    rig
+        A rig, its file, an example's name, or a recording to replay. By default, the lab's rig.toml or the simulator.
+    name
+        The recording's name; by default, the date and time.
+    seconds
+        How long to record. By default, until it is stopped.
+    scenario
+        A campaign, or its file, for a guided run.
+    house
+        Where it is recorded.
+    day
+        The session; by default, today's date.
     """
 
     def __init__(
@@ -53,7 +70,6 @@ class Recorder:
         house: str = "",
         day: str | None = None,
     ) -> None:
-        """By default `rig` is the lab's rig.toml or else the simulator, `name` the date and time, `day` the date."""
         campaign = None if scenario is None else load_campaign(scenario)
         if scenario is not None:
             match_campaign(lab, scenario)  # Only here can a refusal name the file.
@@ -66,6 +82,9 @@ class Recorder:
         self._finished = threading.Event()
         self.status = Status()
         """The latest news, a few times a second. Its state is `finished` once the process has gone."""
+
+    def __repr__(self) -> str:
+        return f"<Recorder into {self._job.lab}: {self.status.state}, {self.status.duration_s:g} s>"
 
     def __enter__(self) -> Self:
         return self.start()
@@ -112,7 +131,7 @@ class Recorder:
     def mark(self, load: str | Load) -> None:
         """Label a load, such as `fan#2:speed_1`, as on from now, or as off if it is labelled as on.
 
-        The edge moves to the switching nearest to this moment. A new appliance is added to lab.toml.
+        The edge moves to the event nearest to this moment. A new appliance is added to lab.toml.
         """
         if self._job.campaign:
             raise InputError("A guided run writes its own labels; mark loads in a recording without a scenario.")
@@ -153,8 +172,8 @@ class Recorder:
             process.wait()
             if last.state != "finished":
                 log.seek(0)
-                obituary = self._crash_message(process, last, log.read())
-                last = last.replace(state="finished", prompt=None, on=(), error=obituary)
+                message = self._crash_message(process, last, log.read())
+                last = last.replace(state="finished", prompt=None, on=(), error=message)
         self.status = last
         self._finished.set()
 
@@ -177,7 +196,34 @@ def record(
 ) -> Status:
     """Record until the time is up, or the source or the scenarios end. Ctrl-C closes the file cleanly.
 
-    In a guided run, the prompts are the stages that `progress` is given.
+    Parameters
+    ----------
+    lab
+        The lab's folder, which is created if it is missing.
+    rig
+        A rig, its file, an example's name, or a recording to replay. By default, the lab's rig.toml or the simulator.
+    name
+        The recording's name; by default, the date and time.
+    seconds
+        How long to record. By default, until it is stopped.
+    scenario
+        A campaign, or its file, for a guided run.
+    house
+        Where it is recorded.
+    day
+        The session; by default, today's date.
+    progress
+        Called with the stage, the seconds recorded and the total. In a guided run, the stage is the prompt.
+
+    Returns
+    -------
+    Status
+        Its `path` is the recording.
+
+    Raises
+    ------
+    InstrumentError
+        If the instrument fails. What was recorded until then is kept.
     """
     with Recorder(lab, rig, name, seconds, scenario, house=house, day=day) as recorder:
         while not recorder.wait(POLL_S):

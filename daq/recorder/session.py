@@ -28,7 +28,7 @@ class RecordingSession:
         self._job, self._open_rig = job, open_rig
         self._stopping = threading.Event()
         self._status_lock = threading.Lock()
-        self._labeller = AutoLabelWorker(job, self._report, self.stop)
+        self._label_worker = AutoLabelWorker(job, self._report, self.stop)
         self._name = job.name or f"{datetime.now():%Y-%m-%d_%H%M%S}"
 
     def stop(self) -> None:
@@ -38,7 +38,7 @@ class RecordingSession:
         if command.action == "stop":
             self.stop()
         else:
-            self._labeller.handle_command(command)
+            self._label_worker.handle_command(command)
 
     def warn(self, warning: str) -> None:
         self._report(warning=warning)
@@ -58,12 +58,12 @@ class RecordingSession:
         rig = self._job.rig
         if self._job.campaign and rig.source.kind == "scope":
             raise InputError(
-                "A guided run must see each switching, and an oscilloscope is blind between captures; "
+                "A guided run must see each event, and an oscilloscope is blind between captures; "
                 "record without a scenario and mark the loads with keys."
             )
         source = self._open_rig(rig)
         try:
-            return self._labeller.prepare(source)
+            return self._label_worker.prepare(source)
         except BaseException:
             source.close()
             raise
@@ -83,7 +83,7 @@ class RecordingSession:
             acquisition.abandon()
         if isinstance(acquisition.failure, InstrumentError) and self.status.path:
             raise InstrumentError(f"{self.status.path.name} was closed early, and is intact: {acquisition.failure}")
-        if failure := acquisition.failure or self._labeller.failure:
+        if failure := acquisition.failure or self._label_worker.failure:
             raise failure
 
     def _fill_file(self, header: RecordingHeader, first: Block, acquisition: Acquisition) -> Block | None:
@@ -92,11 +92,11 @@ class RecordingSession:
         with ExitStack() as stack:
             path = stack.enter_context(Lab(self._job.lab).claim_recording(self._name))
             file = stack.enter_context(LiveFile(path, header, first))
-            stack.enter_context(self._labeller.following(file))
+            stack.enter_context(self._label_worker.following(file))
 
             def commit() -> None:
                 if file.commit():
-                    self._labeller.wake()
+                    self._label_worker.wake()
                 self._report(samples=earlier.samples + file.committed, gaps=earlier.gaps + file.segments - 1)
 
             stack.callback(commit)
@@ -109,8 +109,8 @@ class RecordingSession:
                         return block if block.start_ns else block._replace(start_ns=file.end_ns)
                     file.append(block)
                 # A source that outruns the clock is committed by its own time, whenever there is a lull.
-                is_ripe = file.samples - file.committed >= _COMMIT_INTERVAL_S * header.sample_rate_hz
-                if time.monotonic() >= due or (is_ripe and acquisition.is_drained):
+                is_due = file.samples - file.committed >= _COMMIT_INTERVAL_S * header.sample_rate_hz
+                if time.monotonic() >= due or (is_due and acquisition.is_drained):
                     due = time.monotonic() + _COMMIT_INTERVAL_S
                     commit()
         return None
@@ -121,7 +121,7 @@ class RecordingSession:
             return item
         self.warn(str(item))
         if file:
-            self._labeller.flag_gap(file.samples, str(item))
+            self._label_worker.flag_gap(file.samples, str(item))
         return None
 
     def _report(self, **news: Any) -> None:

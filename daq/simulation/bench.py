@@ -42,7 +42,7 @@ class _Device:
 
 
 class Bench:
-    """Appliances on a simulated grid. The same settings and switchings give the same codes, in any blocks."""
+    """Appliances on a simulated grid. The same settings and commands give the same codes, in any blocks."""
 
     header: RecordingHeader
     loads: tuple[Load, ...]
@@ -75,6 +75,9 @@ class Bench:
         self._due: list[tuple[int, int, Callable[[], None]]] = []
         self._order = count()
         self._finished: list[TrueActivation] = []
+
+    def __repr__(self) -> str:
+        return f"<Bench: {len(self.loads)} loads, seed {self.seed}, at sample {self.position}>"
 
     def switch(self, load: Load, on: bool, at_sample: int = 0) -> None:
         """Switch at that sample, or at once if it has been rendered.

@@ -22,7 +22,7 @@ class SwitchCommand(NamedTuple):
 
 
 def random_commands(bench: Bench) -> Iterator[SwitchCommand]:
-    """Yield switchings without end, one at a time, at the pace that the bench's settings give."""
+    """Yield commands without end, one at a time, at the pace that the bench's settings give."""
     settings = bench.settings
     states: defaultdict[Load, list[Load]] = defaultdict(list)
     for load in bench.loads:

@@ -13,7 +13,7 @@ from .bench import Bench
 from .catalogue import Designs
 from .household import SwitchCommand, random_commands
 
-_PAUSE_S = 2.5  # Between two switchings, so that each settles and can serve as an event.
+_PAUSE_S = 2.5  # Between two commands, so that each settles and can serve as an event.
 
 _Rooms = dict[str, list[tuple[Load, ...]]]
 
@@ -27,16 +27,16 @@ class PlannedRecording(NamedTuple):
     """Counted over all houses, since one rig visits them in turn."""
     settings: SimulatedSettings
     samples: int
-    switchings: list[SwitchCommand]
+    commands: list[SwitchCommand]
     scenarios: list[NamedSpan]
 
 
 class _Script:
-    """An operator's switchings, written down one after the other."""
+    """An operator's commands, written down one after the other."""
 
     def __init__(self, sample_rate_hz: float, random: np.random.Generator) -> None:
         self._sample_rate_hz, self._random = sample_rate_hz, random
-        self.switchings: list[SwitchCommand] = []
+        self.commands: list[SwitchCommand] = []
         self.scenarios: list[NamedSpan] = []
         self.samples = 0
         self._wait(_PAUSE_S)
@@ -61,10 +61,10 @@ class _Script:
     def _finish(self, name: str, start: int, on: Sequence[Load]) -> None:
         for number in self._random.permutation(len(on)):
             self._switch(on[number], False, _PAUSE_S)
-        self.scenarios.append(NamedSpan(name, start, self.switchings[-1].at_sample))
+        self.scenarios.append(NamedSpan(name, start, self.commands[-1].at_sample))
 
     def _switch(self, load: Load, on: bool, then_wait_s: float) -> None:
-        self.switchings.append(SwitchCommand(load, on, self.samples))
+        self.commands.append(SwitchCommand(load, on, self.samples))
         self._wait(then_wait_s)
 
     def _wait(self, seconds: float) -> None:
@@ -111,7 +111,7 @@ class SimulatedCampaign:
                         source_inductance_mh=base.source_inductance_mh * wiring,
                     )
                     name = (f"{house_name}_" if self.houses > 1 else "") + f"day{day + 1}_{room}"
-                    plan = script.samples, script.switchings, script.scenarios
+                    plan = script.samples, script.commands, script.scenarios
                     yield PlannedRecording(name, house_name, house * self.days + day, settings, *plan)
 
     def _furnish(self, designs: Designs, base: SimulatedSettings, house: int) -> tuple[list[Load], _Rooms]:
@@ -131,15 +131,15 @@ def _wear_of(units: list[Load], base: SimulatedSettings, designs: Designs) -> di
 
 
 def _hour(base: SimulatedSettings, size: float) -> Iterator[PlannedRecording]:
-    """One household's random switchings, with thermostats quick enough to take part."""
+    """One household's random commands, with thermostats quick enough to take part."""
     settings = base.replace(
         appliances=base.appliances or ("fridge", "television", "fan", "hair_dryer", "kettle", "rice_cooker", "laptop"),
         switchings_per_minute=6,
         thermostat_speed=5 * base.thermostat_speed,
     )
     samples = round(3600 * size * base.sample_rate_hz)
-    switchings = takewhile(lambda switching: switching.at_sample < samples, random_commands(Bench(settings)))
-    yield PlannedRecording("hour", "house1", 0, settings, samples, list(switchings), [])
+    commands = takewhile(lambda command: command.at_sample < samples, random_commands(Bench(settings)))
+    yield PlannedRecording("hour", "house1", 0, settings, samples, list(commands), [])
 
 
 PRESETS: dict[str, Callable[[SimulatedSettings, float], Iterator[PlannedRecording]]] = {

@@ -29,6 +29,8 @@ _EARLIEST_MORNING = datetime(2015, 1, 1, 8, tzinfo=UTC)
 
 @dataclass(frozen=True)
 class Simulation:
+    """What `simulate` added to a lab."""
+
     lab: Path
     preset: str
     recordings: tuple[str, ...]
@@ -48,10 +50,28 @@ def simulate(
     size: float = 1.0,
     settings: SimulatedSettings | None = None,
 ) -> Simulation:
-    """Add a preset's recordings to a lab, which is created if need be.
+    """Add a preset's simulated recordings, with their true labels, to a lab.
 
-    `size` scales how long each scenario is held. Without `settings`, the bench is on the lab's grid. Recordings
-    that the lab already has are skipped, so an interrupted run can be repeated and never yields duplicates.
+    Recordings that the lab already has are skipped, so an interrupted run can be repeated without duplicates.
+
+    Parameters
+    ----------
+    lab
+        The lab's folder, which is created if it is missing.
+    preset
+        The name of the set of scenarios.
+    seed
+        The same seed gives the same recordings.
+    progress
+        Called with the stage, the part done and the total.
+    size
+        Scales how long each scenario is held.
+    settings
+        The simulated bench. By default, it is on the lab's grid.
+
+    Returns
+    -------
+    Simulation
     """
     if preset not in PRESETS:
         raise InputError(f"There is no preset '{preset}'; use one of {', '.join(PRESETS)}.")
@@ -59,19 +79,19 @@ def simulate(
         raise InputError(f"The size {size:g} is out of range; give {_SIZES[0]:g} to {_SIZES[1]:g}.")
     is_new = not is_lab(lab)
     base = (settings or SimulatedSettings(grid=Grid() if is_new else Lab(lab).settings.grid)).replace(seed=seed)
-    takes = list(PRESETS[preset](base, size))
+    plans = list(PRESETS[preset](base, size))
     # A bench refuses mistaken settings, here before anything is written.
-    loads = [load for take in {take.house: take for take in takes}.values() for load in Bench(take.settings).loads]
+    loads = [load for plan in {plan.house: plan for plan in plans}.values() for load in Bench(plan.settings).loads]
     with Lab.created_unless_empty(lab) as lab:
         if is_new:
             lab.settings_file.update(lambda lab_settings: lab_settings.replace(grid=base.grid))
         present = set(_recording_ids(lab))
-        wanted = [(take, start) for take, start in _timetable(takes, seed) if _id_of(take) not in present]
-        total = sum(take.samples for take, _ in wanted)
+        wanted = [(plan, start) for plan, start in _timetable(plans, seed) if _id_of(plan) not in present]
+        total = sum(plan.samples for plan, _ in wanted)
         _require_space(lab, total * 2 * (2 * base.grid.phases + bool(base.submeter)))
         _register(lab, loads)  # In the catalogue's order, whichever take is finished first.
         names = _record_all(lab, wanted, lambda samples: progress("Simulating", samples, total))
-    return Simulation(lab.root, preset, names, len(takes) - len(wanted), total / base.sample_rate_hz)
+    return Simulation(lab.root, preset, names, len(plans) - len(wanted), total / base.sample_rate_hz)
 
 
 def _record_all(
@@ -98,23 +118,23 @@ def _record_all(
     return tuple(names)
 
 
-def _record(lab: Lab, take: PlannedRecording, start: datetime, report: Callable[[int], None]) -> str:
-    bench = Bench(take.settings)
-    for switching in take.switchings:
-        bench.switch(*switching)
-    with new_recording(lab, take.name, bench.header.replace(id=_id_of(take))) as writer:
-        for first in range(0, take.samples, _BLOCK_SAMPLES):
-            codes = bench.render(min(_BLOCK_SAMPLES, take.samples - first))
+def _record(lab: Lab, plan: PlannedRecording, start: datetime, report: Callable[[int], None]) -> str:
+    bench = Bench(plan.settings)
+    for command in plan.commands:
+        bench.switch(*command)
+    with new_recording(lab, plan.name, bench.header.replace(id=_id_of(plan))) as writer:
+        for first in range(0, plan.samples, _BLOCK_SAMPLES):
+            codes = bench.render(min(_BLOCK_SAMPLES, plan.samples - first))
             writer.append(codes, None if first else int(start.timestamp()) * 10**9)
             report(bench.position)
         runs = bench.truth()
         ids = _register(lab, [run.load for run in runs])
         writer.labels = writer.labels.replace(
-            house=take.house,
+            house=plan.house,
             day=start.date().isoformat(),
             labels=[Label(*ids[run.load], run.start, run.end, "simulated") for run in runs],
-            reviewed=[(0, take.samples)],
-            scenarios=take.scenarios,
+            reviewed=[(0, plan.samples)],
+            scenarios=plan.scenarios,
         )
     return writer.path.stem
 
@@ -126,10 +146,10 @@ def _register(lab: Lab, loads: list[Load]) -> dict[Load, Ids]:
     return {load: ids[name] for load, name in names.items()}
 
 
-def _id_of(take: PlannedRecording) -> str:
+def _id_of(plan: PlannedRecording) -> str:
     """The same plan gives the same samples, so it gets the same id."""
-    own_designs = [take.settings.catalogue.read_bytes()] if take.settings.catalogue else []
-    return uuid5(NAMESPACE_OID, repr((take.name, take.samples, take.settings.model_dump_json(), *own_designs))).hex
+    own_designs = [plan.settings.catalogue.read_bytes()] if plan.settings.catalogue else []
+    return uuid5(NAMESPACE_OID, repr((plan.name, plan.samples, plan.settings.model_dump_json(), *own_designs))).hex
 
 
 def _recording_ids(lab: Lab) -> Iterator[str]:
@@ -138,13 +158,13 @@ def _recording_ids(lab: Lab) -> Iterator[str]:
             yield recording.header.id
 
 
-def _timetable(takes: list[PlannedRecording], seed: int) -> Iterator[tuple[PlannedRecording, datetime]]:
+def _timetable(plans: list[PlannedRecording], seed: int) -> Iterator[tuple[PlannedRecording, datetime]]:
     """Give the takes times that do not overlap, from a date that the seed picks."""
     free = first_morning = _EARLIEST_MORNING + timedelta(days=int(np.random.default_rng(seed).integers(3650)))
-    for take in takes:
-        start = max(free, first_morning + timedelta(days=take.day))
-        yield take, start
-        free = start + timedelta(minutes=5, seconds=take.samples // take.settings.sample_rate_hz)
+    for plan in plans:
+        start = max(free, first_morning + timedelta(days=plan.day))
+        yield plan, start
+        free = start + timedelta(minutes=5, seconds=plan.samples // plan.settings.sample_rate_hz)
 
 
 def _require_space(lab: Lab, needed_bytes: int) -> None:

@@ -41,10 +41,12 @@ SOURCES: Registry[Any] = Registry(
 
 
 def example_rigs() -> dict[str, Path]:
+    """Return the example rig files, by name."""
     return dict(sorted((path.stem, path) for path in Path(__file__).with_name("rigs").glob("*.toml")))
 
 
 def copy_example_rig(name: str, output: StrPath, *, force: bool = False) -> None:
+    """Copy an example rig, with its comments, to the file `output`."""
     examples = example_rigs()
     if name not in examples:
         raise InputError(f"There is no example rig '{name}'; choose one of {', '.join(examples)}.")

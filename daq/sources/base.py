@@ -16,6 +16,8 @@ RESTART_PAUSES_S = (0.0, 1.0, 2.0)
 
 
 class Block(NamedTuple):
+    """The samples that one call of `Source.read` returns."""
+
     codes: "NDArray[Any]"
     """(channels, samples) in the header's dtype. The source never touches it again."""
     start_ns: int | None = None

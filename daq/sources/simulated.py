@@ -19,7 +19,7 @@ class SimulatedSource:
     def __init__(self, settings: SimulatedSettings) -> None:
         self.bench = Bench(settings)
         self.header = self.bench.header
-        self._switchings = random_commands(self.bench)
+        self._commands = random_commands(self.bench)
         self._planned_until = 0
         self._began_s = 0.0
 
@@ -27,10 +27,10 @@ class SimulatedSource:
         bench, rate_hz, speed = self.bench, self.header.sample_rate_hz, self.bench.settings.speed
         samples, is_first = round(_BLOCK_S * rate_hz), not bench.position
         while self.switches_at_random and self._planned_until < bench.position + samples:
-            if (switching := next(self._switchings, None)) is None:
+            if (command := next(self._commands, None)) is None:
                 break
-            bench.switch(*switching)
-            self._planned_until = switching.at_sample
+            bench.switch(*command)
+            self._planned_until = command.at_sample
         codes = bench.render(samples)
         # The clock starts after the first block, which may have had to wait for the compiler.
         start_ns = time.time_ns() if is_first else None

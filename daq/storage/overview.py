@@ -74,6 +74,9 @@ class Overview:
             self._channels, self._power = _Pyramid(*self._channel_shape), _Pyramid(*self._power_shape)
             self._cycle_starts = np.zeros(1, np.int64)
 
+    def __repr__(self) -> str:
+        return f"<Overview of {self._recording.name!r}: {'complete' if self.complete else 'not built yet'}>"
+
     def channels(self, edges: Edges) -> Bounds:
         """Return each channel's bounds between the samples `edges`."""
         if edges[-1] - edges[0] >= _BUCKET * (len(edges) - 1):

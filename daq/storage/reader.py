@@ -28,14 +28,35 @@ class Segment(NamedTuple):
 
 
 class Recording:
-    """An open NAME.h5 with its labels. Close it, or use it in a `with` block."""
+    """An open NAME.h5 with its labels. Close it, or use it in a `with` block.
+
+    Parameters
+    ----------
+    path
+        The recording. It may be closed, still being written, or interrupted.
+    writing
+        For the recorder only: the HDF5 file of `path` that it has open.
+
+    Attributes
+    ----------
+    header
+        The sample rate, the channels, and where the recording came from.
+    samples
+        The number of samples in each channel.
+    segments
+        The runs of samples without a gap.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged or not a recording.
+    """
 
     header: RecordingHeader
     samples: int
     segments: list[Segment]
 
     def __init__(self, path: StrPath, writing: Any = None) -> None:
-        """`writing` is for the recorder alone: the HDF5 file of `path` that it has open."""
         self.path = Path(path)
         self.name = self.path.stem
         self.segments = []
@@ -48,6 +69,9 @@ class Recording:
             self.sample_rate_hz = self.header.sample_rate_hz
             self.refresh()
             self._opened = opened.pop_all()
+
+    def __repr__(self) -> str:
+        return f"<Recording {self.name!r}: {self.duration_s:g} s, {self.header.describe()}>"
 
     def __enter__(self) -> Self:
         return self

@@ -25,6 +25,8 @@ class Recovered:
 
 @dataclass(frozen=True)
 class Recovery:
+    """What `recover` did with each recording that was not closed."""
+
     recovered: tuple[Recovered, ...]
     live: tuple[str, ...]
     """Left alone, since a recorder is still writing them."""

@@ -227,6 +227,8 @@ def _settings(item: Item) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Preview:
+    """The start of a file, as an import would read it."""
+
     path: str
     """The first file, which the other fields describe."""
     recordings: int

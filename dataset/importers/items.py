@@ -20,6 +20,8 @@ _NOT_DATA = re.compile(r"[.~].*|__macosx|(readme|licen[cs]e|citation|notes)(\..*
 
 
 class CaptureBlock(NamedTuple):
+    """Consecutive samples of a `Capture`."""
+
     codes: NDArray[Any]
     """(channels, samples)."""
     start_ns: int | None = None
@@ -30,7 +32,19 @@ class CaptureBlock(NamedTuple):
 
 @dataclass(frozen=True)
 class Capture:
-    """An open file's signal, to be read once."""
+    """The signal of an open file. Its blocks can be read once.
+
+    Parameters
+    ----------
+    channels
+        What each row of a block measures, and its scaling; see `choose_channels`.
+    sample_rate_hz
+        The sample rate.
+    dtype
+        The type in which the codes are stored, such as "int16" or "float32".
+    blocks
+        The samples, in order.
+    """
 
     channels: tuple[Channel, ...]
     sample_rate_hz: float
@@ -67,7 +81,21 @@ Reader = Callable[[Path, ImportOptions], AbstractContextManager[Capture]]
 
 @dataclass(frozen=True)
 class Item:
-    """One recording to be."""
+    """One recording that an importer has found, and how to read it.
+
+    Parameters
+    ----------
+    path
+        The file.
+    options
+        The options that `read` is given.
+    read
+        Takes `path` and `options`, and returns a context manager that gives a `Capture`.
+    marks
+        The labels. Without any, `options.appliances` gives the label.
+    name
+        The recording's name; by default, the file's stem.
+    """
 
     path: Path
     options: ImportOptions

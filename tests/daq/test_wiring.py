@@ -98,7 +98,7 @@ def test_the_labs_grid_is_compared_and_may_be_any():
         ((0, 2, 1), (0, 2, 1), [("phase_order", "V2")], "swap V2 with V3"),
         ((0, 1, 1), (0, 1, 2), [("phase_order", "V2")], "by 120 and 120 degrees"),
         ((0, 1, 2), (0, 2, 1), [("wrong_phase", "I2"), ("wrong_phase", "I3")], "I2 follows V3"),
-        ((0, 1, 2), (0, 2.5, 2), [("reversed_clamp", "I2")], "turn it round"),
+        ((0, 1, 2), (0, 2.5, 2), [("reversed_clamp", "I2")], "turn it around"),
     ],
 )
 def test_three_phases(voltage_lags, current_lags, expected, words):

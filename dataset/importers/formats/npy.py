@@ -18,7 +18,7 @@ _BLOCK_VALUES = 1 << 20
 
 @contextmanager
 def read_array(path: Path, options: ImportOptions) -> Iterator[Capture]:
-    """Read samples, or samples by channels either way round."""
+    """Read samples, or samples by channels in either order."""
     array = load_array(path)
     if array.ndim not in (1, 2) or array.dtype.kind not in "iuf" or not array.size:
         raise InputError(f"{path} is not a waveform; save numbers of the shape (samples, channels).")

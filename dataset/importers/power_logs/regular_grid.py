@@ -233,7 +233,7 @@ class _Grid:
         return records
 
     def _step_of(self, times: Times) -> NDArray[np.int64]:
-        # The margin keeps a time that rounding put a hair early in its own step.
+        # The margin keeps a time that rounding put slightly early in its own step.
         return np.floor(times / self._period_s + 1e-3).astype(np.int64)
 
     def _steps(self, times: Times, watts: Watts, start: int, end: int, held: Times, hold_s: float) -> Watts:

@@ -41,6 +41,8 @@ _UNITS: dict[Quantity, str] = {"voltage": "V", "current": "A", "power": "W"}
 
 @dataclass(frozen=True)
 class Column:
+    """One column or channel of a file, with its unit."""
+
     title: str
     """As the file writes it."""
     name: str

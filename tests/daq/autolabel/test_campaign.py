@@ -13,7 +13,7 @@ def moves_of(*steps):
     return [(move.text, move.hold_s) for move in plan_instructions(campaign, campaign.scenarios[0])]
 
 
-def test_steps_become_one_switching_at_a_time_and_end_with_all_off():
+def test_steps_become_one_event_at_a_time_and_end_with_all_off():
     assert moves_of("fan#2:low+Kettle", {"on": "kettle+fan#2:high", "hold_s": 7}) == [
         ("Switch on fan#2:low", 5),
         ("Switch on Kettle", 20),

@@ -23,7 +23,7 @@ def spans_s(notes):
     return np.array(sorted((label.start / RATE_HZ, label.end / RATE_HZ) for label in notes.labels))
 
 
-def test_a_key_finds_the_switching_that_it_means(lab):
+def test_a_key_finds_the_event_that_it_means(lab):
     path = add_recording(lab, "free", [("kettle", 3.003, 9.507), ("fan", 8.2, 14.0)], 20, labelled=False)
     with Recording(path) as recording:
         marks = KeyLabels(recording, {})

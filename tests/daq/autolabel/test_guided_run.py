@@ -50,7 +50,7 @@ def takes(run):
     [{}, {"faults": ("reversed_clamp",), "grid": {"frequency_hz": 60}}, {"grid": {"phases": 3}}],
     ids=["plain", "reversed clamp at 60 Hz", "three phases"],
 )
-def test_every_switching_is_labelled_where_it_happened(lab, settings):
+def test_every_event_is_labelled_where_it_happened(lab, settings):
     steps = ["fan:speed_1", "fan:speed_3+kettle", "laptop+kettle"]
     run = GuidedRun(lab.root, campaign(steps), thermostat_speed=0, **settings)
     assert_true(run)

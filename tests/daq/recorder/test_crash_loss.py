@@ -36,7 +36,7 @@ def start(job):
 
 pace = partial(time.sleep, BLOCK / RATE_HZ)
 source = CountingSource(1, wait_for_the_file, *[pace, 1] * (int(sys.argv[1]) - 1), psutil.Process().kill)
-Session, process.Session = process.Session, start
+Session, process.RecordingSession = process.RecordingSession, start
 process.main()
 """
 

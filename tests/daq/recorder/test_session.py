@@ -77,7 +77,7 @@ def test_a_device_that_fails_at_once_leaves_no_file(lab):
 
 
 def test_a_driver_that_hangs_does_not_keep_the_file_open(lab, monkeypatch):
-    monkeypatch.setattr(acquisition, "_PATIENCE_S", 0.1)
+    monkeypatch.setattr(acquisition, "_TIMEOUT_S", 0.1)
     released = threading.Event()
     session = session_of(lab.root, CountingSource(2, lambda: session.stop(), released.wait))
     session.run()

@@ -20,7 +20,7 @@ KETTLE = Load("kettle")
 LAMP = """
 [appliances.Lamp]
 states = { on = { filament = 1 } }
-units.editor.filament = { kind = "element", power_w = 60 }
+units.desk.filament = { kind = "element", power_w = 60 }
 """
 
 
@@ -42,7 +42,7 @@ def test_another_seed_is_another_day():
     assert not np.array_equal(*(Bench(SimulatedSettings(seed=seed)).render(100) for seed in (0, 1)))
 
 
-def test_current_flows_from_the_very_sample_of_the_switching_to_that_of_the_next():
+def test_current_flows_from_the_very_sample_of_the_event_to_that_of_the_next():
     bench = Bench(SimulatedSettings(noise=0))
     bench.switch(KETTLE, False, 2_345)
     bench.switch(KETTLE, True, 1_234)

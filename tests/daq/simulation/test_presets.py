@@ -74,7 +74,7 @@ def test_each_house_of_the_corpus_has_every_class_its_own_units_and_a_test_sets_
     windows, units, classes = Counter(), defaultdict(set), defaultdict(set)
     for take in PRESETS["corpus15"](SimulatedSettings(), 1.0):
         on = {}
-        for (load, is_on, start), following in pairwise(take.switchings):
+        for (load, is_on, start), following in pairwise(take.commands):
             on[load.appliance] = is_on and load.state != "idle"
             units[take.house].add((load.appliance, load.unit))
             classes[take.day].add(load.appliance)
@@ -99,8 +99,8 @@ def test_the_corpus_lists_its_classes_in_the_papers_order(tmp_path):
 def test_the_hour_has_300_events_and_most_happen_beside_another_load():
     (take,) = PRESETS["hour"](SimulatedSettings(sample_rate_hz=1_000), 1.0)
     bench = Bench(take.settings)
-    for switching in take.switchings:
-        bench.switch(*switching)
+    for command in take.commands:
+        bench.switch(*command)
     bench.render(take.samples)
     runs = bench.truth()
     events = {edge for run in runs for edge in (run.start, run.end)} - {take.samples}

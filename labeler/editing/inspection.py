@@ -8,7 +8,7 @@ import numpy as np
 
 from ...daq import Cycles, Recording, Signals, find_mains, read_cycles
 from ...dataset import added_current, denoise, read_aligned
-from ...dataset.features.harmonics import phasors
+from ...dataset.features import phasors
 from ...schemas import Span
 
 _POINTS = 230

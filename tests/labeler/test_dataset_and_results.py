@@ -156,7 +156,7 @@ def test_the_import_dialog_previews_maps_columns_and_imports(qtbot, window, lab,
     qtbot.keyClick(window, Qt.Key.Key_I, Qt.KeyboardModifier.ControlModifier)
     dialog = window.findChild(ImportDialog)
     qtbot.keyClicks(dialog.path, str(tmp_path / "scope.csv"))
-    qtbot.waitUntil(lambda: "sample-rate" in dialog.message.text(), timeout=30_000)
+    qtbot.waitUntil(lambda: '"Sample rate"' in dialog.message.text(), timeout=30_000)
     qtbot.keyClicks(dialog.form.field("sample_rate"), "5000")
     qtbot.waitUntil(lambda: dialog.voltage.findText("b") > 0, timeout=30_000)
     dialog.voltage.setCurrentText("b")

@@ -19,7 +19,6 @@ from ..schemas.recipe import Grouping, SplitRecipe
 from ..schemas.set_info import SPLITS, SetInfo
 from .kinds import KINDS, DatasetKind, PowerSamples, Samples
 from .set_file import FORMAT, NOT_SAMPLE_ARRAYS, TEST, Mask, Numbers, SampleIndex, read_index
-from .splits import Assignment, count_splits, describe_split, fold_recipes, split_set
 
 Layout = TypeVar("Layout", bound=Samples | PowerSamples, default=Samples)
 
@@ -183,6 +182,8 @@ class SampleSet(Generic[Layout]):
         seed : int
             Decides which groups those are.
         """
+        from .splits import describe_split, split_set  # Reading a set need not wait for these.
+
         order = np.argsort(self._stored_rows, kind="stable")  # Splits and their audit need the order of time.
         power = None if self.kind.has_waveforms else PowerSamples._make(self.read(order))
         assigned, recipe = split_set(self.catalogue[order], self.info.recipe.replace(split=split, seed=seed), power)
@@ -208,15 +209,19 @@ class SampleSet(Generic[Layout]):
         InputError
             If there are too few groups.
         """
+        from .splits import fold_recipes
+
         return Folds(self, tuple(fold_recipes(self.catalogue, by, count)), seed)
 
     def _keep(self, index: Any) -> None:
         self.catalogue, self._stored_rows = self.catalogue[index], self._stored_rows[index]
         info, rows = self.info, self.catalogue.rows
         sources = tuple(self.catalogue.sources[number] for number in np.unique(rows["recording"]))
-        described = count_splits(self.catalogue)
+        described = self.catalogue.counts()
         # One split alone has nothing to be compared with, and must not hide that its set leaks.
         if len(np.unique(rows["split"])) > 1:
+            from .splits import Assignment, describe_split
+
             in_order = self.catalogue[np.argsort(self._stored_rows, kind="stable")]
             described = describe_split(Assignment(in_order, info.split_by, info.validation_by))
         self.info = info.replace(sources=sources, simulated=any(source.simulated for source in sources), **described)

@@ -88,6 +88,11 @@ class SampleIndex:
         names, numbers = np.unique(np.array(texts, object), return_inverse=True)
         return Groups(numbers[self.rows[field]], names.tolist())
 
+    def counts(self) -> dict[str, Any]:
+        """Return the fields of `SetInfo` that count samples."""
+        counts = np.bincount(self.rows["split"], minlength=len(SPLITS)).tolist()
+        return {"samples": len(self), "splits": dict(zip(SPLITS, counts, strict=False))}
+
     def class_counts(self, chosen: Mask | Numbers) -> NDArray[np.int64]:
         return np.bincount(self.rows["loads"][chosen], minlength=len(self.loads)) @ self.targets
 

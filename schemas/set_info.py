@@ -51,10 +51,6 @@ class SetSource(Model):
     sketch: str = Field(default="", repr=False)
     """Some hashes of the signal's noise, separated by spaces. A rescaled or rounded copy has some of the same."""
 
-    def shares_signal(self, other: "SetSource") -> bool:
-        """Say whether both are one recording, or replays, imports or copies of one, in whichever labs."""
-        return bool(known_recordings([self], [other]))
-
     def overlaps(self, other: "SetSource") -> bool:
         """Say whether both are known to show one house at the same time."""
         if not (self.span_s and other.span_s and (self.house or self.name) == (other.house or other.name)):

@@ -35,8 +35,8 @@ class FoundSamples(NamedTuple):
 def write_set(job: BuildJob, file: Any, find_samples: Callable[[BuildJob, LabSurvey], FoundSamples]) -> SetInfo:
     survey = survey_lab(job.lab, job.progress)
     recipe, table, catalogue, power, make_notes, write_arrays = find_samples(job, survey)
-    memory = StoredSplit(job.lab, recipe)
-    assignment, recipe = split_set(catalogue, recipe, power, memory, recipe.size)
+    stored = StoredSplit(job.lab, recipe)
+    assignment, recipe = split_set(catalogue, recipe, power, stored, recipe.size)
     table["reason"][kept(table)] = reasons = _split_reasons(assignment, recipe)
     chosen = reasons == Reason.KEPT
     catalogue = assignment.catalogue[chosen]
@@ -46,7 +46,7 @@ def write_set(job: BuildJob, file: Any, find_samples: Callable[[BuildJob, LabSur
     del table  # The workers need its memory.
     own_fields = write_arrays(file, rows, catalogue, chosen)
     file.check()  # A build that has failed leaves no split file.
-    memory.save()
+    stored.save()
     info = SetInfo(
         kind=recipe.kind,
         classes=catalogue.classes,
@@ -57,7 +57,7 @@ def write_set(job: BuildJob, file: Any, find_samples: Callable[[BuildJob, LabSur
         sources=catalogue.sources,
         licence=job.lab.settings.licence,
         citation=job.lab.settings.citation,
-        notes=tuple(filter(None, [*notes, *memory.notes])),
+        notes=tuple(filter(None, [*notes, *stored.notes])),
         **own_fields,
         **describe_split(assignment),
     )

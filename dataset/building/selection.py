@@ -12,7 +12,8 @@ from ...schemas.set_info import SetSource
 from ..kinds import KINDS
 from ..set_file import SampleIndex, class_name
 from .candidates import Candidates, Reason, drop, kept, kept_rows, runs, stretch_keys
-from .duplicates.search import RepeatedSpan, mark_copies
+from .duplicates.comparison import RepeatedSpan
+from .duplicates.search import mark_copies
 from .notes import REMEDIES, left_out_notes
 from .sources import NO_MAINS
 from .workers import BuildJob

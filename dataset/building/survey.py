@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from ...daq import Recording, find_mains, read_cycles
 from ...schemas import Channel, InputError, Lab, Load, Progress, RecordingHeader, labels_path
+from ...schemas.labels import stretches
 from ...schemas.spans import Span, merge_spans
-from ...schemas.timeline import stretches
+from ..parallel import Result
 from ..splits.group_names import same_names
 from ..splits.stored_splits import remembered_names
 
@@ -68,6 +69,10 @@ class RecordingSurvey:
     def is_labelled(self) -> bool:
         return any(part.loads != NOTHING_ON for part in self.parts)
 
+    def task(self, function: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
+        """Return `function(recording, *arguments)` as a task that can be sent to another process."""
+        return partial(_with_recording, self.path, self.channels, function, *arguments)
+
     def nominal_hz(self) -> int | None:
         """Return 50 or 60, or None if the recording does not begin with mains. This reads a little signal."""
         with Recording(self.path) as recording:
@@ -87,6 +92,13 @@ class SurveyedRecording(Recording):
     @property
     def channels(self) -> tuple[Channel, ...]:
         return self._channels
+
+
+def _with_recording(
+    path: Path, channels: tuple[Channel, ...], function: Callable[..., Result], *rest: object
+) -> Result:
+    with SurveyedRecording(path, channels) as recording:
+        return function(recording, *rest)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from ...schemas.errors import require_extra
 from ...schemas.recipe import Recipe
 from ..parallel import Result, Task, in_order, keep_freed_memory
 
+TASK_SAMPLES = 1_000_000
 _RECORDING_S, _BYTES_PER_S = 0.01, 20e6  # Roughly what a build costs.
 _WORTH_A_PROCESS_S = 2.5
 _MAX_PROCESSES = 8

@@ -25,7 +25,7 @@ class Assignment(NamedTuple):
 
 
 def assign_splits(
-    catalogue: SampleIndex, recipe: SplitRecipe, seed: int, memory: StoredSplit | None = None, size: int | None = None
+    catalogue: SampleIndex, recipe: SplitRecipe, seed: int, stored: StoredSplit | None = None, size: int | None = None
 ) -> Assignment:
     """Return the catalogue with its `split` column filled in. Samples that fit no side are `UNUSED`.
 
@@ -38,29 +38,29 @@ def assign_splits(
     if recipe.by == "shuffled":
         return _assignment(catalogue, _shuffle(catalogue, recipe, seed, size), "shuffled", "shuffled")
     if recipe.folds or recipe.hold_out:
-        memory = None
+        stored = None
 
     def hold_out(by: Grouping) -> tuple[Splits, SplitFile]:
         groups = partition(catalogue, by)
-        earlier = memory.recall(by, catalogue.sources) if memory else SplitFile(by=by)
+        earlier = stored.load(by, catalogue.sources) if stored else SplitFile(by=by)
         held = _test_groups(groups, recipe, seed, earlier, (size or 0) * recipe.test / len(catalogue))
         split = np.select(groups.samples_in(held), [TEST, UNUSED], TRAIN).astype(np.uint8)
         return split, earlier.replace(test=earlier.test | dict(zip(groups.names, held.tolist(), strict=True)))
 
-    asked = (memory.grouping if memory else None) if recipe.by == "auto" else recipe.by
+    asked = (stored.grouping if stored else None) if recipe.by == "auto" else recipe.by
     attempts = (hold_out(by) for by in COARSE_TO_FINE[:-1] if not asked and is_recorded(catalogue, by, recipe.folds))
     usable = (attempt for attempt in attempts if _can_be_scored(catalogue, attempt[0] == TEST, recipe))
-    split, learnt = next(usable, None) or hold_out(asked or "time")
-    if (TEST not in split or TRAIN not in split) and (learnt.by != "time" or recipe.folds):
-        raise _too_few(learnt.by)
-    if learnt.by == "time":
+    split, sides = next(usable, None) or hold_out(asked or "time")
+    if (TEST not in split or TRAIN not in split) and (sides.by != "time" or recipe.folds):
+        raise _too_few(sides.by)
+    if sides.by == "time":
         split[_gap(catalogue, split == TEST)] = UNUSED
-    elif learnt.by == "house":
+    elif sides.by == "house":
         split[_may_be_of_test_house(catalogue, split == TEST)] = UNUSED
-    learnt = set_validation_aside(catalogue, split, recipe, seed, learnt)
-    if memory:
-        memory.learn(learnt, () if asked else COARSE_TO_FINE)
-    return _assignment(catalogue, split, learnt.by, learnt.validation_by or learnt.by)
+    sides = set_validation_aside(catalogue, split, recipe, seed, sides)
+    if stored:
+        stored.stage(sides, () if asked else COARSE_TO_FINE)
+    return _assignment(catalogue, split, sides.by, sides.validation_by or sides.by)
 
 
 def fold_recipes(catalogue: SampleIndex, by: Grouping, count: int | None) -> Iterator[SplitRecipe]:

@@ -12,18 +12,12 @@ from .assignment import Assignment
 from .groups import touching
 
 
-def count_splits(catalogue: SampleIndex) -> dict[str, Any]:
-    """Return the fields of `SetInfo` that count samples."""
-    counts = np.bincount(catalogue.rows["split"], minlength=len(SPLITS)).tolist()
-    return {"samples": len(catalogue), "splits": dict(zip(SPLITS, counts, strict=False))}
-
-
 def describe_split(assignment: Assignment) -> dict[str, Any]:
     """Return the fields of `SetInfo` that depend on the split."""
     catalogue, by, validation_by = assignment
     audit = _audit(catalogue, by)
     leaks = by == "shuffled" or bool(audit.duplicates or audit.overlapping)
-    return count_splits(catalogue) | {"split_by": by, "validation_by": validation_by, "leaks": leaks, "audit": audit}
+    return catalogue.counts() | {"split_by": by, "validation_by": validation_by, "leaks": leaks, "audit": audit}
 
 
 def _audit(catalogue: SampleIndex, by: Grouping) -> Audit:

@@ -23,7 +23,7 @@ def split_sequences(
     catalogue: SampleIndex,
     samples: PowerSamples,
     recipe: Recipe,
-    memory: StoredSplit | None = None,
+    stored: StoredSplit | None = None,
     size: int | None = None,
 ) -> tuple[Assignment, Recipe]:
     """Return the splits, and the resolved `recipe` with the on-power of this training split.
@@ -35,7 +35,7 @@ def split_sequences(
     if asked.by in ("none", "shuffled"):
         assignment = assign_splits(catalogue, asked, recipe.seed, size=size)
     else:
-        assignment = _Timeline(catalogue, samples, low_rate.chosen_step_s).split(recipe, memory)
+        assignment = _Timeline(catalogue, samples, low_rate.chosen_step_s).split(recipe, stored)
     if asked.by != "none":
         on_power_w = _on_power_w(samples, assignment.catalogue.rows["split"] == TRAIN, catalogue.classes)
         recipe = recipe.replace(low_rate=low_rate.replace(on_power_w=on_power_w))
@@ -76,17 +76,17 @@ class _Timeline:
             for recording, start in rows[["recording", "start"]].tolist()
         ]
 
-    def split(self, recipe: Recipe, memory: StoredSplit | None) -> Assignment:
+    def split(self, recipe: Recipe, stored: StoredSplit | None) -> Assignment:
         asked, rows = recipe.split, self._catalogue.rows.copy()
         grouped = None
         if asked.by != "time":
-            grouped = assign_splits(self._catalogue, asked.replace(validation=0), recipe.seed, memory)
+            grouped = assign_splits(self._catalogue, asked.replace(validation=0), recipe.seed, stored)
         # A house's files are pieces of one timeline, whose later part is the honest test.
         if grouped and (asked.by != "auto" or grouped.by in ("house", "day")):
             by, split = grouped.by, grouped.catalogue.rows["split"].copy()
         else:
             by, split = "time", np.full(len(rows), TRAIN, np.uint8)
-            split[self._test_by_time(recipe, memory)] = TEST
+            split[self._test_by_time(recipe, stored)] = TEST
         split[self._near(split == TEST) & (split == TRAIN)] = UNUSED
         if (split == TRAIN).sum() < 2 or not (split == TEST).any():
             raise InputError(
@@ -100,17 +100,17 @@ class _Timeline:
         rows["split"] = split
         return Assignment(replace(self._catalogue, rows=rows), by, "time")
 
-    def _test_by_time(self, recipe: Recipe, memory: StoredSplit | None) -> Mask:
+    def _test_by_time(self, recipe: Recipe, stored: StoredSplit | None) -> Mask:
         asked = recipe.split
         if asked.folds:
             return (self._shares(np.ones(len(self._names), bool)) * asked.folds).astype(int) == asked.fold - 1
-        recalled = memory.recall("time", self._catalogue.sources) if memory else SplitFile(by="time")
-        earlier = recalled.test
+        loaded = stored.load("time", self._catalogue.sources) if stored else SplitFile(by="time")
+        earlier = loaded.test
         new = np.array([name not in earlier for name in self._names])
         test = np.array([earlier.get(name, False) for name in self._names]) | (self._shares(new) >= 1 - asked.test)
-        if memory:
+        if stored:
             assigned = {**earlier, **dict(zip(self._names, test.tolist(), strict=True))}
-            memory.learn(recalled.replace(test=assigned), ())
+            stored.stage(loaded.replace(test=assigned), ())
         return test
 
     def _shares(self, chosen: Mask) -> NDArray[np.float64]:

@@ -21,7 +21,7 @@ class StoredSplit:
 
     def __init__(self, lab: Lab, recipe: Recipe) -> None:
         self._folder, self._recipe = lab.root / "splits", recipe
-        self._learnt: SplitFile | None = None
+        self._pending: SplitFile | None = None
         self._redrawn: dict[Grouping, list[str]] = {}
         self.notes: list[str] = []
 
@@ -31,7 +31,7 @@ class StoredSplit:
         file = self._recipe.split.file
         return SplitFile.load(file).by if file and Path(file).exists() else None
 
-    def recall(self, by: Grouping, sources: Sequence[SetSource]) -> SplitFile:
+    def load(self, by: Grouping, sources: Sequence[SetSource]) -> SplitFile:
         """Return the earlier sides, also under the names that the groups of `sources` have now."""
         path = self._path(by)
         earlier = SplitFile.load(path) if path.exists() else SplitFile(by=by)
@@ -50,9 +50,9 @@ class StoredSplit:
             recordings=earlier.recordings | now,
         )
 
-    def learn(self, assigned: SplitFile, choices: tuple[Grouping, ...]) -> None:
+    def stage(self, assigned: SplitFile, choices: tuple[Grouping, ...]) -> None:
         """Hold a split until `save`. `choices` are the groupings that it was chosen from, the strictest first."""
-        self._learnt, self.notes = assigned, []
+        self._pending, self.notes = assigned, []
         if redrawn := self._redrawn.get(assigned.by):
             self.notes.append(
                 f"An earlier build both trained and tested on {some_of(redrawn)}, under two names, so its scores "
@@ -68,11 +68,11 @@ class StoredSplit:
             )
 
     def save(self) -> None:
-        if (learnt := self._learnt) is None:
+        if (sides := self._pending) is None:
             return
-        path = self._path(learnt.by)
+        path = self._path(sides.by)
         try:
-            DocumentFile(path, learnt).update(lambda earlier: earlier if earlier == learnt else learnt)
+            DocumentFile(path, sides).update(lambda earlier: earlier if earlier == sides else sides)
         except OSError as error:
             if self._recipe.split.file:
                 raise

@@ -32,7 +32,7 @@ def inspect_windows(codes: Signals, rails: Signals, bounds: NDArray[np.int64]) -
     for window in range(len(bounds)):
         for channel in range(len(codes)):
             signal = codes[channel, bounds[window, 0] : bounds[window, -1]]
-            missing, railed, held = _glance(signal, rails[channel, 0], rails[channel, 1])
+            missing, railed, held = _quick_scan(signal, rails[channel, 0], rails[channel, 1])
             flat_top, frozen = _judge_holds(codes[channel], bounds[window]) if held else (False, False)
             found[0, window] |= missing
             found[1, window] |= railed or flat_top
@@ -41,7 +41,7 @@ def inspect_windows(codes: Signals, rails: Signals, bounds: NDArray[np.int64]) -
 
 
 @numba.njit(cache=True, nogil=True)
-def _glance(signal: Signals, lowest: Any, highest: Any) -> tuple[bool, bool, bool]:
+def _quick_scan(signal: Signals, lowest: Any, highest: Any) -> tuple[bool, bool, bool]:
     """Say whether any value is missing, at a rail, or held. Loops without branches run on many values at once."""
     missing = railed = held = False
     for sample in range(len(signal)):

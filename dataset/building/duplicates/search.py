@@ -17,11 +17,9 @@ from ..workers import BuildJob
 from .comparison import CopyCandidate, HashMatch, RepeatedSpan, find_repeats
 from .noise_hashes import hash_recording
 
-__all__ = ["RepeatedSpan", "find_copies", "fingerprints", "mark_copies"]
-
 _EARLIER_HOLDERS = 3  # Recordings made side by side share their voltage's hashes, so the last may not be the original.
 _SAME_SHIFT_S = 0.005
-_SURE_VOTES, _DOUBTFUL_LEADS, _FEW_HASHES = 4, 30, 100
+_SURE_VOTES, _UNCERTAIN_MATCHES, _FEW_HASHES = 4, 30, 100
 _OVERLAP_S = 0.005
 
 
@@ -32,10 +30,10 @@ def find_copies(
     order = originals_first(job.lab, survey.sources)
     hashed = list(job.map("Looking for copies", hash_recording, [survey.sources[number].path for number in order]))
     sketches = {number: sketch for number, (_, sketch) in zip(order, hashed, strict=True)}
-    suspects = list(_suspects(survey, order, [hashes for hashes, _ in hashed]))
+    candidates = list(_copy_candidates(survey, order, [hashes for hashes, _ in hashed]))
     del hashed
     repeats, original_of = [], {}
-    for found in job.map("Comparing copies", find_repeats, suspects) if suspects else ():
+    for found in job.map("Comparing copies", find_repeats, candidates) if candidates else ():
         repeats += found
         # Idle signal alone ties nothing: a simulator repeats it whenever it has the same seed.
         if loaded := [repeat for repeat in found if _is_loaded(repeat, survey.sources)]:
@@ -45,7 +43,7 @@ def find_copies(
     return tie_copies(sketched, original_of), repeats
 
 
-def _suspects(survey: LabSurvey, order: Sequence[int], hashes: Sequence[Candidates]) -> Iterator[CopyCandidate]:
+def _copy_candidates(survey: LabSurvey, order: Sequence[int], hashes: Sequence[Candidates]) -> Iterator[CopyCandidate]:
     """Yield the recordings that share hashes with one before them in `order`, at one distance in time."""
     sizes = np.array([len(table) for table in hashes])
     keys, times_s = (np.concatenate([table[field] for table in hashes]) for field in ("key", "time_s"))
@@ -63,14 +61,16 @@ def _suspects(survey: LabSurvey, order: Sequence[int], hashes: Sequence[Candidat
     # A few shared hashes are mostly chance, but may be all that a short recording or a coarse whole copy has.
     is_sure = votes >= _SURE_VOTES
     chance = np.where(hits[2, firsts] == 0, 0, sizes[copies[firsts]] * sizes[originals[firsts]] / votes**4)
-    doubtful = min(_DOUBTFUL_LEADS + (chance[~is_sure] == 0).sum() + (sizes < _FEW_HASHES).sum(), 2 * len(sizes) + 10)
-    likely = np.lexsort((chance, ~is_sure))[: is_sure.sum() + doubtful]
-    leads = defaultdict[int, list[HashMatch]](list)
-    for lead in likely[np.lexsort((-votes[likely], copies[firsts[likely]]))].tolist():
-        own, original = in_order[edges[lead] : edges[lead + 1]], order[originals[firsts[lead]]]
+    uncertain = min(
+        _UNCERTAIN_MATCHES + (chance[~is_sure] == 0).sum() + (sizes < _FEW_HASHES).sum(), 2 * len(sizes) + 10
+    )
+    likely = np.lexsort((chance, ~is_sure))[: is_sure.sum() + uncertain]
+    matches = defaultdict[int, list[HashMatch]](list)
+    for match in likely[np.lexsort((-votes[likely], copies[firsts[likely]]))].tolist():
+        own, original = in_order[edges[match] : edges[match + 1]], order[originals[firsts[match]]]
         shift_s = float(shifts_s[own[len(own) // 2]])
-        leads[order[copies[own[0]]]].append(HashMatch(original, survey.sources[original].path, shift_s, times_s[own]))
-    return (CopyCandidate(number, survey.sources[number].path, own) for number, own in leads.items())
+        matches[order[copies[own[0]]]].append(HashMatch(original, survey.sources[original].path, shift_s, times_s[own]))
+    return (CopyCandidate(number, survey.sources[number].path, own) for number, own in matches.items())
 
 
 def _is_loaded(repeat: RepeatedSpan, sources: Sequence[RecordingSurvey]) -> bool:

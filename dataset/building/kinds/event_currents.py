@@ -18,7 +18,7 @@ from ..cleaning.label_checks import DRIFT_SHARE, measure_levels, median_phasors,
 from ..cleaning.signal_faults import find_faults, read_excerpt
 from ..duplicates.search import fingerprints
 from ..survey import NOTHING_ON
-from ..tasks import TASK_SAMPLES
+from ..workers import TASK_SAMPLES
 
 _STEADY_CYCLES = 10
 _STEADY_SHARE = 0.1  # Of the step's size.

@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from ....daq import Recording
 from ....schemas import Load
 from ....schemas.recipe import Recipe
 from ....schemas.set_info import SetSource
@@ -14,22 +13,21 @@ from ..candidates import Candidates, Reason, kept
 from ..cleaning.label_checks import magnitude, resembles, with_clamp_signs
 from ..pipeline import FoundSamples
 from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey
-from ..tasks import Scan, bundle
 from ..workers import BuildJob
 from .event_currents import LabelledEvent, cut_events, measure_events
-from .waveforms import WaveformKind, find_waveform_samples
+from .waveforms import SizedPieces, WaveformKind, find_waveform_samples
 
 
 def find_samples(job: BuildJob, survey: LabSurvey) -> FoundSamples:
-    kind = WaveformKind(lambda survey: (1, ""), _plan, _scan, _judge, _compare, cut_events)
+    kind = WaveformKind(lambda _: (1, ""), _plan, measure_events, lambda table, *_: table, _compare, cut_events)
     return find_waveform_samples(kind, job, survey)
 
 
-def _plan(survey: LabSurvey, recipe: Recipe) -> tuple[LabSurvey, list[list[Scan[LabelledEvent]]]]:
+def _plan(survey: LabSurvey, recipe: Recipe) -> tuple[LabSurvey, Sequence[SizedPieces]]:
     """Find the events, and put what they switch in place of the survey's table of what is on."""
     numbers: dict[tuple[Load, ...], int] = {(): NOTHING_ON}
-    tasks = [list(bundle(source.path, recipe, _events(source, survey, recipe, numbers))) for source in survey.sources]
-    return replace(survey, loads=tuple(numbers)), tasks
+    pieces = [list(_events(source, survey, recipe, numbers)) for source in survey.sources]
+    return replace(survey, loads=tuple(numbers)), pieces
 
 
 def _events(
@@ -51,15 +49,6 @@ def _events(
         event = LabelledEvent((before.start, after.start, after.end), targets, switched_on, number, reason)
         first, last = event.searched(recipe, source.sample_rate_hz)
         yield event, last - first
-
-
-def _scan(task: Scan[LabelledEvent]) -> Candidates:
-    with Recording(task.path) as recording:
-        return measure_events(recording, task.pieces, task.recipe)
-
-
-def _judge(table: Candidates, source: RecordingSurvey, recipe: Recipe) -> Candidates:
-    return table
 
 
 def _compare(table: Candidates, survey: LabSurvey, sources: Sequence[SetSource], recipe: Recipe) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
-from pathlib import Path
+from operator import call
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from ....daq import Recording
 from ....daq.dsp.polarity import Signs
 from ....daq.storage.reader import Signals
-from ....schemas import Channel, InputError
+from ....schemas import InputError
 from ....schemas.recipe import Recipe
 from ....schemas.set_info import SetSource
 from ...preprocessing.alignment import CONTROL_NAMES
@@ -25,13 +25,15 @@ from ..notes import recording_notes
 from ..pipeline import FoundSamples
 from ..selection import select
 from ..sources import clamp_note, describe_sources, usable_sources
-from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey, SurveyedRecording
-from ..tasks import TASK_SAMPLES, Scan
-from ..workers import BuildJob
+from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey
+from ..workers import TASK_SAMPLES, BuildJob
 
 _MANY_CANDIDATES = 250_000  # Choosing among so many needs the memory that the workers hold.
 
-Cutter = Callable[[Recording, Candidates, Signs, Recipe], Sequence[Signals]]
+_MOST_TASKS = 100  # For one recording, since each task has to open it.
+
+SizedPieces = Sequence[tuple[Any, int]]
+"""Pieces of one recording to look through, each with its count of samples."""
 
 
 class WaveformKind(NamedTuple):
@@ -39,25 +41,16 @@ class WaveformKind(NamedTuple):
 
     choose_cycles: Callable[[LabSurvey], tuple[int, str]]
     """A sample's length where the recipe is silent, and a note if it is not the usual one."""
-    plan: Callable[[LabSurvey, Recipe], tuple[LabSurvey, Sequence[Sequence[Scan[Any]]]]]
-    """The survey with the loads that targets refer to, and each recording's tasks."""
-    scan: Callable[[Scan[Any]], Candidates]
-    """A task's candidates."""
+    plan: Callable[[LabSurvey, Recipe], tuple[LabSurvey, Sequence[SizedPieces]]]
+    """The survey with the loads that targets refer to, and each recording's pieces."""
+    scan: Callable[[Recording, Any, Recipe], Candidates]
+    """The candidates in a list of pieces."""
     judge: Callable[[Candidates, RecordingSurvey, Recipe], Candidates]
     """A recording's candidates, after the rules that need all of them."""
     compare: Callable[[Candidates, LabSurvey, Sequence[SetSource], Recipe], None]
     """Marks what is left out by the rules that need the whole lab."""
-    cut: Cutter
+    cut: Callable[[Recording, Candidates, Signs, Recipe], Sequence[Signals]]
     """Some candidates' waveforms, as (samples, 2, phases, cycles, points), and their control values."""
-
-
-class _Batch(NamedTuple):
-    cut: Cutter
-    path: Path
-    channels: tuple[Channel, ...]
-    rows: Candidates
-    signs: Signs
-    recipe: Recipe
 
 
 def find_waveform_samples(kind: WaveformKind, job: BuildJob, whole_lab: LabSurvey) -> FoundSamples:
@@ -66,8 +59,8 @@ def find_waveform_samples(kind: WaveformKind, job: BuildJob, whole_lab: LabSurve
     recipe = job.recipe.replace(cycles=cycles, phases=survey.sources[0].phases)
     job = replace(job, recipe=recipe)
     sources, repeats = find_copies(job, survey, describe_sources(job, survey, whole_lab))
-    survey, tasks = kind.plan(survey, recipe)
-    table = _find_candidates(job, kind, survey, tasks)
+    survey, pieces = kind.plan(survey, recipe)
+    table = _find_candidates(job, kind, survey, pieces)
     notes += _check_across_recordings(job, kind, table, survey, sources)
     catalogue, class_notes = select(job, table, sources, survey.loads, repeats)
     notes += [note, clamp_note(catalogue.sources), *class_notes]
@@ -79,7 +72,7 @@ def find_waveform_samples(kind: WaveformKind, job: BuildJob, whole_lab: LabSurve
 
     def write_arrays(file: Any, rows: Candidates, catalogue: SampleIndex, _: Mask) -> dict[str, Any]:
         file["targets"] = catalogue.targets[catalogue.rows["loads"]]
-        _write_waveforms(job, file, list(_batches(job, kind, survey, catalogue.sources, rows)))
+        _write_waveforms(job, file, len(rows), list(_cutting_tasks(kind, survey, catalogue.sources, rows, recipe)))
         shape = recipe.model_dump(include={"phases", "cycles", "points_per_cycle"})
         frequency_hz = round(float(rows["frequency_hz"].mean(dtype=float)), 3)
         return shape | {"frequency_hz": frequency_hz, "control_names": CONTROL_NAMES}
@@ -87,10 +80,12 @@ def find_waveform_samples(kind: WaveformKind, job: BuildJob, whole_lab: LabSurve
     return FoundSamples(recipe, table, catalogue, None, all_notes, write_arrays)
 
 
-def _find_candidates(
-    job: BuildJob, kind: WaveformKind, survey: LabSurvey, tasks: Sequence[Sequence[Scan[Any]]]
-) -> Candidates:
-    scanned = job.map("Finding samples", kind.scan, [task for own in tasks for task in own])
+def _find_candidates(job: BuildJob, kind: WaveformKind, survey: LabSurvey, pieces: Sequence[SizedPieces]) -> Candidates:
+    tasks = [
+        [source.task(kind.scan, bundle, job.recipe) for bundle in _bundles(own)]
+        for source, own in zip(survey.sources, pieces, strict=True)
+    ]
+    scanned = job.map("Finding samples", call, [task for own in tasks for task in own])
     table = np.zeros(0, candidate_fields(1))
     # The list waits on disk, so that it and the workers never need their memory at once.
     with TemporaryFile() as found:
@@ -108,6 +103,20 @@ def _find_candidates(
         found.seek(0)
         found.readinto(tables.view(np.uint8).data)
     return tables
+
+
+def _bundles(sized_pieces: SizedPieces) -> Iterator[list[Any]]:
+    """Gather pieces until they are enough work for a task."""
+    enough = max(TASK_SAMPLES, sum(samples for _, samples in sized_pieces) / _MOST_TASKS)
+    pieces, total = [], 0
+    for piece, samples in sized_pieces:
+        pieces.append(piece)
+        total += samples
+        if total >= enough:
+            yield pieces
+            pieces, total = [], 0
+    if pieces:
+        yield pieces
 
 
 def _check_across_recordings(
@@ -134,30 +143,23 @@ def _drop_flagged(table: Candidates, source: RecordingSurvey) -> None:
     drop(table, touched, Reason.FLAGGED)
 
 
-def _batches(
-    job: BuildJob, kind: WaveformKind, survey: LabSurvey, sources: Sequence[SetSource], rows: Candidates
-) -> Iterator[_Batch]:
+def _cutting_tasks(
+    kind: WaveformKind, survey: LabSurvey, sources: Sequence[SetSource], rows: Candidates, recipe: Recipe
+) -> Iterator[Callable[[], Sequence[Signals]]]:
     edges = np.searchsorted(rows["recording"], np.arange(len(sources) + 1))
     for source, described, (first, end) in zip(survey.sources, sources, pairwise(edges), strict=True):
-        per_cycle = max(source.sample_rate_hz / 50, job.recipe.points_per_cycle)
-        step = max(int(TASK_SAMPLES / 3 / per_cycle / (job.recipe.cycles or 1)), 1)
+        per_cycle = max(source.sample_rate_hz / 50, recipe.points_per_cycle)
+        step = max(int(TASK_SAMPLES / 3 / per_cycle / (recipe.cycles or 1)), 1)
         for low in range(first, end, step):
-            own = rows[low : min(low + step, end)]
-            yield _Batch(kind.cut, source.path, source.channels, own, described.clamp_signs, job.recipe)
+            yield source.task(kind.cut, rows[low : min(low + step, end)], described.clamp_signs, recipe)
 
 
-def _cut(batch: _Batch) -> Sequence[Signals]:
-    with SurveyedRecording(batch.path, batch.channels) as recording:
-        return batch.cut(recording, batch.rows, batch.signs, batch.recipe)
-
-
-def _write_waveforms(job: BuildJob, file: Any, batches: Sequence[_Batch]) -> None:
-    count, recipe = sum(len(batch.rows) for batch in batches), job.recipe
-    shape = (count, recipe.phases, recipe.cycles, recipe.points_per_cycle)
+def _write_waveforms(job: BuildJob, file: Any, count: int, tasks: Sequence[Callable[[], Sequence[Signals]]]) -> None:
+    shape = (count, job.recipe.phases, job.recipe.cycles, job.recipe.points_per_cycle)
     voltage, current = (file.create_dataset(name, shape, "f4") for name in ("voltage", "current"))
     control = file.create_dataset("control", (count, len(CONTROL_NAMES)), "f4")
     done = 0
-    for waveforms, values in job.map("Cutting samples", _cut, batches):
+    for waveforms, values in job.map("Cutting samples", call, tasks):
         rows = slice(done, done + len(values))
         voltage[rows], current[rows], control[rows] = waveforms[:, 0], waveforms[:, 1], values
         done = rows.stop

@@ -21,9 +21,8 @@ from ..cleaning.unexplained_loads import find_unexplained
 from ..duplicates.search import fingerprints
 from ..pipeline import FoundSamples
 from ..survey import NOTHING_ON, LabSurvey, RecordingSurvey
-from ..tasks import TASK_SAMPLES, Scan, bundle
-from ..workers import BuildJob
-from .waveforms import WaveformKind, find_waveform_samples
+from ..workers import TASK_SAMPLES, BuildJob
+from .waveforms import SizedPieces, WaveformKind, find_waveform_samples
 
 _SLOWEST_HZ = 49.5
 
@@ -56,8 +55,8 @@ def _choose_cycles(survey: LabSurvey) -> tuple[int, str]:
     return cycles, f"Most labelled spans are shorter than {DEFAULT_CYCLES} cycles, so a window has {cycles}."
 
 
-def _plan(survey: LabSurvey, recipe: Recipe) -> tuple[LabSurvey, list[list[Scan[WindowSpan]]]]:
-    return survey, [list(bundle(source.path, recipe, _pieces(source, recipe))) for source in survey.sources]
+def _plan(survey: LabSurvey, recipe: Recipe) -> tuple[LabSurvey, Sequence[SizedPieces]]:
+    return survey, [list(_pieces(source, recipe)) for source in survey.sources]
 
 
 def _pieces(source: RecordingSurvey, recipe: Recipe) -> Iterator[tuple[WindowSpan, int]]:
@@ -72,9 +71,8 @@ def _pieces(source: RecordingSurvey, recipe: Recipe) -> Iterator[tuple[WindowSpa
                 yield WindowSpan(number, low, high), high - low
 
 
-def _scan(task: Scan[WindowSpan]) -> Candidates:
-    with Recording(task.path) as recording:
-        return np.concatenate([_measure(recording, piece, task.recipe) for piece in task.pieces])
+def _scan(recording: Recording, pieces: Sequence[WindowSpan], recipe: Recipe) -> Candidates:
+    return np.concatenate([_measure(recording, piece, recipe) for piece in pieces])
 
 
 def _measure(recording: Recording, piece: WindowSpan, recipe: Recipe) -> Candidates:

@@ -11,8 +11,9 @@ from signals import CHANNELS
 
 from nilmlab.daq import simulate
 from nilmlab.dataset import SampleSet, build, import_files
-from nilmlab.dataset.building import pipeline, workers
+from nilmlab.dataset.building import workers
 from nilmlab.dataset.building.api import build_for_scoring
+from nilmlab.dataset.building.kinds import waveforms
 from nilmlab.dataset.coverage import coverage
 from nilmlab.schemas import ConflictError, InputError, Lab, Load, NilmlabError
 
@@ -39,8 +40,8 @@ def test_the_command_builds_by_a_recipe_file_and_overwrites_only_by_force(cli, s
 
 def test_threads_and_processes_write_the_same_file(small, monkeypatch):
     build(small / "lab", small / "threads.h5", workers=3)
-    monkeypatch.setattr(workers, "_WORTH_A_PROCESS_S", 0)
-    monkeypatch.setattr(pipeline, "_MANY_CANDIDATES", 0)
+    monkeypatch.setattr(workers, "_WORTH_A_PROCESS_S", 1e-9)
+    monkeypatch.setattr(waveforms, "_MANY_CANDIDATES", 0)
     build(small / "lab", small / "processes.h5", workers=2)
     assert len({(small / name).read_bytes() for name in ("set.h5", "threads.h5", "processes.h5")}) == 1
 
@@ -54,7 +55,7 @@ def test_a_worker_that_is_killed_gives_a_sentence_and_no_file(small, tmp_path, m
                 if child not in others and "LokyProcess" in " ".join(child.cmdline()):
                     child.kill()
 
-    monkeypatch.setattr(workers, "_WORTH_A_PROCESS_S", 0)
+    monkeypatch.setattr(workers, "_WORTH_A_PROCESS_S", 1e-9)
     with pytest.raises(NilmlabError, match="workers=1"):
         build(small / "lab", tmp_path / "set.h5", workers=2, progress=kill_workers)
     assert not list(tmp_path.iterdir())

@@ -12,6 +12,7 @@ from nilmlab.dataset.splits import stored_splits as memory
 from nilmlab.schemas import InputError, Lab
 from nilmlab.schemas.recipe import SplitRecipe
 from nilmlab.schemas.rig import ReplaySettings
+from nilmlab.schemas.set_info import known_recordings
 
 FAN = [("fan", 0, 0.5)]
 
@@ -149,5 +150,5 @@ def test_sources_are_recognised_in_another_lab_and_keep_their_credit(lab, tmp_pa
     add(other, c="/")
     info = built(lab, **QUICK).info
     others = built(other, include_simulated=True, **QUICK).info.sources
-    assert [info.sources[0].shares_signal(one) for one in others] == [True, True, False]
+    assert [bool(known_recordings([info.sources[0]], [one])) for one in others] == [True, True, False]
     assert (info.licence, info.citation, info.sources[0].notes) == ("CC BY 4.0", "X, 2020", "By X")

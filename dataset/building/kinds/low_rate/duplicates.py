@@ -15,18 +15,18 @@ from ...sources import tie_copies
 
 _HASHED_STEPS = 44
 _KEPT_BITS = 62  # One hash in four.
-_TRIED_LEADS = 20
+_TRIED_MATCHES = 20
 _ENOUGH_STEPS = 60
 _CONTRARY = 0.1  # The share of changes that go opposite ways: none for a copy, and half for other readings.
 
 
-def forget_copies(sources: Sequence[SetSource], series: Sequence[Series]) -> tuple[tuple[SetSource, ...], list[str]]:
+def mask_copies(sources: Sequence[SetSource], series: Sequence[Series]) -> tuple[tuple[SetSource, ...], list[str]]:
     """Make unknown each status whose mains readings another log has, and give the copy that log's house."""
     ranks = [(bool(one.copy_of), -len(own.steps), len(one.name)) for one, own in zip(sources, series, strict=True)]
     order = sorted(range(len(sources)), key=ranks.__getitem__)
     hashed = {number: _hashes(series[number].aggregate) for number in order}
     original_of, notes = {}, []
-    for copy, original, shift in _leads(hashed):
+    for copy, original, shift in _matches(hashed):
         ours, theirs = series[copy], series[original]
         first, end = max(-shift, 0), min(len(ours.steps), len(theirs.steps) - shift)
         own, other = slice(first, end), slice(first + shift, end + shift)
@@ -56,17 +56,17 @@ def _hashes(watts: Signals) -> tuple[NDArray[np.uint64], Numbers]:
     return keys[counts == 1], steps[firsts[counts == 1]]
 
 
-def _leads(hashed: dict[int, tuple[NDArray[np.uint64], Numbers]]) -> Iterator[tuple[int, int, int]]:
+def _matches(hashed: dict[int, tuple[NDArray[np.uint64], Numbers]]) -> Iterator[tuple[int, int, int]]:
     """Yield each log with the earlier ones that have two of its hashes, and how many steps later they have them."""
     numbers = list(hashed)
     keys, steps = map(np.concatenate, zip(*hashed.values(), strict=True))
     ranks = np.repeat(np.arange(len(numbers)), [len(own) for own, _ in hashed.values()])
     later, earlier = first_copies(keys)
     hits = np.column_stack([ranks[later], ranks[earlier], steps[earlier] - steps[later]])
-    leads, votes = np.unique(hits, axis=0, return_counts=True)
-    for rank in np.unique(leads[votes > 1, 0]):
-        own = np.flatnonzero((leads[:, 0] == rank) & (votes > 1))
-        for _, original, shift in leads[own[np.argsort(-votes[own], kind="stable")[:_TRIED_LEADS]]].tolist():
+    matches, votes = np.unique(hits, axis=0, return_counts=True)
+    for rank in np.unique(matches[votes > 1, 0]):
+        own = np.flatnonzero((matches[:, 0] == rank) & (votes > 1))
+        for _, original, shift in matches[own[np.argsort(-votes[own], kind="stable")[:_TRIED_MATCHES]]].tolist():
             yield numbers[rank], numbers[original], shift
 
 

@@ -15,7 +15,7 @@ _ENOUGH_STEPS = 240
 _SAME_SIGNAL = 0.9  # The correlation of two houses' changes in power is near 0.
 
 
-def forget_file_names(
+def clear_guessed_houses(
     sources: Sequence[SetSource], named_after_file: Sequence[bool], stated: Collection[str]
 ) -> tuple[SetSource, ...]:
     """Take away the houses that are only files' names, unless the files all cover the same time."""
@@ -47,7 +47,7 @@ def join_houses(sources: Sequence[SetSource], series: Sequence[Series]) -> tuple
     return tuple(source.replace(house=house) for source, house in zip(sources, houses, strict=True)), notes
 
 
-def forget_repeats(sources: Sequence[SetSource], series: Sequence[Series]) -> list[str]:
+def mask_overlaps(sources: Sequence[SetSource], series: Sequence[Series]) -> list[str]:
     """Make unknown each status that an earlier recording of the house has already, so that it counts once."""
     notes = []
     for earlier, later in _simultaneous(series):

@@ -24,11 +24,11 @@ from ...pipeline import FoundSamples
 from ...sources import clamp_note, describe_sources
 from ...survey import LabSurvey
 from ...workers import BuildJob
-from .duplicates import forget_copies
-from .houses import forget_file_names, forget_repeats, join_houses
+from .duplicates import mask_copies
+from .houses import clear_guessed_houses, join_houses, mask_overlaps
 from .meters import RecordingMeters, choose
 from .notes import fault_notes, house_note, unit_notes
-from .targets import fill_status, forget_loaded_idle
+from .targets import fill_status, mask_loaded_idle
 
 _FEWEST_STEPS = 8
 _CANDIDATE = np.dtype([*ROW.descr, ("reason", "u1")])
@@ -39,13 +39,15 @@ def find_samples(job: BuildJob, survey: LabSurvey) -> FoundSamples:
     low_rate = recipe.low_rate_settings
     recordings, sources, series, left_out = _read(job, survey, recipe, recordings)
     if recipe.cleaning.unexplained:
-        series = forget_loaded_idle(recordings, series)
-    sources = forget_file_names(sources, [one.source.house_is_file_name for one in recordings], recipe.split.hold_out)
+        series = mask_loaded_idle(recordings, series)
+    sources = clear_guessed_houses(
+        sources, [one.source.house_is_file_name for one in recordings], recipe.split.hold_out
+    )
     sources, joined = join_houses(sources, series)
     thresholds, undecided = fill_status(sources, series, recipe)
-    sources, copied = forget_copies(sources, series)
+    sources, copied = mask_copies(sources, series)
     notes += [*left_out, *fault_notes(sources, series), *thresholds, *undecided, clamp_note(sources), *joined]
-    notes += [*copied, house_note(sources, recordings), *forget_repeats(sources, series)]
+    notes += [*copied, house_note(sources, recordings), *mask_overlaps(sources, series)]
 
     tables, parts = zip(*(_cut(number, one, low_rate) for number, one in enumerate(series)), strict=True)
     table, samples = np.concatenate(tables), PowerSamples(*map(np.concatenate, zip(*parts, strict=True)))

@@ -19,7 +19,7 @@ from .meters import RecordingMeters
 from .thresholds import find_thresholds_w
 
 
-def forget_loaded_idle(recordings: Sequence[RecordingMeters], series: Sequence[Series]) -> list[Series]:
+def mask_loaded_idle(recordings: Sequence[RecordingMeters], series: Sequence[Series]) -> list[Series]:
     """Make unknown a waveform recording with no label on, which draws more than the others of its day ever fall to."""
     floors_w = defaultdict[tuple[str, str], list[float]](list)
     for (source, aggregate, _), one in zip(recordings, series, strict=True):

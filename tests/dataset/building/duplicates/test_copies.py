@@ -13,7 +13,7 @@ from nilmlab.daq import new_recording
 from nilmlab.dataset.splits import Assignment, describe_split
 from nilmlab.schemas import Lab, Label, Load, RecordingHeader, labels_path
 from nilmlab.schemas.recipe import SplitRecipe
-from nilmlab.schemas.set_info import SplitFile
+from nilmlab.schemas.set_info import SplitFile, known_recordings
 
 RATE = 4000
 QUICK = {"denoise": False, "points_per_cycle": 32, "cycles": 5}
@@ -207,7 +207,7 @@ def test_recordings_that_are_only_alike_are_no_copies(lab, signals_of):
     samples = built(lab, **QUICK)
     assert not originals(samples)
     assert "duplicate" not in samples.info.dropped
-    assert not any(first.shares_signal(second) for first, second in combinations(samples.info.sources, 2))
+    assert not any(bool(known_recordings([first], [second])) for first, second in combinations(samples.info.sources, 2))
 
 
 def test_a_copy_is_recognised_in_another_lab(lab, tmp_path):
@@ -217,7 +217,7 @@ def test_a_copy_is_recognised_in_another_lab(lab, tmp_path):
         add(other, f"copy{number}", load, *change(signals))
         add(other, f"new{number}", load, take(load, 100 + number))
     learned = built(lab, **QUICK).info.sources
-    known = [one.name for one in built(other, **QUICK).info.sources if any(map(one.shares_signal, learned))]
+    known = [one.name for one in built(other, **QUICK).info.sources if known_recordings([one], learned)]
     assert known == [f"copy{number}" for number in range(len(CHANGES))]
 
 

@@ -7,6 +7,7 @@ import pytest
 from power_houses import DAY, START_S, add_house, household, low_rate_set
 
 from nilmlab.schemas import Lab, labels_path
+from nilmlab.schemas.set_info import known_recordings
 
 YEAR_S = 365 * 86_400
 
@@ -40,7 +41,7 @@ def test_a_copied_log_is_recognised_in_another_lab(lab, tmp_path):
     add_house(other, "export", changed(watts, DAY), start_s=START_S + 3600)
     add_house(other, "flat", household(6, seed=1))
     (learned,) = low_rate_set(lab).info.sources
-    assert [learned.shares_signal(source) for source in low_rate_set(other).info.sources] == [True, False]
+    assert [bool(known_recordings([learned], [source])) for source in low_rate_set(other).info.sources] == [True, False]
 
 
 def test_a_copied_file_of_a_log_is_not_the_original(lab):

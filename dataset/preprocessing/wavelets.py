@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 import pywt
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import fft
 
 from ...schemas import InputError
@@ -68,7 +68,7 @@ class FilterBank(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def frequency_response(name: str) -> Callable[[ArrayLike], NDArray[np.float64]]:
+def frequency_response(name: str) -> Callable[..., Any]:
     """Return a wavelet's gain as a function of frequency, where its centre frequency and its peak are both 1."""
     remedy = f"in the recipe, name a continuous wavelet of PyWavelets, such as {DEFAULT_WAVELET}, morl or gaus8."
     try:

@@ -163,10 +163,10 @@ def score_predictions(
     return evaluation
 
 
-def _checked(predictions: ArrayLike, samples: "SampleSet[Any]") -> NDArray[np.float64]:
+def _checked(predictions: ArrayLike, samples: "SampleSet[Any]") -> NDArray[np.float32]:
     wanted = (len(samples.indices("test")), *samples.read_array("targets", []).shape[1:])
     try:
-        values = np.asarray(predictions, float)
+        values = np.asarray(predictions, np.float32)
     except (TypeError, ValueError) as error:
         raise InputError(f"The predictions are not an array of numbers; give one of shape {wanted}.") from error
     if values.shape != wanted:

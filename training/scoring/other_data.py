@@ -102,7 +102,8 @@ class _MatchedSet(SampleSet[Any]):
 
     def read_array(self, name: str, indices: ArrayLike | None = None) -> NDArray[Any]:
         if name == "targets" and self.kind.has_waveforms:
-            return self.catalogue.targets[self.catalogue.rows["loads"][slice(None) if indices is None else indices]]
+            loads = self.catalogue.rows["loads"]
+            return self.catalogue.targets[loads if indices is None else loads[np.asarray(indices)]]
         values = self._source.read_array(name, indices)
         if name in ("targets", "submeters"):  # An appliance without a sub-meter in this set may be on at any time.
             values = values[:, self._columns]

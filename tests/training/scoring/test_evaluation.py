@@ -139,7 +139,7 @@ def test_the_plain_metrics_refuse_other_shapes_and_probabilities():
         score(np.eye(2), np.full((2, 2), 0.1), ["fan", "kettle"])
 
 
-def test_scoring_and_predicting_load_no_pytorch_and_stored_scores_nothing_heavy(dataset, run, tmp_path):
+def test_scoring_and_predicting_load_no_pytorch_and_stored_scores_nothing_heavy(dataset, run, other_lab, tmp_path):
     program = """
 import sys
 from nilmlab import evaluate
@@ -153,5 +153,5 @@ training.LiveReader(training.Run(run), Recording(recording)).poll()
 training.score_predictions(dataset, SampleSet(dataset, "test").read().targets, report=report)
 assert "torch" not in sys.modules
 """
-    recording = Lab(dataset.parent / "lab").recording_path("take0")
+    recording = other_lab.recording_path("take0")
     subprocess.run([sys.executable, "-c", program, run, dataset, recording, tmp_path / "mine.html"], check=True)

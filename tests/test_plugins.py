@@ -157,3 +157,11 @@ def test_a_broken_source_is_named_and_records_nothing(with_faulty, lab, tmp_path
     assert f"The source '{kind}' of the package faulty" in sentence
     assert words in sentence
     assert not lab.recording_paths()
+
+
+@pytest.mark.slow
+def test_a_broken_model_is_named(with_faulty, lab, tmp_path):
+    add_recording(lab, "bench", [("kettle", 0, 5), ("fan", 5, 10)], 10)
+    build(lab, tmp_path / "set.h5")
+    sentence = with_faulty("train", tmp_path / "set.h5", "-o", tmp_path / "run", "--model", "absent", status=2)
+    assert "The model 'absent' of the package faulty cannot be used" in sentence

@@ -18,6 +18,7 @@ from ...schemas import (
     Model,
     Progress,
     Rig,
+    SimulatedSettings,
     StrPath,
     errors,
     is_lab,
@@ -234,7 +235,7 @@ def record(
 
 def _seeded(rig: Rig, lab: StrPath) -> Rig:
     """Give a simulator without a seed one that no recording of the lab has: else they would be copies."""
-    if rig.source.kind != "simulated" or rig.source.seed is not None:
+    if not isinstance(rig.source, SimulatedSettings) or rig.source.seed is not None:
         return rig
     names = "".join(path.name for path in Lab(lab).recording_paths()) if is_lab(lab) else ""
     return rig.replace(source=rig.source.replace(seed=zlib.crc32(os.fsencode(names))))

@@ -58,6 +58,7 @@ def import_files(
     importer: Importer | None = None,
     force: bool = False,
     progress: Progress = silent,
+    **settings: Any,
 ) -> ImportReport:
     """Import files, folders and manifests into a lab.
 
@@ -78,6 +79,8 @@ def import_files(
         Replace a recording that was imported from the same content with other settings. Otherwise it is skipped.
     progress
         Called with the stage, the part done and the total.
+    **settings
+        Single options by name, such as `sample_rate=10_000`. They override `options`.
 
     Returns
     -------
@@ -89,8 +92,8 @@ def import_files(
         If there is only one file, and it cannot be imported.
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    finder = ItemFinder(importer)
-    found = [item for path in paths for item in finder.find(Path(path), options or ImportOptions())]
+    finder, options = ItemFinder(importer), ImportOptions.checked(dict(options or {}) | settings, "The options")
+    found = [item for path in paths for item in finder.find(Path(path), options)]
     results: list[Imported | LeftOut] = [one for one in found if isinstance(one, LeftOut)]
     # A file that is also found by itself takes its settings from the manifest that lists it.
     items = sorted((one for one in found if isinstance(one, Item)), key=lambda item: item.manifest is None)

@@ -116,4 +116,6 @@ def _guarded_items(name: str, importer: Importer, path: Path, options: ImportOpt
 
     with FORMATS.guard(name):
         for item in importer.items(path, options):
-            yield item if isinstance(item, LeftOut) else replace(item, read=partial(guarded, cast(Item, item).read))
+            if not isinstance(item, Item | LeftOut):
+                raise FORMATS.broken(name, "it yields something that is not an Item")
+            yield replace(item, read=partial(guarded, item.read)) if isinstance(item, Item) else item

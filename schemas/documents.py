@@ -105,6 +105,9 @@ class DocumentFile(Generic[D]):
         self._content: bytes | None = None
         self.reload()
 
+    def __repr__(self) -> str:
+        return f"<DocumentFile {self.path}>"
+
     def reload(self) -> bool:
         """Take in what others have saved, and say whether there was anything."""
         content = _read(self.path) if self.path.exists() else None

@@ -37,8 +37,6 @@ def name_options(message: str) -> str:
 
 
 def _reworded(found: re.Match[str]) -> str:
-    from .import_options import ImportOptions
-
     verb, name, value = found["verb"] or "", found["name"].replace("-", "_"), found["value"]
     setting, _, new_value = (value or "").partition("=")
     if _caller == "app":
@@ -48,5 +46,4 @@ def _reworded(found: re.Match[str]) -> str:
     if new_value:
         return f"{verb}settings={{{setting!r}: {new_value}}}"
     is_word = value and value[0].islower()
-    argument = f"{name}={'True' if name in _SWITCHES else repr(value) if is_word else value or '...'}"
-    return verb + (f"ImportOptions({argument})" if name in ImportOptions.model_fields else argument)
+    return f"{verb}{name}={'True' if name in _SWITCHES else repr(value) if is_word else value or 'VALUE'}"

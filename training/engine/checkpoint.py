@@ -8,10 +8,10 @@ from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from ...schemas import InputError, atomic_file
 from ...schemas.run import Epoch
-from .optimiser import Optimiser
 
 FIRST_SAVE_S = 5.0
 _HISTORY = TypeAdapter(list[Epoch])
@@ -49,7 +49,7 @@ class Checkpoint:
         self.path, self._fingerprint = path, fingerprint
         self._due = time.monotonic() + FIRST_SAVE_S
 
-    def restore(self, network: nn.Module, optimiser: Optimiser) -> TrainingState:
+    def restore(self, network: nn.Module, optimiser: Optimizer) -> TrainingState:
         if not self.path.exists():
             return TrainingState()
         try:
@@ -64,14 +64,15 @@ class Checkpoint:
         except SafetensorError as error:
             raise InputError(f"{self.path} is damaged; delete it to train from the start.") from error
         network.load_state_dict(groups["network"])
-        for name, tensor in optimiser.state.items():
-            tensor.copy_(groups["optimiser"][name])
+        by_parameter = {int(group): part for group, part in groups.items() if group.isdigit()}
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": by_parameter})
         return TrainingState(_HISTORY.validate_json(metadata["history"]), groups["best"], int(metadata["best_epoch"]))
 
-    def save_if_due(self, network: nn.Module, optimiser: Optimiser, state: TrainingState) -> None:
+    def save_if_due(self, network: nn.Module, optimiser: Optimizer, state: TrainingState) -> None:
         if (began := time.monotonic()) < self._due:
             return
-        groups = {"network": _weights_of(network), "best": state.best_weights, "optimiser": optimiser.state}
+        groups = {"network": _weights_of(network), "best": state.best_weights}
+        groups |= optimiser.state_dict()["state"]  # A group for each parameter, under its number.
         tensors = {
             f"{group}/{name}": tensor.contiguous() for group, part in groups.items() for name, tensor in part.items()
         }

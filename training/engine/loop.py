@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor, nn, optim
 
 from ...schemas import InputError, Progress
 from ...schemas.run import Epoch, TrainingSettings
@@ -15,7 +15,6 @@ from .batches import Batches
 from .checkpoint import Checkpoint, TrainingState
 from .device import ProcessGroup
 from .network_classifier import NetworkClassifier
-from .optimiser import Optimiser
 
 _WARM_UP = 0.05
 _AVERAGED_BATCHES = 10  # After which the momentum is PyTorch's usual 0.1.
@@ -44,7 +43,7 @@ def fit(
 ) -> TrainingState:
     """Train, going on from the checkpoint if there is one, and leave the best epoch's weights in the network."""
     network, settings = classifier.network, classifier.settings
-    optimiser = Optimiser(network, settings)
+    optimiser = _optimiser(network, settings)
     state = checkpoint.restore(network, optimiser)
     if state.history:
         state.notes.append(f"Training was interrupted, and went on after epoch {len(state.history)}.")
@@ -89,7 +88,12 @@ def fit(
             progress("Training", done, 1)
             _forget_initial_statistics(network, epoch * steps + taken)
             batch_loss = objective(*batch)
-            optimiser.step(batch_loss, _learning_rate(settings, done, epoch))
+            batch_loss.backward()
+            if settings.clip_norm:
+                nn.utils.clip_grad_norm_(network.parameters(), settings.clip_norm)
+            optimiser.param_groups[0]["lr"] = _learning_rate(settings, done, epoch)
+            optimiser.step()
+            optimiser.zero_grad()
             total += batch_loss.detach()
             taken += 1
         train_loss = total.item() / taken
@@ -110,6 +114,13 @@ def fit(
     network.load_state_dict(state.best_weights)
     network.eval()
     return state
+
+
+def _optimiser(network: nn.Module, settings: TrainingSettings) -> optim.Optimizer:
+    parameters, decay = network.parameters(), settings.weight_decay
+    if settings.optimiser == "sgd":
+        return optim.SGD(parameters, momentum=0.9, nesterov=True, weight_decay=decay, fused=True)
+    return optim.AdamW(parameters, weight_decay=decay, fused=True)
 
 
 def _planned_epochs(settings: TrainingSettings, epoch_samples: int) -> float:

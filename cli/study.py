@@ -34,7 +34,7 @@ def command(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Make one paper's tables and figures from a lab. After an interruption, the same command goes on."""
+    """Make one paper's tables and figures from a lab. After an interruption, the same command continues."""
     from ..training import REPORT, run_study
 
     with progress_display() as progress:

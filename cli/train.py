@@ -38,7 +38,7 @@ def command(
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Fit a model and write its report. After an interruption, the same command goes on."""
+    """Fit a model and write its report. After an interruption, the same command continues."""
     from ..dataset import set_status
     from ..training import REPORT, train
 

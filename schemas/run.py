@@ -67,7 +67,7 @@ class TrainingSettings(Model):
     patience: int | None = Field(default=None, ge=1)
     """Stop after this many epochs without a better validation score, but not before half the training is done."""
     keep_after: float = Field(default=0.0, ge=0, le=1)
-    """The best epoch is sought after this share of training: on few validation samples an early one wins by luck."""
+    """The best epoch is chosen after this share of training, because an early one can score well by chance."""
     time_limit_s: float | None = Field(default=None, gt=0)
     """Stop after this much training. With `epochs` left out, train for just this long."""
     mixed_precision: bool = True
@@ -165,7 +165,7 @@ class RunInfo(Document):
     seed: int
     mix: bool
     augmentation: tuple[str, ...] | None = None
-    """All that varied the training samples, such as `mixing`. None where that was not recorded."""
+    """The augmentations of the training samples, such as `mixing`. None where that was not recorded."""
     transfer: str | None = None
     """The run whose weights this one started from."""
     set_path: str

@@ -125,7 +125,7 @@ class Study(Document):
     """The first that the lab can be built with is used."""
     single_label: bool = False
     """Keep only the samples of exactly one appliance, so that every row is scored on the same ones.
-    That is also done unasked when a row's model names one appliance."""
+    That is also done automatically when a row's model names one appliance."""
     protocols: tuple[Protocol, ...] = Field(min_length=1)
     """Figures show the first that the lab allows."""
     tables: tuple[Table, ...] = Field(min_length=1)
@@ -174,7 +174,7 @@ class Line(Model):
     epochs: int = 0
     """The most that any of its trainings ran."""
     augmentation: tuple[str, ...] | None = None
-    """What varied its training samples. None for a paper's figure, and where that was not recorded."""
+    """The augmentations of its training samples. None for a paper's figure, and where that was not recorded."""
     scores: dict[Metric, Spread] = {}
     missing: str = ""
     """Why there is no score."""

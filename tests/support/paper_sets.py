@@ -9,7 +9,7 @@ RATE_HZ = 3200
 APPLIANCES = ("fan", "kettle", "laptop")
 
 
-def switching_lab(folder, phases=1, days=4, names=APPLIANCES):
+def event_lab(folder, phases=1, days=4, names=APPLIANCES):
     """Return a lab with a recording a day, in which each appliance runs alone, twice."""
     lab = Lab(folder, create=True)
     ids = lab.register(map(Load, names))

@@ -69,7 +69,7 @@ class Batches:
             rows = torch.from_numpy(np.concatenate(batches)).to(self.classifier.device)
             yield from (tuple(whole[part] for whole in cache) for (part,) in _split((rows,), batches))
             return
-        # A small network's batches are made several at a time, or most of the time would go on Python's calls.
+        # A small network's batches are made several at a time, or most of the time would be spent in Python's calls.
         together = max(1, _SMALL_JOB // len(batches[0])) if self.classifier.small else 1
         groups = [batches[first : first + together] for first in range(0, len(batches), together)]
         jobs = ((np.concatenate(group), (*seed, number)) for number, group in enumerate(groups))

@@ -1,4 +1,4 @@
-"""What an interrupted training needs to go on, in one safetensors file beside its run."""
+"""What an interrupted training needs to continue, in one safetensors file beside its run."""
 
 import time
 from dataclasses import dataclass, field
@@ -27,10 +27,10 @@ class TrainingState:
     best_epoch: int = 0
     notes: list[str] = field(default_factory=list)
 
-    def record(self, epoch: Epoch, network: nn.Module, contested: bool) -> None:
-        """Add an epoch. In a contest it becomes the best only if validation F1, and then loss, are no worse."""
+    def record(self, epoch: Epoch, network: nn.Module, ranked: bool) -> None:
+        """Add an epoch. If `ranked`, it becomes the best only if validation F1, and then loss, are no worse."""
         self.history.append(epoch)
-        if not (contested and self.best_epoch) or _rank_key(epoch) >= _rank_key(self.history[self.best_epoch - 1]):
+        if not (ranked and self.best_epoch) or _rank_key(epoch) >= _rank_key(self.history[self.best_epoch - 1]):
             self.best_epoch, self.best_weights = epoch.number, _weights_of(network)
 
 

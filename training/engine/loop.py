@@ -41,12 +41,12 @@ def fit(
     progress: Progress,
     on_epoch: Callable[[Epoch], None] | None,
 ) -> TrainingState:
-    """Train, going on from the checkpoint if there is one, and leave the best epoch's weights in the network."""
+    """Train, continuing from the checkpoint if there is one, and leave the best epoch's weights in the network."""
     network, settings = classifier.network, classifier.settings
     optimiser = _optimiser(network, settings)
     state = checkpoint.restore(network, optimiser)
     if state.history:
-        state.notes.append(f"Training was interrupted, and went on after epoch {len(state.history)}.")
+        state.notes.append(f"Training was interrupted, and continued after epoch {len(state.history)}.")
     objective = _Objective(classifier)
     if processes.size > 1:
         objective = nn.parallel.DistributedDataParallel(objective)
@@ -74,7 +74,7 @@ def fit(
 
     while not (state.history and finished()):
         epoch = len(state.history)
-        contested = share_done(epoch) >= settings.keep_after
+        ranked = share_done(epoch) >= settings.keep_after
         # Each epoch has its own seed, so a resumed training takes the same steps as an unbroken one.
         random = np.random.default_rng([seed, epoch])
         torch.manual_seed(int(random.integers(2**62)) + processes.rank)
@@ -105,7 +105,7 @@ def fit(
             raise InputError("Training diverged in its first epoch; lower the rate with --set learning_rate=NUMBER.")
         seconds = time.monotonic() - began
         result = Epoch(number=epoch + 1, seconds=seconds, train_loss=train_loss, validation_loss=loss, validation_f1=f1)
-        state.record(result, network, contested)
+        state.record(result, network, ranked)
         if processes.is_main:
             checkpoint.save_if_due(network, optimiser, state)
             if on_epoch:

@@ -17,7 +17,7 @@ from .spec import Augmentation, Inputs, ModelSpec, Shapes
 _KNEE_A = 0.02  # Currents count by their ratio above this, and by their difference below.
 _OCTAVES = (2.0, 4.0, 8.0)
 _PROJECTIONS = 64
-# The largest spreads of the variations: of log gain, of its slope over log frequency, of delay in radians of the
+# The largest spreads of the augmentations: of log gain, of its slope over log frequency, of delay in radians of the
 # fundamental, and of noise as a share of the current.
 _GAIN, _TILT, _DELAY, _NOISE = 0.2, 0.15, 0.06, 0.01
 _MILDEST = 0.03
@@ -27,7 +27,7 @@ class DefaultSettings(TrainingSettings):
     harmonics: int = Field(default=15, ge=1, le=100)
     width: int = Field(default=256, ge=8, le=4096)
     variation: float = Field(default=1.0, ge=0, le=10)
-    """Scales how far training samples are varied, to stand for other days and other units."""
+    """Scales how far training samples are augmented, to stand for other days and other units."""
 
 
 class HarmonicNetwork(Network):
@@ -41,13 +41,15 @@ class HarmonicNetwork(Network):
     def __init__(self, shapes: Shapes, settings: DefaultSettings) -> None:
         super().__init__()
         phases, harmonics, _ = shapes.inputs[0]
-        views, width = phases * (5 * harmonics + 2 * len(_OCTAVES)), settings.width
+        values, width = phases * (5 * harmonics + 2 * len(_OCTAVES)), settings.width
         self.variation = settings.variation
-        for name, size in (("volts", 1), ("knee_a", 1), ("centre", views), ("spread", views)):
+        for name, size in (("volts", 1), ("knee_a", 1), ("centre", values), ("spread", values)):
             self.register_buffer(name, torch.ones(size))
         # Currents add, so a linear layer can cancel a large load and leave the small one beside it.
         self.projection = nn.Linear(2 * phases * harmonics, _PROJECTIONS)
-        self.body = nn.Sequential(nn.Linear(views + _PROJECTIONS, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU())
+        self.body = nn.Sequential(
+            nn.Linear(values + _PROJECTIONS, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU()
+        )
         self.head = nn.Linear(width, shapes.classes)
 
     def fit_scaling(self, *inputs: Tensor) -> None:
@@ -55,22 +57,22 @@ class HarmonicNetwork(Network):
         self.volts[:] = volts.median()
         # Lower for a set of very small, or uncalibrated, currents.
         self.knee_a[:] = (amperes.flatten(1).norm(dim=1).max() / 50).clamp(1e-9, _KNEE_A)
-        views = _views(self._in_knees(amperes, volts))
-        self.centre[:], self.spread[:] = views.mean(0), views.std(0).clamp(min=0.1)
+        values = _representations(self._in_knees(amperes, volts))
+        self.centre[:], self.spread[:] = values.mean(0), values.std(0).clamp(min=0.1)
 
     def embed(self, *inputs: Tensor) -> Tensor:
         current = self._in_knees(*inputs)
         if self.training:
-            current = _vary(current, self.variation)
+            current = _augment(current, self.variation)
         projected = torch.asinh(self.projection(current.flatten(1))) / 2
-        return self.body(torch.cat([(_views(current) - self.centre) / self.spread, projected], 1))
+        return self.body(torch.cat([(_representations(current) - self.centre) / self.spread, projected], 1))
 
     def _in_knees(self, amperes: Tensor, volts: Tensor) -> Tensor:
         """Also refer the current to the training set's voltage, so that a heater looks the same in a dip."""
         return amperes * (self.volts / volts).clamp(0.8, 1.25)[..., None, None] / self.knee_a
 
 
-def _views(current: Tensor) -> Tensor:
+def _representations(current: Tensor) -> Tensor:
     """Return the compressed phasors, their log sizes, the shape alone, and waves that resolve the active current."""
     flat, compressed = current.flatten(1), torch.asinh(current)
     sizes = torch.log(current.square().sum(3).sqrt() + 0.25).flatten(1)
@@ -80,8 +82,8 @@ def _views(current: Tensor) -> Tensor:
     return torch.cat([compressed.flatten(1), sizes, shape, angles.sin(), angles.cos()], 1)
 
 
-def _vary(current: Tensor, scale: float) -> Tensor:
-    """Vary each sample by its own amount, from slight to strong: fine differences count, but none is relied on."""
+def _augment(current: Tensor, scale: float) -> Tensor:
+    """Change each sample by a random amount, so that the network does not depend on small differences."""
     count, _, harmonics, _ = current.shape
     strength = scale * _MILDEST ** torch.rand(count, 1, 1, device=current.device)
     gain, tilt, delay = torch.randn(3, count, 1, 1, device=current.device) * strength
@@ -91,26 +93,26 @@ def _vary(current: Tensor, scale: float) -> Tensor:
     # A rectifier's pulse moves as a whole, but a heater's current stays in phase.
     angle = _DELAY * delay * (orders - power[..., :1] / (total + 1e-9))
     real, imaginary = (current * torch.exp(_GAIN * gain + _TILT * tilt * orders.log())[..., None]).unbind(3)
-    turned = torch.stack(
+    rotated = torch.stack(
         [real * angle.cos() - imaginary * angle.sin(), real * angle.sin() + imaginary * angle.cos()], 3
     )
-    return turned + torch.randn_like(current) * (_NOISE * strength * (total / (2 * orders)).sqrt())[..., None]
+    return rotated + torch.randn_like(current) * (_NOISE * strength * (total / (2 * orders)).sqrt())[..., None]
 
 
-def _vary_samples(scale: float, samples: Samples, random: np.random.Generator) -> Samples:
-    """Do to mean cycles what `_vary` does to the network's inputs."""
+def _augment_samples(scale: float, samples: Samples, random: np.random.Generator) -> Samples:
+    """Do to mean cycles what `_augment` does to the network's inputs."""
     points = samples.current.shape[-1]
     current = phasors(samples.current[:, :, 0], points // 2)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(int(random.integers(2**62)))
-        varied = _vary(torch.view_as_real(torch.from_numpy(current[..., 1:])), scale)
-    current[..., 1:] = torch.view_as_complex(varied.contiguous()).numpy()
+        augmented = _augment(torch.view_as_real(torch.from_numpy(current[..., 1:])), scale)
+    current[..., 1:] = torch.view_as_complex(augmented.contiguous()).numpy()
     return samples._replace(current=synthesise(current, points)[:, :, None])
 
 
 def _network_augmentations(settings: DefaultSettings) -> dict[str, Augmentation]:
     name = "random gain, delay and noise" + (f" (× {settings.variation:g})" if settings.variation != 1 else "")
-    return {name: partial(_vary_samples, settings.variation)} if settings.variation else {}
+    return {name: partial(_augment_samples, settings.variation)} if settings.variation else {}
 
 
 def _mean_cycle(samples: Samples) -> Samples:

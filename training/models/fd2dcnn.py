@@ -27,7 +27,7 @@ class Fd2dcnnSettings(TrainingSettings):
     scale: Literal["fixed", "sample"] = "fixed"
     """Whether colours and the spectrum's axis keep amplitude, or are stretched for each sample as published."""
     blend_below: int = Field(default=500, ge=0, le=5000)
-    """A training split smaller than this is blended, or the network would learn each image's noise by heart."""
+    """A training split smaller than this is blended, or the network would memorise each image's noise."""
     colour: bool = True
     spectrum: bool = True
     attention: bool = True

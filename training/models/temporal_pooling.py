@@ -38,7 +38,7 @@ class TemporalPoolingSettings(TrainingSettings):
     inputs: Literal["levels", "centred"] = "levels"
     """`centred` is the paper's one channel; `levels` adds logarithms, in which motors show beside heaters."""
     invented_share: float = Field(default=0.8, ge=0, le=1)
-    """Of training windows, the share that is put together anew from the sub-meters; the rest are as recorded."""
+    """The share of training windows that are synthesised from the sub-meters; the rest are as recorded."""
     shifted_views: bool = True
     """Predict from several overlapping windows, so that no step is judged only from a window's edge."""
     threshold: float = Field(default=0.4, gt=0, lt=1)
@@ -53,12 +53,12 @@ class _Attention(nn.Module):
         self.query, self.output = nn.Linear(channels, channels), nn.Linear(channels, channels)
         self.key_value, self.dropout = nn.Linear(channels, 2 * channels), nn.Dropout(dropout)
 
-    def forward(self, asking: Tensor, asked: Tensor) -> Tensor:
-        positions = torch.arange(asking.shape[1], device=asking.device)
-        back, ahead = torch.tensor(_HEAD_SLOPES, device=asking.device).T[..., None, None]
+    def forward(self, queries: Tensor, keys: Tensor) -> Tensor:
+        positions = torch.arange(queries.shape[1], device=queries.device)
+        back, ahead = torch.tensor(_HEAD_SLOPES, device=queries.device).T[..., None, None]
         ago = positions[:, None] - positions
         nearness = torch.minimum(-back * ago, ahead * ago)
-        parts = (self.query(asking), *self.key_value(asked).chunk(2, -1))
+        parts = (self.query(queries), *self.key_value(keys).chunk(2, -1))
         query, key, value = (part.unflatten(-1, (len(_HEAD_SLOPES), -1)).transpose(1, 2) for part in parts)
         mixed = functional.scaled_dot_product_attention(query, key, value, nearness[None].to(query.dtype))
         return self.dropout(self.output(mixed.transpose(1, 2).flatten(2)))

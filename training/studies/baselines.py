@@ -72,7 +72,7 @@ class Baselines:
 
 
 def augmentation_of(cell: Cell) -> tuple[str, ...]:
-    """Return all that varied the training samples of a finished cell."""
+    """Return the names of a finished cell's augmentations."""
     runs = (read_run(trial.folder) for trial in cell.finished[0])
     return tuple(dict.fromkeys(name for run in runs for name in run.augmentation or ()))
 

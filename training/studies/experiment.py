@@ -62,7 +62,7 @@ class Experiment:
 
 
 def check_settings(study: Study, budget: Budget) -> None:
-    """Meet a mistyped model or setting before any building."""
+    """Refuse a mistyped model or setting before any set is built."""
     rows = [row for table in study.tables for row in table.rows]
     known = dict.fromkeys(name for row in rows for name in dict(find_model(row.model).spec.settings))
     if unknown := budget.settings.keys() - known:

@@ -23,10 +23,10 @@ def ranking_notes(lines: Sequence[Line]) -> Iterator[str]:
         measured = [(rows[better], rows[worse]) for better, worse in pairs if better in rows and worse in rows]
         kept = [pair for pair in measured if _clearly_ahead(*pair)]
         total = counted(len(measured), "pair")
-        if upsets := [(worse, better) for better, worse in measured if _clearly_ahead(worse, better)]:
-            ahead, behind = max(upsets, key=lambda pair: _f1(pair[0]) - _f1(pair[1]))
+        if reversed_pairs := [(worse, better) for better, worse in measured if _clearly_ahead(worse, better)]:
+            ahead, behind = max(reversed_pairs, key=lambda pair: _f1(pair[0]) - _f1(pair[1]))
             yield (
-                f"{protocol}: the paper's ranking does not hold. It is reversed in {len(upsets)} of {total}: "
+                f"{protocol}: the paper's ranking does not hold. It is reversed in {len(reversed_pairs)} of {total}: "
                 f'"{ahead.label}" ({_f1(ahead):.3f}) is above "{behind.label}" ({_f1(behind):.3f}).'
             )
         elif len(kept) < len(measured):
@@ -52,10 +52,10 @@ def _f1(line: Line) -> float:
 
 
 def _clearly_ahead(first: Line, second: Line) -> bool:
-    return _f1(first) - _f1(second) > max(_doubt(first), _doubt(second))
+    return _f1(first) - _f1(second) > max(_uncertainty(first), _uncertainty(second))
 
 
-def _doubt(line: Line) -> float:
-    """Return the spread over seeds, or what a small test split leaves to luck: a proportion's standard error."""
-    luck = math.sqrt(_f1(line) * (1 - _f1(line)) / line.samples)
-    return max(line.scores["f1"].deviation or 0, luck, _SMALLEST_GAP)
+def _uncertainty(line: Line) -> float:
+    """Return the spread over seeds, or if it is larger the standard error of a proportion of the test samples."""
+    standard_error = math.sqrt(_f1(line) * (1 - _f1(line)) / line.samples)
+    return max(line.scores["f1"].deviation or 0, standard_error, _SMALLEST_GAP)

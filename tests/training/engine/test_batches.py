@@ -34,6 +34,6 @@ def test_a_full_gpu_is_explained(tmp_path, monkeypatch):
     def fill_memory(*arguments):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr("nilmlab.training.engine.loop.fit", fill_memory)
+    monkeypatch.setattr("nilmlab.training.engine.network_training.fit", fill_memory)
     with pytest.raises(InputError, match="batch_size"):
         train(formula_set(tmp_path), tmp_path / "run")

@@ -78,7 +78,7 @@ def test_test_samples_never_reach_the_weights_and_the_seed_does(dataset, tmp_pat
         evaluate(tmp_path / "1")
 
 
-def test_an_interrupted_training_goes_on_to_the_same_weights(dataset, run, tmp_path, prompt_checkpoints):
+def test_an_interrupted_training_continues_to_the_same_weights(dataset, run, tmp_path, prompt_checkpoints):
     def interrupt(epoch):
         if epoch.number == 3:
             raise KeyboardInterrupt
@@ -92,6 +92,15 @@ def test_an_interrupted_training_goes_on_to_the_same_weights(dataset, run, tmp_p
     assert [epoch.train_loss for epoch in resumed.history] == [epoch.train_loss for epoch in read_run(run).history]
     assert resumed.weights_sha256 == read_run(run).weights_sha256
     assert [entry.name for entry in tmp_path.iterdir()] == ["run"]
+
+
+def test_sgd_keeps_its_momentum_through_an_interruption(dataset, tmp_path, prompt_checkpoints):
+    options = {"epochs": 2, "settings": {"optimiser": "sgd", "clip_norm": 0.5}, **QUICK}
+    with pytest.raises(ZeroDivisionError):
+        train(dataset, tmp_path / "run", on_epoch=lambda _: 1 / 0, **options)
+    resumed = train(dataset, tmp_path / "run", **options)
+    assert any("interrupted" in note for note in resumed.notes)
+    assert resumed.weights_sha256 == train(dataset, tmp_path / "unbroken", **options).weights_sha256
 
 
 def test_two_processes_reach_the_weights_of_one(dataset, tmp_path):
@@ -128,10 +137,10 @@ def test_two_processes_reach_the_weights_of_one(dataset, tmp_path):
     torch.testing.assert_close(weights(tmp_path / "two"), weights(tmp_path / "one"))
 
 
-def test_the_default_model_mixes_unasked_only_where_combinations_were_recorded(run, tmp_path):
+def test_the_default_model_mixes_by_default_only_where_combinations_were_recorded(run, tmp_path):
     pairs = formula_set(tmp_path, PAIRS)
     assert not read_run(run).mix
-    assert train(pairs, tmp_path / "unasked", epochs=1, **QUICK).mix
+    assert train(pairs, tmp_path / "default", epochs=1, **QUICK).mix
     assert not train(pairs, tmp_path / "refused", epochs=1, mix=False, **QUICK).mix
 
 
@@ -161,7 +170,7 @@ def test_patience_stops_early_and_the_best_epoch_is_kept(dataset, tmp_path):
     assert info.best_epoch < len(info.history)
     assert 15 <= len(info.history) < 30
     assert best.validation_f1 == max(epoch.validation_f1 for epoch in info.history)
-    samples, kept = SampleSet(dataset, "validation").read(), Run(tmp_path)
+    samples, kept = SampleSet(dataset, "validation").read(), Run(tmp_path).classifier
     *inputs, targets = kept.tensors((*kept.inputs(samples), samples.targets))
     loss = kept.network.loss(kept.embed(*inputs), targets, kept.task)
     assert loss.item() == pytest.approx(best.validation_loss, rel=1e-3)

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from paper_sets import switching_lab
+from paper_sets import event_lab
 
 from nilmlab.dataset import build
 from nilmlab.schemas.recipe import Recipe
@@ -16,7 +16,7 @@ def sets(tmp_path_factory):
     """Events sets by their number of phases."""
     folder = tmp_path_factory.mktemp("sets")
     for phases in (1, 3):
-        lab = switching_lab(folder / f"lab{phases}", phases, days=3)
+        lab = event_lab(folder / f"lab{phases}", phases, days=3)
         build(lab, folder / f"{phases}.h5", Recipe(kind="events", points_per_cycle=64, denoise=False))
     return {phases: folder / f"{phases}.h5" for phases in (1, 3)}
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import h5py
 import pytest
-from paper_sets import switching_lab
+from paper_sets import event_lab
 from signals import add_recording
 from training_sets import SINGLES, formula_set
 
@@ -34,7 +34,7 @@ def study_of(*rows):
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory):
     folder = tmp_path_factory.mktemp("set")
-    build(switching_lab(folder / "lab", days=3).root, folder / "set.h5")
+    build(event_lab(folder / "lab", days=3).root, folder / "set.h5")
     return folder / "set.h5"
 
 

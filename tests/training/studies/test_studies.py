@@ -4,7 +4,7 @@ import statistics
 
 import numpy as np
 import pytest
-from paper_sets import switching_lab
+from paper_sets import event_lab
 from power_houses import add_house, household
 from sklearn.metrics import f1_score
 from training_sets import SINGLES, formula_set
@@ -64,7 +64,7 @@ def bench(tmp_path_factory):
     """A study file and a lab."""
     folder = tmp_path_factory.mktemp("bench")
     (folder / "graphs.toml").write_text(STUDY)
-    return folder / "graphs.toml", switching_lab(folder / "lab", days=3, names=NAMES)
+    return folder / "graphs.toml", event_lab(folder / "lab", days=3, names=NAMES)
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +108,7 @@ def test_rows_that_train_alike_share_their_trainings(finished):
     assert len(trials(finished[1])) == 2 * (1 + 2) * 2  # Recipes, folds of both protocols, seeds.
 
 
-def test_the_yardsticks_and_the_published_figure_stand_beside_the_models(finished):
+def test_the_baselines_and_the_published_figure_stand_beside_the_models(finished):
     lines = {(line.label, line.setting): line for line in finished[0].tables["main"].lines}
     assert lines["Random forest", "Grouped"].scores["f1"].mean == 1
     assert lines["Control", "Shuffled (leaks)"].origin == "yardstick"

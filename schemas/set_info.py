@@ -127,6 +127,8 @@ class SetInfo(Document):
     def __repr__(self) -> str:
         return f"<SetInfo: {self.headline}>"
 
+    __str__ = __repr__
+
     @property
     def headline(self) -> str:
         """The size, kind and classes in one line."""

@@ -46,6 +46,7 @@ def test_one_split_counts_only_itself_and_still_says_that_its_set_leaks(samples)
         assert test.info.splits == {"train": 0, "validation": 0, "test": samples.info.splits["test"]}
         assert len({source.day for source in test.info.sources}) == 1
         assert f"windows samples (0 train, 0 validation, {len(test)} test) of fan, kettle" in repr(test)
+        assert len(str(test.info)) < 100
     shuffled = samples.resplit(SplitRecipe(by="shuffled"))
     tested = shuffled[shuffled.indices("test")].info
     assert tested.leaks

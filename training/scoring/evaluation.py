@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...daq.storage.output_files import output_file
 from ...schemas import InputError, Progress, StrPath, silent
 from ...schemas.run import DeviceName, Evaluation
 from ..runs.folder import BASELINE_FEATURES, REPORT, Predictions, read_arrays, read_run, read_weights
@@ -180,4 +179,6 @@ def _checked(predictions: ArrayLike, samples: "SampleSet[Any]") -> NDArray[np.fl
 
 
 def _report_file(report: StrPath | None, force: bool) -> AbstractContextManager[Path | None]:
+    from ...daq.storage.output_files import output_file
+
     return nullcontext() if report is None else output_file(report, ".html", ".htm", force=force)

@@ -75,6 +75,7 @@ def score(targets: NDArray[Any], decisions: NDArray[Any], classes: Sequence[str]
 
 def class_scores(counts: Mapping[str, tuple[int, int, int, int]], task: Task) -> dict[str, Any]:
     """Return the fields of `Scores` that follow from its `counts`: each class's scores, and their means."""
+    # Not from scikit-learn, whose import would slow the reading of stored scores and a training without baselines.
     tp, fp, fn, tn = np.array(list(counts.values()), float).reshape(-1, 4).T
     counted = tp + fp + fn > 0
     columns = {

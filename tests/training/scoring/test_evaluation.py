@@ -139,9 +139,14 @@ def test_the_plain_metrics_refuse_other_shapes_and_probabilities():
         score(np.eye(2), np.full((2, 2), 0.1), ["fan", "kettle"])
 
 
-def test_scoring_and_predicting_load_no_pytorch_and_stored_scores_nothing_heavy(dataset, run, other_lab, tmp_path):
+def test_scoring_and_predicting_need_no_pytorch_and_stored_scores_load_nothing_heavy(dataset, run, other_lab, tmp_path):
     program = """
 import sys
+class WithoutTorch:
+    def find_spec(name, *_):
+        if name == "torch":
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, WithoutTorch)
 from nilmlab import evaluate
 run, dataset, recording, report = sys.argv[1:]
 evaluate(run)
@@ -151,7 +156,6 @@ evaluate(run, dataset)
 assert predict(run, recording).periods
 training.LiveReader(training.Run(run), Recording(recording)).poll()
 training.score_predictions(dataset, SampleSet(dataset, "test").read().targets, report=report)
-assert "torch" not in sys.modules
 """
     recording = other_lab.recording_path("take0")
     subprocess.run([sys.executable, "-c", program, run, dataset, recording, tmp_path / "mine.html"], check=True)

@@ -44,11 +44,12 @@ def test_single_label_scores_and_confusion_equal_scikit_learns(seed):
 
 
 @given(SEEDS)
-def test_the_precision_recall_curve_equals_scikit_learns(seed):
+def test_the_precision_recall_curve_runs_from_the_highest_threshold(seed):
     targets, probabilities = (values[:, 0] for values in guesses(seed))
     recall, precision, average = precision_recall(targets, probabilities)
-    their_precision, their_recall, _ = reference.precision_recall_curve(targets, probabilities)
-    np.testing.assert_allclose([recall, precision], [their_recall[-2::-1], their_precision[-2::-1]])
+    above = probabilities >= np.unique(probabilities)[::-1, None]
+    found = (above & (targets == 1)).sum(1)
+    np.testing.assert_allclose([recall, precision], [found / targets.sum(), found / above.sum(1)])
     assert average == pytest.approx(reference.average_precision_score(targets, probabilities))
 
 
@@ -77,7 +78,7 @@ def test_each_step_of_a_status_sequence_counts_unless_it_is_unknown():
     assert (scores.samples, scores.counts["fridge"]) == (3, (1, 0, 1, 1))
 
 
-def test_confusion_pairs_what_was_missed_with_what_was_invented():
+def test_confusion_pairs_what_was_missed_with_what_was_wrongly_predicted():
     targets = np.array([[1, 1, 0], [1, 0, 0], [0, 0, 0], [0, 0, 0], [0, 1, 0]])
     named = np.array([[1, 0, 1], [0, 1, 1], [0, 0, 1], [0, 0, 0], [0, 0, 0]])
     expected = [[1, 0.5, 0.5, 0], [0, 0, 1, 1], [0, 0, 0, 0], [0, 0, 1, 1]]
@@ -93,3 +94,7 @@ def test_an_imperfect_score_is_never_shown_as_one():
         "n/a",
         "77.1",
     ]
+
+
+def test_unknown_targets_are_not_on_the_precision_recall_curve():
+    assert precision_recall(np.array([UNKNOWN, 1, 0]), np.array([0.9, 0.8, 0.1]))[2] == 1

@@ -36,7 +36,7 @@ def command(
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Score a run on its test split, or on every labelled sample of another lab or set."""
+    """Score a run on its test split, or on another lab or set."""
     from .. import dataset
     from ..schemas import InputError
     from ..training import evaluate, read_run

@@ -59,6 +59,7 @@ from .run import Epoch as Epoch
 from .run import Evaluation as Evaluation
 from .run import RunInfo as RunInfo
 from .run import Task as Task
+from .run import TrainingSettings as TrainingSettings
 from .run import score_text as score_text
 from .scenario import Campaign as Campaign
 from .scenario import Scenario as Scenario

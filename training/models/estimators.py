@@ -45,7 +45,7 @@ def estimator_spec(found: Any, name: str) -> ModelSpec[Any]:
 def _from_text(value: Any) -> Any:
     """The command line gives every value as text."""
     with suppress(ValueError, TypeError):
-        return json.loads({"True": "true", "False": "false"}.get(value, value))
+        return json.loads(value.lower() if value in ("True", "False") else value)
     return value
 
 

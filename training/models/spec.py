@@ -76,7 +76,7 @@ class ModelSpec(Generic[S]):
         The kinds of dataset that the model fits: "windows", "events" or "low-rate".
     task : {"multi-label", "single-label", "status"}
         What the model predicts on a `windows` set. On other sets the kind decides.
-    settings : TrainingSettings, optional
+    settings : nilmlab.schemas.TrainingSettings, optional
         The defaults, which a caller overrides by name. A subclass adds the model's own.
         The parameters of an `estimator` are settings too.
     published : mapping

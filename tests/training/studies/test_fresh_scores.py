@@ -78,9 +78,9 @@ def test_a_study_trains_again_when_the_sets_content_changes(dataset, tmp_path):
 
 def test_a_study_scores_the_code_as_it_is_now(dataset, tmp_path):
     source, package = Path(nilmlab.__file__).parent, tmp_path / "code" / "nilmlab"
-    for name in ("schemas", "daq", "dataset", "training", "cli"):
+    for name in ("schemas", "daq", "dataset", "training", "workflows", "cli"):
         shutil.copytree(source / name, package / name)
-    for name in ("__init__.py", "__main__.py"):
+    for name in ("__init__.py", "__init__.pyi", "__main__.py"):
         shutil.copy(source / name, package)
     study_of().save(tmp_path / "study.toml")
 

@@ -119,7 +119,7 @@ def test_what_the_lab_does_not_allow_is_said_and_the_rest_is_done(finished):
     result, _ = finished
     missing = {line.label: line.missing for line in result.tables["main"].lines}
     assert "three phases" in missing["Fortescue"]
-    assert "--transfer" in missing["Transfer"]
+    assert "a run to start from" in missing["Transfer"]
     assert '"Houses" is left out' in result.notes[0]
 
 

@@ -36,6 +36,7 @@ def fit(samples, folder, model, epochs, settings, **options):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.slow
 def test_each_model_learns_a_small_set(sets, tmp_path, model, epochs, settings):
     info = fit(sets[3 if "fortescue" in model else 1], tmp_path / "run", model, epochs, settings)
     assert info.evaluation.f1_macro == 1

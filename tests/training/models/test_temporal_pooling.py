@@ -54,6 +54,7 @@ def test_shifted_views_are_blended_at_the_steps_that_they_show():
     assert blended[0, 0].tolist() == pytest.approx(range(480), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_transformer_learns_a_house_and_reports_beside_the_forest(run):
     folder, info = run
     assert info.model == "tp-transformer"
@@ -64,6 +65,7 @@ def test_the_transformer_learns_a_house_and_reports_beside_the_forest(run):
     assert "Typical for fridge" in page
 
 
+@pytest.mark.slow
 def test_the_lstm_learns_a_house(home, tmp_path):
     settings = SMALL | {"invented_share": 0}
     assert (
@@ -71,6 +73,7 @@ def test_the_lstm_learns_a_house(home, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_energy_errors_use_the_on_power_of_the_training_split(home, run):
     folder, info = run
     predictions = read_predictions(folder)
@@ -80,6 +83,7 @@ def test_energy_errors_use_the_on_power_of_the_training_split(home, run):
     assert info.evaluation.extra["sae"]["fridge"] == pytest.approx(estimated_w.sum() / true_w.sum() - 1, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_another_house_is_scored_on_the_classes_that_it_meters(cli, run, lab):
     watts = household(4, seed=5, heater=0.7)
     add_house(lab, "away", {name: np.repeat(watts[name], 6) for name in ("aggregate", "dishwasher")}, period_s=10)
@@ -91,6 +95,7 @@ def test_another_house_is_scored_on_the_classes_that_it_meters(cli, run, lab):
     assert scores["extra"]["sae"]["dishwasher"] == pytest.approx(said * 806.25 / (true * 581.25) - 1, abs=0.03)
 
 
+@pytest.mark.slow
 def test_another_recording_of_the_training_time_is_said_to_leak(run, lab):
     watts = {name: np.repeat(values[DAY : 2 * DAY], 6) for name, values in household(20).items()}
     add_house(lab, "finer", watts, period_s=10, start_s=START_S + 86_400, house="home")
@@ -98,6 +103,7 @@ def test_another_recording_of_the_training_time_is_said_to_leak(run, lab):
     assert (evaluation.leaks, evaluation.trained_on) == (True, ("finer",))
 
 
+@pytest.mark.slow
 def test_a_timeline_needs_only_the_aggregate_and_stops_at_gaps(run, lab):
     watts = household(2, seed=7)
     watts["aggregate"][:100] = np.nan

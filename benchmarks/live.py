@@ -88,16 +88,16 @@ def on_now(page: RecordPage, lab: Lab, seconds: int) -> None:
     with daq.Recording(path) as recording:
         began_s, rate = recording.segments[0].start_ns / 1e9, recording.sample_rate_hz
         power = daq.read_cycles(recording)
-        switchings = detect_events(recording)
+        events = detect_events(recording)
     delays_s = []
-    for switching in switchings:
+    for event in events:
         before_w, after_w = np.interp(
-            [switching.sample - rate / 10, switching.sample + rate / 10], power.start, power.active_w[:, 0]
+            [event.sample - rate / 10, event.sample + rate / 10], power.start, power.active_w[:, 0]
         )
-        at_s, is_on = began_s + switching.sample / rate, after_w > before_w
+        at_s, is_on = began_s + event.sample / rate, after_w > before_w
         if min(before_w, after_w) < 5 and shown[0][0] < at_s < shown[-1][0] - 1:  # Not from one state to another.
             delays_s.append(next((when for when, seen in shown if when > at_s and seen == is_on), np.inf) - at_s)
-    print(f"{len(delays_s)} switchings shown after {np.median(delays_s):.2f} s (median), at most {max(delays_s):.2f} s")
+    print(f"{len(delays_s)} events shown after {np.median(delays_s):.2f} s (median), at most {max(delays_s):.2f} s")
 
 
 def main() -> None:

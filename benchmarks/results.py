@@ -1,6 +1,6 @@
 """The tables of docs/results.md: every model on real recordings, through `nilmlab study`, sized for one CPU core.
 
-python benchmarks/results.py DATA WORK [--only SECTION ...] [--seeds N] [--jobs N] [--page docs/results.md]
+python benchmarks/results.py DATA WORK [--only SECTION ...] [--seeds N] [--workers N] [--page docs/results.md]
 
 DATA holds the public recordings. Labs, sets and trainings are kept in WORK, so the same command goes on after
 an interruption. More seeds cost only the new trainings.
@@ -89,9 +89,9 @@ def prepared_set(name: str, data: Path, work: Path, progress: Progress) -> Path:
     return path
 
 
-def measure(name: str, data: Path, work: Path, seeds: int, jobs: int, progress: Progress) -> None:
+def measure(name: str, data: Path, work: Path, seeds: int, workers: int, progress: Progress) -> None:
     section, source = SECTIONS[name], work / "transfer-source"
-    options = {"seeds": seeds, "workers": jobs, "progress": progress} | section.options
+    options = {"seeds": seeds, "workers": workers, "progress": progress} | section.options
     options["seeds"] = max(options["seeds"], seeds)
     if any(row.transfer for table in section.study.tables for row in table.rows):
         if not source.exists() or read_run(source).versions != current_versions():
@@ -137,12 +137,12 @@ def main() -> None:
         "--only", nargs="*", choices=SECTIONS, default=list(SECTIONS), help="None just renews the page."
     )
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--page", type=Path, help="The page whose tables to renew.")
     arguments = parser.parse_args()
     with progress_display() as progress:
         for name in arguments.only:
-            measure(name, arguments.data, arguments.work, arguments.seeds, arguments.jobs, progress)
+            measure(name, arguments.data, arguments.work, arguments.seeds, arguments.workers, progress)
     if arguments.page:
         write_page(arguments.page, arguments.work)
 

@@ -12,13 +12,13 @@ def command(lab: LabArgument, as_json: JsonOption = False) -> None:
             result.load + " (simulated)" * result.simulated,
             result.verdict,
             f"{last.drift:.2f}",
-            len(result.sittings),
+            len(result.sessions),
             f"{first.active_w:,.1f} to {last.active_w:,.1f}",
             f"{first.reactive_var:z,.1f} to {last.reactive_var:z,.1f}",
             f"{first.distortion:.0%} to {last.distortion:.0%}",
         )
         for result in results
-        for first, last in [(result.sittings[0], result.sittings[-1])]
+        for first, last in [(result.sessions[0], result.sessions[-1])]
     ]
     header = ("unit", "verdict", "drift (alarm at 1)", "sessions", "W", "var", "distortion")
     show({"units": results}, table([header, *rows]), as_json)

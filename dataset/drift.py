@@ -41,9 +41,9 @@ class SessionSignature:
 @dataclass(frozen=True)
 class Health:
     load: str
-    verdict: Literal["steady", "drifted", "too few sittings"]
+    verdict: Literal["steady", "drifted", "too few sessions"]
     """Of the latest session."""
-    sittings: tuple[SessionSignature, ...]
+    sessions: tuple[SessionSignature, ...]
     """The earliest first."""
     simulated: bool
 
@@ -91,7 +91,7 @@ def health(lab: StrPath, progress: Progress = silent) -> list[Health]:
     for (ids, _), by_session in seen.items():
         names = sorted(by_session, key=lambda name: (began_ns[name], name))
         sessions = _compare(names, [_typical(by_session[name]) for name in names])
-        verdict = "too few sittings" if len(names) < 2 else "drifted" if sessions[-1].drift > 1 else "steady"
+        verdict = "too few sessions" if len(names) < 2 else "drifted" if sessions[-1].drift > 1 else "steady"
         results.append(Health(str(lab.settings.load_of(*ids)), verdict, sessions, ids in simulated))
     return sorted(results, key=lambda result: (result.verdict != "drifted", result.load))
 

@@ -15,7 +15,7 @@ _SAME_S = 0.3  # As its window moves on, the detector may place one event a litt
 
 
 class OnlineDetector:
-    """Hands out each switching of one segment once, when enough has followed for it to be final."""
+    """Hands out each event of one segment once, when enough has followed for it to be final."""
 
     def __init__(self, recording: Recording, start: int) -> None:
         self.horizon = start

@@ -27,7 +27,7 @@ def verdicts(lab):
 
 def test_a_worn_motor_is_flagged_and_the_healthy_one_beside_it_is_not(lab, cli):
     record_day(lab, 1, wear=0)
-    assert set(verdicts(lab).values()) == {"too few sittings"}
+    assert set(verdicts(lab).values()) == {"too few sessions"}
     for day in range(2, 12):
         record_day(lab, day, wear=0)
         assert set(verdicts(lab).values()) == {"steady"}

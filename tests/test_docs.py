@@ -10,6 +10,8 @@ from nilmlab.daq import simulate
 from nilmlab.dataset import build
 from nilmlab.training import train
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

@@ -16,6 +16,8 @@ from nilmlab.daq import Recording
 from nilmlab.dataset import build, import_files
 from nilmlab.schemas import Lab
 
+pytestmark = pytest.mark.slow
+
 PAGE = (Path(__file__).parents[1] / "docs" / "extending.md").read_text("utf-8")
 FILES = {
     name or "pyproject.toml": text
@@ -98,7 +100,6 @@ def rig_file(folder, old="", new=""):
     return folder / "heater.toml"
 
 
-@pytest.mark.slow
 def test_an_installed_model_trains_and_evaluates(nilmlab, lab, tmp_path):
     for day in range(5):
         add_recording(lab, f"day{day}", [("kettle", 0, 2), ("fan", 2, 4)], 4, seed=day, day=str(day))
@@ -107,7 +108,6 @@ def test_an_installed_model_trains_and_evaluates(nilmlab, lab, tmp_path):
     assert nilmlab("evaluate", tmp_path / "run", lab.root)["f1_macro"] > 0.95
 
 
-@pytest.mark.slow
 def test_an_installed_importer_is_recognised_and_can_be_named(nilmlab, lab, tmp_path):
     nilmlab("import", lab.root, raw_file(tmp_path / "found.raw", 2))
     nilmlab("import", lab.root, raw_file(tmp_path / "named.bin", 5), "--format", "raw")
@@ -124,7 +124,6 @@ def test_an_importer_object_also_reads_the_files_of_a_manifest(lab, tmp_path):
     assert [(one.name, one.samples, one.labels) for one in report.imported] == [("kettle", 500, 1)]
 
 
-@pytest.mark.slow
 def test_an_installed_source_is_checked_and_recorded_and_its_lab_opens_without_it(nilmlab, cli, tmp_path):
     rig = rig_file(tmp_path)
     assert nilmlab("check", "--rig", rig)["readings"][0]["active_w"] == pytest.approx(1500, rel=1e-3)
@@ -139,7 +138,6 @@ def test_an_installed_source_is_checked_and_recorded_and_its_lab_opens_without_i
     assert "heater.toml: 'power' is not a known setting" in nilmlab("check", "--rig", mistaken, status=2)
 
 
-@pytest.mark.slow
 def test_broken_importers_are_named_and_stop_no_other(with_faulty, lab, tmp_path):
     np.save(tmp_path / "array.npy", np.ones((100, 2)))
     (tmp_path / "one.bad").touch()
@@ -150,7 +148,6 @@ def test_broken_importers_are_named_and_stop_no_other(with_faulty, lab, tmp_path
     assert sorted(sentence.split("'")[1] for sentence in report["warnings"]) == ["absent", "blind", "number"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "words"), [("absent", "no_such_module"), ("floats", "its blocks are not int16")])
 def test_a_broken_source_is_named_and_records_nothing(with_faulty, lab, tmp_path, kind, words):
     sentence = with_faulty("record", lab.root, "--rig", rig_file(tmp_path, "heater", kind), "--seconds", 1, status=2)
@@ -159,7 +156,6 @@ def test_a_broken_source_is_named_and_records_nothing(with_faulty, lab, tmp_path
     assert not lab.recording_paths()
 
 
-@pytest.mark.slow
 def test_a_broken_model_is_named(with_faulty, lab, tmp_path):
     add_recording(lab, "bench", [("kettle", 0, 5), ("fan", 5, 10)], 10)
     build(lab, tmp_path / "set.h5")

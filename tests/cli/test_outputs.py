@@ -11,6 +11,8 @@ from nilmlab.dataset import build
 from nilmlab.schemas import Lab
 from nilmlab.training import train
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):

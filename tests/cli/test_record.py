@@ -12,6 +12,8 @@ from nilmlab.cli.record_screen import interact, key_loads
 from nilmlab.daq import Recorder, Recording
 from nilmlab.schemas import Lab, Load, Rig
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_generated_campaign_is_recorded_and_built(cli, tmp_path):
     lab, file, rig = tmp_path / "lab", tmp_path / "list.toml", tmp_path / "rig.toml"

@@ -151,6 +151,7 @@ def amperes_per_volt(lab, rig):
         return recording.channels[1].factor * recording.channels[1].calibration.gain
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gain", [10, -1])
 def test_a_calibration_is_not_applied_on_top_of_a_corrected_factor(ni_rig, lab, cli, gain):
     cli("calibrate", ni_rig, "--channel", "V", "--gain", 1.01)
@@ -167,6 +168,7 @@ def test_a_calibration_is_not_applied_on_top_of_a_corrected_factor(ni_rig, lab, 
     assert calibration_of(ni_rig)["V"].gain == 1.01
 
 
+@pytest.mark.slow
 def test_a_calibration_that_names_no_factor_works_until_a_recording_shows_that_it_changed(ni_rig, lab):
     ni_rig.write_text(ni_rig.read_text().replace("[calibration]", "[calibration.I]\ngain = 1.1"))
     assert amperes_per_volt(lab, ni_rig) == amperes_per_volt(lab, ni_rig) == pytest.approx(11)
@@ -184,6 +186,7 @@ def test_a_replay_does_not_get_a_correction_that_its_recording_has_been_given_si
     assert check_wiring(rig).readings[0].current_a == pytest.approx(8, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_replay_of_a_calibrated_recording_does_not_take_the_calibration_again(ni_rig, lab, cli):
     cli("calibrate", ni_rig, "--channel", "I", "--gain", 1.1)
     replay = record(lab, record(lab, ni_rig, seconds=0.1).path).path

@@ -166,6 +166,7 @@ def test_the_simulators_faults_are_found_and_its_good_wiring_passes(fault):
     assert not found([])
 
 
+@pytest.mark.slow
 def test_the_command_prints_readings_and_ends_with_status_1_on_a_fault(cli, lab):
     good, bad = add_signals(lab, "good", [MAINS, HEATER]), add_signals(lab, "bad", [MAINS, -HEATER])
     assert cli.json("check", lab.root, "--rig", good)["readings"][0]["active_w"] == pytest.approx(920, rel=1e-3)
@@ -181,6 +182,7 @@ def test_the_command_checks_a_labs_own_rig(cli, lab):
     assert "I reads negative power" in cli("check", lab.root, status=1).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("folder", "expected"), [("three_phase", set()), ("aku_rli", {"reversed_clamp"})])
 def test_real_benches_show_only_the_faults_that_they_had(real_data, lab, folder, expected):
     import_files(lab, [real_data / folder])

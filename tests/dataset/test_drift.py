@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from signals import add_signals, mains_angle, wave
 
 from nilmlab.daq import Bench, new_recording
@@ -25,6 +26,7 @@ def verdicts(lab):
     return {result.load: result.verdict for result in health(lab)}
 
 
+@pytest.mark.slow
 def test_a_worn_motor_is_flagged_and_the_healthy_one_beside_it_is_not(lab, cli):
     record_day(lab, 1, wear=0)
     assert set(verdicts(lab).values()) == {"too few sessions"}
@@ -44,6 +46,7 @@ def test_a_day_of_high_voltage_is_no_drift(lab):
     assert verdicts(lab) == {"heater": "steady"}
 
 
+@pytest.mark.slow
 def test_real_appliances_raise_no_alarm_across_sessions(tmp_path, real_data):
     import_files(tmp_path / "lab", real_data / "tabanelli")
     results = health(tmp_path / "lab")

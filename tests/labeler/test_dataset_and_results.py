@@ -15,6 +15,8 @@ from nilmlab.daq import Recording
 from nilmlab.labeler.app.import_dialog import ImportDialog
 from nilmlab.schemas import Lab, Load, NamedSpan
 
+pytestmark = pytest.mark.slow
+
 
 def click(qtbot, window, text, parent=None):
     qtbot.mouseClick(

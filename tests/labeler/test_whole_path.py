@@ -1,10 +1,13 @@
 import numpy as np
+import pytest
 from app_window import find_button, open_window, wait_for_jobs
 from label_gestures import LEFT, Hands
 from PyQt6.QtCore import Qt
 from signals import add_recording
 
 from nilmlab.schemas import Lab, Rig
+
+pytestmark = pytest.mark.slow
 
 RATE = 11_500
 

@@ -1,10 +1,13 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 from signals import CHANNELS
 
 from nilmlab.daq import new_recording
 from nilmlab.schemas import RecordingHeader
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_goes_from_nothing_to_a_model_that_has_learned(tmp_path, cli):

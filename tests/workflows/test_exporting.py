@@ -7,6 +7,7 @@ import nilmlab
 from nilmlab.schemas import InputError
 
 
+@pytest.mark.slow
 def test_one_function_exports_a_dataset_a_lab_and_a_run(tmp_path):
     path = formula_set(tmp_path)
     nilmlab.train(path, tmp_path / "run", epochs=1, settings={"min_epoch_samples": 0}, report=False)

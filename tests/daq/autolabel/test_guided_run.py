@@ -9,6 +9,8 @@ from nilmlab.daq.sources.base import SamplesLostError
 from nilmlab.schemas import DocumentFile, Labels, Load, labels_path, subtract_spans
 from nilmlab.schemas.scenario import Campaign
 
+pytestmark = pytest.mark.slow
+
 
 def campaign(*scenarios, **timing):
     listed = [{"name": f"s{number}", "steps": steps} for number, steps in enumerate(scenarios)]

@@ -113,6 +113,7 @@ def test_a_name_that_looks_like_a_list_is_taken_only_if_the_lab_has_it(lab, cli,
     assert cli.json("scenario", lab.root, path)["takes"] == 1
 
 
+@pytest.mark.slow
 def test_a_mark_while_recording_is_never_lost_for_its_spelling(lab):
     lab.register([Load("cooker")])
     with Recorder(lab) as recorder:

@@ -56,6 +56,7 @@ def lost_s(lab, blocks):
     return (blocks * BLOCK - kept.shape[1]) / RATE_HZ
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blocks", [8, 20])
 def test_a_kill_loses_at_most_half_a_second(tmp_path, blocks):
     """A busy disk can delay one flush, so the best of some kills counts. A longer interval would fail them all."""

@@ -19,6 +19,8 @@ from nilmlab.daq.selftest import crash_recorder
 from nilmlab.daq.storage.recovery import state_of
 from nilmlab.schemas import InputError, Lab, NilmlabError, Rig
 
+pytestmark = pytest.mark.slow
+
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="the test uses POSIX signals and limits")
 
 

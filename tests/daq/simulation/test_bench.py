@@ -31,6 +31,7 @@ def busy_bench(**settings):
     return bench
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(0, 3_000), min_size=1, max_size=8), st.integers(0, 99), st.sampled_from([3_000, RATE]))
 def test_codes_and_truth_do_not_depend_on_the_block_size(blocks, seed, rate_hz):
     whole, pieces = (busy_bench(seed=seed, sample_rate_hz=rate_hz, grid=Grid(phases=3)) for _ in range(2))

@@ -143,6 +143,7 @@ def test_every_unit_draws_its_parts_ratings_in_every_state_without_clipping(appl
     assert max(watts) > 1.3 * min(watts)
 
 
+@pytest.mark.slow
 def test_simulated_units_resemble_their_real_twins(real_data):
     benchmark = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "simulator_vs_real.py"))
     for dataset, appliance, name in benchmark["TWINS"]:

@@ -96,6 +96,7 @@ def test_the_corpus_lists_its_classes_in_the_papers_order(tmp_path):
     assert [appliance.name for appliance in Lab(tmp_path).settings.appliances] == TABLE_1.split()
 
 
+@pytest.mark.slow
 def test_the_hour_has_300_events_and_most_happen_beside_another_load():
     (take,) = PRESETS["hour"](SimulatedSettings(sample_rate_hz=1_000), 1.0)
     bench = Bench(take.settings)

@@ -134,6 +134,7 @@ def test_a_stalled_server_does_not_hold_the_reader_for_ever(monkeypatch):
             source.read()
 
 
+@pytest.mark.slow
 def test_the_recorder_turns_an_overflow_into_a_gap_and_an_unplugged_device_into_a_sentence(lab):
     device = StandInNi()
     device.faults = {"read": [None, OVERFLOW, None, None, UNPLUGGED], "commit": [None, None, *[UNPLUGGED] * 9]}

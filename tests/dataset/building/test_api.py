@@ -26,6 +26,7 @@ def small(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_command_builds_by_a_recipe_file_and_overwrites_only_by_force(cli, small, tmp_path):
     recipe, output = tmp_path / "recipe.toml", tmp_path / "set.h5"
     recipe.write_text('target = "state"\ncycles = 5\n[split]\nby = "recording"\nfile = "split.json"\n')
@@ -38,6 +39,7 @@ def test_the_command_builds_by_a_recipe_file_and_overwrites_only_by_force(cli, s
     assert "simulated samples" in cli("build", small / "lab", "-o", output, "--force").out
 
 
+@pytest.mark.slow
 def test_threads_and_processes_write_the_same_file(small, monkeypatch):
     build(small / "lab", small / "threads.h5", workers=3)
     monkeypatch.setattr(workers, "_WORTH_A_PROCESS_S", 1e-9)
@@ -61,6 +63,7 @@ def test_a_worker_that_is_killed_gives_a_sentence_and_no_file(small, tmp_path, m
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_cluster_of_two_processes_writes_the_same_file(cli, small, tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "dask")}
@@ -73,6 +76,7 @@ def test_a_cluster_of_two_processes_writes_the_same_file(cli, small, tmp_path):
     assert (small / "cluster.h5").read_bytes() == (small / "set.h5").read_bytes()
 
 
+@pytest.mark.slow
 def test_an_interrupted_build_leaves_the_old_dataset_whole(small, tmp_path):
     def cancel(stage, done, total):
         if stage == "Cutting samples" and done:
@@ -226,6 +230,7 @@ def imported(real_data, name, folder):
     return lab
 
 
+@pytest.mark.slow
 def test_every_coarse_capture_of_aku_rli_gives_a_sample_that_draws_power(real_data, tmp_path):
     samples = built(imported(real_data, "aku_rli", tmp_path))
     voltage, current, _ = samples.read()
@@ -234,6 +239,7 @@ def test_every_coarse_capture_of_aku_rli_gives_a_sample_that_draws_power(real_da
     assert not samples.info.leaks
 
 
+@pytest.mark.slow
 def test_tabanelli_keeps_every_class_and_is_split_by_session(real_data, tmp_path):
     lab = imported(real_data, "tabanelli", tmp_path)
     windows, events = built(lab, denoise=False).info, built(lab, "events.h5", kind="events").info
@@ -242,6 +248,7 @@ def test_tabanelli_keeps_every_class_and_is_split_by_session(real_data, tmp_path
     assert events.samples == 54
 
 
+@pytest.mark.slow
 def test_capacitors_between_two_lines_turn_no_clamp_round(real_data, tmp_path):
     info = built(imported(real_data, "three_phase", tmp_path), kind="events").info
     assert (info.samples, len(info.classes)) == (28, 3)

@@ -36,6 +36,7 @@ def put(folder, *names):
         (folder / name).write_text("my own")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("source", "format"), [("lab", "archive"), ("set0.h5", "images")])
 def test_force_leaves_the_users_files_in_folders_of_the_same_names(sources, tmp_path, source, format):
     own = ["recordings/a.csv", "train/train.py", "train/vi/notes.txt", "test/test_x.py", "splits/mine.txt"]

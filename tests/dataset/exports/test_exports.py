@@ -48,6 +48,7 @@ def load_parquet(folder, split):
     return loaded
 
 
+@pytest.mark.slow
 @settings(max_examples=5)
 @given(
     appliances=st.lists(st.sampled_from(sorted(CURRENTS)), min_size=1, max_size=3, unique=True),

@@ -110,6 +110,7 @@ def test_force_gives_a_recording_with_unusable_labels_its_own_again(lab, folder)
     assert state(lab) == ({"kettle": (2.125, 5), "fan": (5, 8)}, [(0, 8000)])
 
 
+@pytest.mark.slow
 def test_a_killed_replacement_leaves_the_old_state_or_the_new(lab, tmp_path):
     import_files(lab, manifest(tmp_path / "in", *ROWS))
     draw(lab, "lamp", 0, 1000)
@@ -130,6 +131,7 @@ def test_a_killed_replacement_leaves_the_old_state_or_the_new(lab, tmp_path):
         assert found(copy) == new
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_lab", [False, True])
 def test_a_killed_first_import_is_finished_under_the_same_name(lab, tmp_path, is_lab):
     source = manifest(tmp_path / "in", *ROWS)

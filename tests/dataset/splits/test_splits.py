@@ -67,6 +67,7 @@ def test_a_second_of_signal_still_trains_and_tests_its_class(lab):
     assert samples.info.leaks
 
 
+@pytest.mark.slow
 def test_adding_recordings_moves_no_earlier_sample(lab):
     before = {}
     for stage, numbers in enumerate([range(4), range(4, 5), range(5, 14)]):
@@ -84,6 +85,7 @@ def test_adding_recordings_moves_no_earlier_sample(lab):
     assert samples.info.splits["test"] / len(samples) == pytest.approx(0.2, abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_saved_split_is_reused_by_another_lab_and_seed(three_houses, tmp_path):
     file = str(tmp_path / "split.json")
     first = built(three_houses, "saved.h5", split={"by": "recording", "file": file}, **QUICK)
@@ -99,6 +101,7 @@ def test_a_saved_split_is_reused_by_another_lab_and_seed(three_houses, tmp_path)
         built(other, split={"by": "day", "file": file}, **QUICK)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["day", "recording", "combination"])
 def test_a_named_grouping_has_no_group_on_both_sides(samples, by):
     assert is_apart(samples.resplit(SplitRecipe(by=by)), by)
@@ -138,6 +141,7 @@ def test_the_audit_names_a_class_that_a_split_lacks(samples):
     assert "The test split has no sample of kettle." in info.summary()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["auto", "shuffled"])
 def test_a_size_is_met_exactly(three_houses, samples, by):
     drawn = built(three_houses, f"{by}.h5", size=101, split={"by": by}, **QUICK)

@@ -103,6 +103,7 @@ def test_a_page_can_veto_closing(qtbot, tmp_path, lab):
     assert window.close()
 
 
+@pytest.mark.slow
 def test_recordings_and_appliances_added_from_outside_appear(qtbot, tmp_path, lab):
     page = open_window(qtbot, tmp_path, lab, "Label").workspace.page("Label")
     add_recording(Lab(lab.root), "new", [("kettle", 0.2, 0.6)], 1)

@@ -131,6 +131,7 @@ def test_naming_one_suggestion_names_the_similar_ones(hands, lab):
     assert hands.spans() == [("kettle", 1, 3)]
 
 
+@pytest.mark.slow
 def test_a_trained_run_suggests_labels_by_name(hands, lab, tmp_path):
     earlier = Lab(tmp_path / "earlier", create=True)
     for seed in range(4):
@@ -198,6 +199,7 @@ def test_the_table_sorts_filters_and_selects(hands):
     assert hands.spans() == [("fan", 4, 9), ("kettle", 2, 6)]
 
 
+@pytest.mark.slow
 def test_house_day_and_notes_are_saved_without_their_letters_acting_as_keys(hands):
     hands.press("H")
     for text in ("r1 farm", "monday", ""):
@@ -344,6 +346,7 @@ def test_undo_in_a_copied_recording_does_not_reach_for_the_originals_edits(hands
     assert hands.editor.opened.history.done
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows does not replace an open file")
 def test_a_recording_that_is_replaced_while_open_is_read_again(hands, qtbot, tmp_path, lab):
     other = add_recording(Lab(tmp_path / "other", create=True), "bench", [], 1)

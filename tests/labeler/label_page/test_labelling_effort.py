@@ -6,6 +6,8 @@ from scripted_labeller import ScriptedLabeller
 
 from nilmlab.daq import Recording, simulate
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("NILMLAB_HOURS", 1))))
 def test_an_hour_of_overlapping_events_takes_under_one_action_for_five(qtbot, tmp_path, lab, seed):

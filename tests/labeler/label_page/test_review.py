@@ -72,6 +72,7 @@ def test_a_suggestion_keeps_its_time_unreviewed_until_it_is_answered(qtbot, tmp_
     assert hands.saved().reviewed == ((0, 12 * RATE),)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("action", ["redo", "skip"])
 def test_a_discarded_take_gives_no_sample_after_review_all(qtbot, tmp_path, lab, action):
     pressed = []

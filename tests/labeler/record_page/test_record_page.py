@@ -14,6 +14,8 @@ from nilmlab.labeler.record_page import page as page_module
 from nilmlab.schemas import Lab, Load, Rig
 from nilmlab.training import train
 
+pytestmark = pytest.mark.slow
+
 PATIENCE_MS = 60_000
 
 

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from app_window import open_window, wait_for_jobs
 from PyQt6.QtWidgets import QLabel
 from signals import add_recording
@@ -11,6 +12,7 @@ from nilmlab.schemas.run import score_text
 from nilmlab.training import read_run, train
 
 
+@pytest.mark.slow
 def test_the_page_shows_exact_match_and_says_when_the_chosen_set_is_out_of_date(qtbot, tmp_path):
     lab = formula_lab(tmp_path / "lab")
     build(lab.root, lab.datasets_folder / "set.h5")

@@ -27,6 +27,7 @@ def classifier_and_batch(model, device):
     return classifier, classifier.tensors((*inputs, samples.targets))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", NETWORKS)
 def test_a_network_learns_without_touching_a_tensor_off_its_device(model):
     """The meta device holds no values, so it also refuses `.numpy()` and `.item()`."""

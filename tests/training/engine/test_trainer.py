@@ -19,6 +19,8 @@ from nilmlab.training.models.fd2dcnn import SPECS
 from nilmlab.training.runs.folder import read_predictions, read_run
 from nilmlab.training.runs.run import Run
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"report": False, "device": "cpu"}
 
 
@@ -50,7 +52,6 @@ def test_the_default_model_learns(cli, run):
 
 
 @pytest.mark.parametrize("model", SPECS)
-@pytest.mark.slow
 def test_fd2dcnn_and_each_ablation_learn(dataset, tmp_path, model):
     samples = SampleSet(dataset)
     loaded = samples.subset(np.flatnonzero(samples.read_array("targets").any(1))[::2])
@@ -104,7 +105,6 @@ def test_sgd_keeps_its_momentum_through_an_interruption(dataset, tmp_path, promp
     assert resumed.weights_sha256 == train(dataset, tmp_path / "unbroken", **options).weights_sha256
 
 
-@pytest.mark.slow
 def test_two_processes_reach_the_weights_of_one(dataset, tmp_path):
     """The processes get torchrun's environment, but a store of our own, as torchrun's listens on every interface."""
     listener = socket.create_server(("127.0.0.1", 0))

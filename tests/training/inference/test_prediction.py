@@ -17,6 +17,8 @@ from nilmlab.training.inference.energy import share_energy
 from nilmlab.training.inference.smoothing import smooth_probabilities
 from nilmlab.workflows import predicted_labels
 
+pytestmark = pytest.mark.slow
+
 RATE = 11_500
 WATTS = {"kettle": 1760, "fan": 88 * np.cos(0.7), "laptop": 55 * np.cos(0.2)}
 SPANS = [("fan", 2.03, 14.1), ("kettle", 5.5, 9.07), ("laptop", 12.1, 18.5)]

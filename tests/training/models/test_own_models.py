@@ -24,6 +24,8 @@ from nilmlab.training import ModelSpec, Run, evaluate, export_onnx, predict, run
 from nilmlab.training.models.estimators import fit_estimators, predict_probabilities
 from nilmlab.training.runs.folder import read_predictions
 
+pytestmark = pytest.mark.slow
+
 ESTIMATORS = """
 from pathlib import Path
 from sklearn.neighbors import KNeighborsClassifier
@@ -181,7 +183,6 @@ def test_a_stored_function_is_trusted_only_if_the_named_model_has_it(dataset, tm
     assert probabilities_of(Run(tmp_path, model=model), dataset).any()
 
 
-@pytest.mark.slow
 def test_a_low_rate_classifier_predicts_with_its_own_decision_rule(lab, tmp_path):
     watts = household(12)
     recording, forest = add_house(lab, "home", watts), RandomForestClassifier(10)
@@ -194,7 +195,6 @@ def test_a_low_rate_classifier_predicts_with_its_own_decision_rule(lab, tmp_path
     assert not predict(tmp_path / "never", recording, model=never).periods
 
 
-@pytest.mark.slow
 def test_an_own_network_exports_to_onnx(dataset, mine):
     mine.write_text(NETWORK)
     train(dataset, "run", "mine.py:LINEAR", epochs=1, report=False)
@@ -208,7 +208,6 @@ def test_an_own_network_exports_to_onnx(dataset, mine):
     )
 
 
-@pytest.mark.slow
 def test_a_study_finds_a_model_beside_its_file_and_trains_again_after_an_edit(dataset, mine, monkeypatch):
     mine.with_name("study.toml").write_text(STUDY)
     monkeypatch.chdir(dataset.parent)
@@ -246,7 +245,6 @@ def test_a_file_cannot_hide_an_installed_module(name, dataset, mine):
         train(dataset, "run", f"{mine.rename(f'{name}.py')}:PLAIN")
 
 
-@pytest.mark.slow
 def test_the_forest_trains_evaluates_and_predicts_without_pytorch(dataset, tmp_path):
     recording = add_recording(Lab(tmp_path / "new", create=True), "new", [("kettle", 2, 6), ("fan", 8, 12)], 14)
     command = [sys.executable, "-c", WITHOUT_PYTORCH, dataset, dataset.with_name("lab"), recording, tmp_path / "run"]

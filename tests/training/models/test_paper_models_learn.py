@@ -7,6 +7,8 @@ from nilmlab.schemas.recipe import Recipe
 from nilmlab.training import train
 from nilmlab.training.runs.run import Run
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"image_size": 32, "batch_size": 6}
 GRAPH = {"image_size": 30, "batch_size": 6}
 
@@ -36,7 +38,6 @@ def fit(samples, folder, model, epochs, settings, **options):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-@pytest.mark.slow
 def test_each_model_learns_a_small_set(sets, tmp_path, model, epochs, settings):
     info = fit(sets[3 if "fortescue" in model else 1], tmp_path / "run", model, epochs, settings)
     assert info.evaluation.f1_macro == 1

@@ -55,6 +55,7 @@ def test_shifted_views_are_blended_at_the_steps_that_they_show():
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_the_transformer_learns_a_house_and_reports_beside_the_forest(run):
     folder, info = run
     assert info.model == "tp-transformer"
@@ -65,6 +66,7 @@ def test_the_transformer_learns_a_house_and_reports_beside_the_forest(run):
     assert "Typical for fridge" in page
 
 
+@pytest.mark.slow
 @pytest.mark.slow
 def test_the_lstm_learns_a_house(home, tmp_path):
     settings = SMALL | {"invented_share": 0}
@@ -84,6 +86,7 @@ def test_energy_errors_use_the_on_power_of_the_training_split(home, run):
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_another_house_is_scored_on_the_classes_that_it_meters(cli, run, lab):
     watts = household(4, seed=5, heater=0.7)
     add_house(lab, "away", {name: np.repeat(watts[name], 6) for name in ("aggregate", "dishwasher")}, period_s=10)
@@ -95,6 +98,7 @@ def test_another_house_is_scored_on_the_classes_that_it_meters(cli, run, lab):
     assert scores["extra"]["sae"]["dishwasher"] == pytest.approx(said * 806.25 / (true * 581.25) - 1, abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.slow
 def test_another_recording_of_the_training_time_is_said_to_leak(run, lab):
     watts = {name: np.repeat(values[DAY : 2 * DAY], 6) for name, values in household(20).items()}

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pytest
 from signals import CURRENTS, add_signals, mains_angle, wave
 
 from nilmlab.dataset import build
@@ -9,6 +10,7 @@ from nilmlab.training import train
 from nilmlab.training.reports.figures import confusion_figure, precision_recall_figure
 
 
+@pytest.mark.slow
 def test_a_setup_that_gives_the_appliance_away_is_exposed_in_a_self_contained_page(lab, tmp_path):
     angle = mains_angle(0.5)
     for take in range(10):

@@ -13,6 +13,8 @@ from nilmlab.dataset import SampleSet, build
 from nilmlab.schemas import Lab, Label, Load, Recipe
 from nilmlab.training import evaluate, train
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"epochs": 1, "device": "cpu"}
 RATE_HZ = 6400
 # Each differs from the others in its high harmonics, and in a DC too small to be told from a sensor's offset.

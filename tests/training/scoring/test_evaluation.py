@@ -13,6 +13,8 @@ from nilmlab.dataset import SampleSet, build
 from nilmlab.schemas import InputError, Lab, Recipe
 from nilmlab.training import evaluate, score, score_predictions, train
 
+pytestmark = pytest.mark.slow
+
 OTHERS = [("fan", 0.5, 1.0), ("kettle", 1.5, 2.5)]
 
 

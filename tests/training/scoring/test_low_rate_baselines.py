@@ -8,6 +8,8 @@ from nilmlab.schemas import Lab
 from nilmlab.training import evaluate, train
 from nilmlab.training.runs.folder import read_predictions
 
+pytestmark = pytest.mark.slow
+
 TINY = {"width": 4, "channels": 8, "layers": 1, "batch_size": 8, "min_epoch_samples": 0}
 
 

@@ -22,6 +22,8 @@ from nilmlab.schemas.study import Protocol, Row, Study, Table
 from nilmlab.training import predict, run_study, train
 from nilmlab.training.runs.folder import read_run
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"report": False, "device": "cpu"}
 BUDGET = {"seeds": 1, "epochs": 1, "device": "cpu"}
 
@@ -76,7 +78,6 @@ def test_a_study_trains_again_when_the_sets_content_changes(dataset, tmp_path):
     assert run_study(study_of(), copy, tmp_path / "study", **BUDGET).tables["main"].lines[0].scores["f1"].mean < 0.5
 
 
-@pytest.mark.slow
 def test_a_study_scores_the_code_as_it_is_now(dataset, tmp_path):
     source, package = Path(nilmlab.__file__).parent, tmp_path / "code" / "nilmlab"
     for name in ("schemas", "daq", "dataset", "training", "workflows", "cli"):

@@ -20,6 +20,8 @@ from nilmlab.training.studies.experiment import check_settings
 from nilmlab.training.studies.ranking import ranking_notes
 from nilmlab.training.studies.scoring import control_notes
 
+pytestmark = pytest.mark.slow
+
 NAMES = ("=1+1", "<b>x</b>", "50%_$a&{b}")
 STUDY = """
 title = "Graphs"

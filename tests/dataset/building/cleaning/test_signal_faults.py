@@ -114,6 +114,7 @@ def test_flagged_spans_are_left_out(lab):
     assert built(lab, split=EVERYTHING).info.dropped == {"flagged": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut", [0, 1000], ids=["whole", "shifted"])
 def test_a_copy_is_dropped_or_stays_on_its_originals_side(lab, cut):
     for number in range(5):

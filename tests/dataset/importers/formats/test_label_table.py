@@ -35,6 +35,7 @@ def test_a_drawn_label_can_be_corrected_in_an_exported_table(lab, table, tmp_pat
     assert state(lab)[0] == {"kettle": (0, 2), "lamp": (5, 7)}
 
 
+@pytest.mark.slow
 def test_a_killed_table_changes_all_its_recordings_or_none(lab, table):
     copies = states_after_kills(lab, table("a,fan,3,4", "b,fan,3,4"))
     assert {tuple("fan" in state(copy, name)[0] for name in "ba") for copy in copies} == {(False,) * 2, (True,) * 2}

@@ -15,6 +15,8 @@ from source_reading import next_samples, opened
 from nilmlab.daq import Recording, cycle_edges, load_rig, new_recording, to_signals
 from nilmlab.schemas import Calibration, InputError, Rig
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def simulator(lab):

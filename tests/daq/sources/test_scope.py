@@ -10,6 +10,8 @@ from nilmlab.daq import Recorder, Recording, open_source, to_signals
 from nilmlab.daq.sources.base import SamplesLostError
 from nilmlab.schemas import InputError, InstrumentError
 
+pytestmark = pytest.mark.slow
+
 DATA = ":WAV:DATA?"
 
 
@@ -53,7 +55,6 @@ def test_each_channel_has_its_own_scaling_and_factor():
         assert to_signals(source.read().codes, source.header.channels)[:, 0] == pytest.approx([200.0, 10.0])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_all_channels_come_from_one_acquisition_which_is_forced_if_nothing_triggers(model):
     scope = model(triggers_itself=False)
@@ -118,7 +119,6 @@ def test_a_stop_left_over_from_before_does_not_repeat_a_capture():
         assert not np.array_equal(next_samples(source).codes, first.codes)
 
 
-@pytest.mark.slow
 def test_a_scope_that_was_not_armed_does_not_repeat_a_capture():
     scope = RigolDs1000z()
     with served_scope(scope) as rig, opened(rig) as source:
@@ -135,7 +135,6 @@ def test_keysights_holes_are_not_samples():
         assert source.read().codes.tolist() == [[500, 600, 700], [900, 900, 900]]
 
 
-@pytest.mark.slow
 def test_waiting_for_a_trigger_lets_the_caller_stop_and_keeps_only_what_triggered():
     scope = RigolDs1000z(triggers_itself=False)
     with served_scope(scope, wait_for_trigger=True) as rig, opened(rig) as source:
@@ -157,7 +156,6 @@ def late_reply():
     return block(bytes(1200))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "replies", "words"),
     [
@@ -202,7 +200,6 @@ def test_a_turned_knob_ends_the_recording_instead_of_scaling_wrongly():
     assert error.type is InstrumentError
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scope", "words"),
     [
@@ -231,7 +228,6 @@ def test_a_wrong_address_is_one_sentence():
         open_source(scope_rig("my scope"))
 
 
-@pytest.mark.slow
 def test_the_recorder_stores_each_capture_as_a_dated_segment(lab):
     with served_scope(RigolDs1000z()) as rig, Recorder(lab, rig) as recorder:
         while not (recorder.status.gaps or recorder.wait(0.05)):

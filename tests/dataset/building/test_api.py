@@ -17,6 +17,8 @@ from nilmlab.dataset.building.kinds import waveforms
 from nilmlab.dataset.coverage import coverage
 from nilmlab.schemas import ConflictError, InputError, Lab, Load, NilmlabError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
@@ -26,7 +28,6 @@ def small(tmp_path_factory):
     return folder
 
 
-@pytest.mark.slow
 def test_the_command_builds_by_a_recipe_file_and_overwrites_only_by_force(cli, small, tmp_path):
     recipe, output = tmp_path / "recipe.toml", tmp_path / "set.h5"
     recipe.write_text('target = "state"\ncycles = 5\n[split]\nby = "recording"\nfile = "split.json"\n')
@@ -39,7 +40,6 @@ def test_the_command_builds_by_a_recipe_file_and_overwrites_only_by_force(cli, s
     assert "simulated samples" in cli("build", small / "lab", "-o", output, "--force").out
 
 
-@pytest.mark.slow
 def test_threads_and_processes_write_the_same_file(small, monkeypatch):
     build(small / "lab", small / "threads.h5", workers=3)
     monkeypatch.setattr(workers, "_WORTH_A_PROCESS_S", 1e-9)
@@ -63,7 +63,6 @@ def test_a_worker_that_is_killed_gives_a_sentence_and_no_file(small, tmp_path, m
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.slow
 def test_a_cluster_of_two_processes_writes_the_same_file(cli, small, tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "dask")}
@@ -76,7 +75,6 @@ def test_a_cluster_of_two_processes_writes_the_same_file(cli, small, tmp_path):
     assert (small / "cluster.h5").read_bytes() == (small / "set.h5").read_bytes()
 
 
-@pytest.mark.slow
 def test_an_interrupted_build_leaves_the_old_dataset_whole(small, tmp_path):
     def cancel(stage, done, total):
         if stage == "Cutting samples" and done:
@@ -230,7 +228,6 @@ def imported(real_data, name, folder):
     return lab
 
 
-@pytest.mark.slow
 def test_every_coarse_capture_of_aku_rli_gives_a_sample_that_draws_power(real_data, tmp_path):
     samples = built(imported(real_data, "aku_rli", tmp_path))
     voltage, current, _ = samples.read()
@@ -239,7 +236,6 @@ def test_every_coarse_capture_of_aku_rli_gives_a_sample_that_draws_power(real_da
     assert not samples.info.leaks
 
 
-@pytest.mark.slow
 def test_tabanelli_keeps_every_class_and_is_split_by_session(real_data, tmp_path):
     lab = imported(real_data, "tabanelli", tmp_path)
     windows, events = built(lab, denoise=False).info, built(lab, "events.h5", kind="events").info
@@ -248,7 +244,6 @@ def test_tabanelli_keeps_every_class_and_is_split_by_session(real_data, tmp_path
     assert events.samples == 54
 
 
-@pytest.mark.slow
 def test_capacitors_between_two_lines_turn_no_clamp_round(real_data, tmp_path):
     info = built(imported(real_data, "three_phase", tmp_path), kind="events").info
     assert (info.samples, len(info.classes)) == (28, 3)

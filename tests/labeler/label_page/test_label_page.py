@@ -17,6 +17,8 @@ from nilmlab.labeler.label_page.appliances_dialog import AppliancesDialog
 from nilmlab.labeler.widgets.theme import current_theme
 from nilmlab.schemas import Channel, Lab, Load, NamedSpan, RecordingHeader
 
+pytestmark = pytest.mark.slow
+
 RATE = 11_500
 SPANS = [("kettle", 2.013, 6.007), ("fan", 4.0, 9.0), ("kettle", 11.0, 14.0), ("kettle", 16.0, 19.0)]
 
@@ -131,7 +133,6 @@ def test_naming_one_suggestion_names_the_similar_ones(hands, lab):
     assert hands.spans() == [("kettle", 1, 3)]
 
 
-@pytest.mark.slow
 def test_a_trained_run_suggests_labels_by_name(hands, lab, tmp_path):
     earlier = Lab(tmp_path / "earlier", create=True)
     for seed in range(4):
@@ -199,7 +200,6 @@ def test_the_table_sorts_filters_and_selects(hands):
     assert hands.spans() == [("fan", 4, 9), ("kettle", 2, 6)]
 
 
-@pytest.mark.slow
 def test_house_day_and_notes_are_saved_without_their_letters_acting_as_keys(hands):
     hands.press("H")
     for text in ("r1 farm", "monday", ""):
@@ -346,7 +346,6 @@ def test_undo_in_a_copied_recording_does_not_reach_for_the_originals_edits(hands
     assert hands.editor.opened.history.done
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows does not replace an open file")
 def test_a_recording_that_is_replaced_while_open_is_read_again(hands, qtbot, tmp_path, lab):
     other = add_recording(Lab(tmp_path / "other", create=True), "bench", [], 1)

@@ -15,6 +15,8 @@ from nilmlab.schemas import Lab, Label, Load, RecordingHeader, labels_path
 from nilmlab.schemas.recipe import SplitRecipe
 from nilmlab.schemas.set_info import SplitFile, known_recordings
 
+pytestmark = pytest.mark.slow
+
 RATE = 4000
 QUICK = {"denoise": False, "points_per_cycle": 32, "cycles": 5}
 LOADS = ["kettle", "fan", "laptop"] * 2
@@ -55,7 +57,6 @@ CHANGES = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_changed_copy_is_left_out(lab, change):
     for number, load in enumerate(LOADS):
@@ -138,7 +139,6 @@ def test_a_dead_clamp_on_the_same_line_is_no_copy(lab):
     assert not originals(built(lab, **QUICK))
 
 
-@pytest.mark.slow
 def test_copies_of_two_cycle_captures_are_kept_beside_their_originals(lab):
     for number, load in enumerate(LOADS * 2):
         add(lab, f"take{number}", load, signals := take(load, number, 0.042, 50_000), 50_000)
@@ -212,7 +212,6 @@ def test_recordings_that_are_only_alike_are_no_copies(lab, signals_of):
     assert not any(bool(known_recordings([first], [second])) for first, second in combinations(samples.info.sources, 2))
 
 
-@pytest.mark.slow
 def test_a_copy_is_recognised_in_another_lab(lab, tmp_path):
     other = Lab(tmp_path / "other", create=True)
     for number, (load, change) in enumerate(zip(LOADS * 2, CHANGES.values(), strict=False)):

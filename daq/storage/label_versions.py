@@ -78,7 +78,10 @@ def _files(recording: Recording) -> Iterator[tuple[Path, int, str]]:
     history = LabelHistory.of(recording.path, recording.header)
     if history.latest.exists() and not history.latest_is_current():
         yield history.latest, history.latest.stat().st_mtime_ns, "last saved by nilmlab"
-    for version in reversed(history.versions()):
+    versions, is_interrupted = history.versions(), not history.latest.exists() and history.labels_file.exists()
+    if is_interrupted and versions and versions[-1].path.read_bytes() == history.labels_file.read_bytes():
+        versions.pop()  # A killed save kept these labels but did not replace them, which must shift no number.
+    for version in reversed(versions):
         yield version.path, version.time_ns, f"before {version.change.replace('-', ' ')}"
     if history.imported.exists():
         yield history.imported, history.imported.stat().st_mtime_ns, "as imported"

@@ -5,6 +5,7 @@ import pytest
 from edited_labels import draw, edit, manifest, state
 from import_samples import stored, write
 
+from nilmlab.daq import Recording
 from nilmlab.dataset import import_files
 from nilmlab.schemas import InputError, Label
 
@@ -17,6 +18,15 @@ def folder(lab, tmp_path):
 
 def versions(cli, lab, description=""):
     return [one for one in cli.json("restore", lab.root, "a")["versions"] if description in one["description"]]
+
+
+def test_a_restore_that_was_killed_can_be_repeated_with_the_same_number(cli, lab):
+    drawn = draw(lab, "fan", 3000, 4000)
+    edit(lab, labels=())
+    with Recording(lab.recording_path("a")) as recording:
+        recording.labels_file.history.keep("restore")  # The last step before the labels file is replaced.
+    cli("restore", lab.root, "a", 1)
+    assert stored(lab, "a").labels == drawn
 
 
 def test_a_restore_brings_back_an_earlier_version_and_can_be_undone(cli, lab):

@@ -95,7 +95,7 @@ def _read(
         labels = Labels.load(path)
     except InputError:
         return LabelVersion(number, time, description, 0, 0.0, path, "is damaged"), None
-    lengths = recording.header.source.get("replaces", {}) | {recording.header.id: recording.samples}
+    lengths = recording.import_lengths
     problem = ""
     if labels.recording_id not in lengths:
         problem = "belongs to another recording"

@@ -99,6 +99,11 @@ class Recording:
     def segment_edges(self) -> list[int]:
         return [*(segment.start for segment in self.segments), self.samples]
 
+    @property
+    def import_lengths(self) -> dict[str, int]:
+        """By id, the number of samples of each recording that this one replaced, oldest first, and then its own."""
+        return self.header.source.get("replaces", {}) | {self.header.id: self.samples}
+
     @cached_property
     def labels_file(self) -> LabelsFile:
         return LabelsFile(self.path, self.header)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...daq.storage.reader import Signals, to_signals
+from ...daq.storage.reader import Recording, Signals, to_signals
 from ...schemas import (
     Channel,
     ImportOptions,
@@ -33,7 +33,7 @@ from ...schemas.transaction import transaction
 from .formats.other_lab import headers_in
 from .items import Content, Importer, Item, Merge, marks_digest
 from .registry import ItemFinder
-from .reimport import clear_orphans, has_usable_labels, remove_twin, replaced_by_next, take_place
+from .reimport import clear_orphans, has_usable_labels, remove_twin, take_place
 from .report import Conflict, Imported, ImportReport, LeftOut, Skipped
 from .store import Staged, stage
 
@@ -172,7 +172,8 @@ class _LabWriter:
                 remedy = " with other settings; pass --force to replace it" if changed else ""
                 self._results.append(Skipped.as_in(item.path, earlier.path, remedy))
                 return []
-            source["replaces"] = replaced_by_next(earlier.path)
+            with Recording(earlier.path) as recording:
+                source["replaces"] = recording.import_lengths
         with ExitStack() as writing:
             with item.read(item.path, item.options) as capture:
                 if content.copy and (twins := self._known[content._replace(copy=0)]):

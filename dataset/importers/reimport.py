@@ -30,12 +30,6 @@ from .store import Staged, labelled
 _MAX_DECIMALS = 6
 
 
-def replaced_by_next(earlier: Path) -> dict[str, int]:
-    """Return the ids and lengths of a recording and of those that it replaced, oldest first."""
-    with Recording(earlier) as recording:
-        return recording.header.source.get("replaces", {}) | {recording.header.id: recording.samples}
-
-
 def has_usable_labels(path: Path) -> bool:
     with suppress(InputError), Recording(path) as recording:
         return recording.labels_file.path.exists()
